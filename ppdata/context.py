@@ -1,0 +1,33 @@
+"""What sources and operators know about a sample besides its fields."""
+
+from collections.abc import Callable
+from random import Random, getrandbits
+from typing import Any
+
+Sample = dict[str, Any]
+
+
+class Context:
+    """Goes with one sample from its source to the end of its chain."""
+
+    __slots__ = ("_rng", "draw_partner", "epoch", "key", "shape", "stripped")
+
+    def __init__(self, key: int | None = None, epoch: int = 0, shape: tuple[int, int] | None = None) -> None:
+        self.key = key
+        self.epoch = epoch
+        self.shape = shape  # (height, width), where the plan chooses it
+        self.stripped = ""  # characters that the encoder took out of the label
+        # Gives another sample, which is read-only, or None if there is none to be had.
+        self.draw_partner: Callable[[Random], Sample | None] = _no_partner
+        self._rng: Random | None = None
+
+    @property
+    def rng(self) -> Random:
+        """The sample's own stream. Seeding takes microseconds, so only a chain that draws pays for it."""
+        if self._rng is None:
+            self._rng = Random(getrandbits(64) if self.key is None else self.key)
+        return self._rng
+
+
+def _no_partner(rng: Random) -> None:
+    return None

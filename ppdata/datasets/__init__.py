@@ -1,0 +1,7 @@
+"""The `dataset` section: sources, and the operators that their records go through. Importing this registers ours."""
+
+from ppdata.datasets.balanced import BalancedDataSet
+from ppdata.datasets.file_list import MultiScaleDataSet, SimpleDataSet
+from ppdata.datasets.lmdb import LMDBDataSet
+
+__all__ = ["BalancedDataSet", "LMDBDataSet", "MultiScaleDataSet", "SimpleDataSet"]

@@ -1,0 +1,86 @@
+"""A mix of datasets, each with its share of every batch."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from ppdata.datasets.base import BaseDataSet, Dataset, DatasetOptions, Placement
+from ppdata.datasets.create import create_dataset
+from ppdata.datasets.foreign import ForeignDataset, is_native
+from ppdata.errors import ConfigError
+from ppdata.options import Proportion, as_mapping, options, parse
+from ppdata.registry import register_dataset
+
+_INHERITED = ("transforms", "ext_op_transform_idx", "max_bad_ratio")
+
+
+@options
+class BalancedOptions:
+    name: str = ""
+    datasets: Annotated[list[Any], Field(min_length=1)]
+    steps_per_epoch: PositiveInt | None = None
+    transforms: list[Any] | None = None
+    ext_op_transform_idx: NonNegativeInt | None = None
+    max_bad_ratio: Proportion | None = None
+
+
+@options
+class _Share:
+    batch_ratio: NonNegativeFloat
+
+
+class Mix(BaseDataSet):
+    """Indexing goes through the members in turn. The shares apply to a loader's training batches."""
+
+    def __init__(
+        self, datasets: Sequence[Any], ratios: Sequence[float], where: str, steps_per_epoch: int | None = None
+    ) -> None:
+        if len(datasets) != len(ratios) or not any(ratios):
+            raise ConfigError(f"{where}: expected a ratio for each of {len(datasets)} datasets, not all 0: {ratios}.")
+        self.members = [_as_member(dataset, f"{where}.{at}") for at, dataset in enumerate(datasets)]
+        self.ratios = list(ratios)
+        self.steps_per_epoch = steps_per_epoch
+        self._firsts = [0, *accumulate(map(len, self.members))]
+
+    def __len__(self) -> int:
+        return self._firsts[-1]
+
+    def __getitem__(self, position: Any) -> Any:
+        position = self._checked(position)
+        number = bisect_right(self._firsts, position) - 1
+        return self.members[number][position - self._firsts[number]]
+
+
+def _as_member(dataset: Any, where: str) -> Dataset:
+    if isinstance(dataset, Mix):
+        raise ConfigError(f"{where}: a mix cannot hold a mix. List its datasets here, with the ratios multiplied.")
+    if not is_native(dataset):
+        return ForeignDataset(dataset, DatasetOptions(), None, Placement(where))
+    if dataset.by_width:
+        raise ConfigError(f"{where}.ds_width: a mix cannot sort its batches by width. Remove this key.")
+    return dataset  # type: ignore[no-any-return]
+
+
+@register_dataset.add_builtin
+class BalancedDataSet(Mix):
+    """`datasets`, each with a `batch_ratio`. A member takes `transforms` from here unless it has its own."""
+
+    def __init__(
+        self, config: Mapping[str, Any], global_config: Mapping[str, Any] | None = None, placement: Placement | None = None
+    ) -> None:
+        placement = placement or Placement()
+        settings = parse(BalancedOptions, config, placement.where)
+        inherited = {key: value for key in _INHERITED if (value := getattr(settings, key)) is not None}
+        members, ratios = [], []
+        for at, entry in enumerate(settings.datasets):
+            where = f"{placement.where}.datasets.{at}"
+            section = inherited | as_mapping(entry, where)
+            share = {"batch_ratio": section.pop("batch_ratio")} if "batch_ratio" in section else {}
+            # Outside training every sample is used once, so shares mean nothing.
+            default = {} if placement.mode == "Train" else {"batch_ratio": 1}
+            members.append(create_dataset(section, global_config or {}, placement._replace(where=where)))
+            ratios.append(parse(_Share, default | share, where).batch_ratio)
+        super().__init__(members, ratios, f"{placement.where}.datasets", settings.steps_per_epoch)

@@ -1,0 +1,161 @@
+"""What datasets have in common."""
+
+import operator
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import accumulate
+from random import Random
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from ppdata.context import Context, Sample
+from ppdata.errors import BadSample, ConfigError, DataError
+from ppdata.imaug.chain import Chain, create_operators
+from ppdata.imaug.deferred import compute_all
+from ppdata.options import OneOrMore, Proportion, options
+from ppdata.rng import derive_key, global_generators_preserved, seed_of
+from ppdata.sampling.pool import Pool
+from ppdata.sources.base import Source
+
+_PARTNER_TRIES = 10
+
+
+class Placement(NamedTuple):
+    """Where a dataset's section stands in a config."""
+
+    where: str = "dataset"
+    mode: str = "Train"
+    shape: tuple[int, int] | None = None  # a sampler's first (height, width), if there is a sampler
+
+
+@options
+class DatasetOptions:
+    name: str = ""
+    transforms: list[Any] | None = None
+    ratio_list: OneOrMore[Proportion] | None = None
+    ext_op_transform_idx: NonNegativeInt = 2
+    max_bad_ratio: Proportion | None = None
+
+
+class BaseDataSet:
+    """What a loader takes: one dataset, or a mix."""
+
+    members: Sequence["Dataset"]
+    # PaddleOCR's trainer calls `reset_data_lines` only where this is true.
+    need_reset = True
+    on_reset: Callable[[int], None] | None = None
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def __getitem__(self, position: Any) -> Any:
+        raise NotImplementedError
+
+    @property
+    def info_dict(self) -> dict[str, Any]:
+        """`character` is the label encoder's list of tokens."""
+        return next((info for member in self.members if (info := member.describe())), {})
+
+    def reset_data_lines(self, seed: int | None = None, epoch: int | None = None) -> None:
+        """Select the loader's next epoch, as PaddleOCR's trainer does."""
+        epoch = seed if epoch is None else epoch
+        if self.on_reset and epoch is not None:
+            self.on_reset(epoch)
+
+    def _checked(self, position: Any) -> int:
+        return range(len(self))[operator.index(position)]
+
+
+class Dataset(BaseDataSet):
+    """Sources laid end to end, and one chain. An index counts all their samples, whatever `ratio_list` says."""
+
+    by_width = False  # whether batches are made of lines with similar aspect ratios
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        settings: DatasetOptions,
+        global_config: Mapping[str, Any] | None,
+        placement: Placement,
+    ) -> None:
+        self.sources = sources
+        self.where = where = placement.where
+        self.shape = placement.shape
+        self.max_bad_ratio = settings.max_bad_ratio
+        self.seed = seed_of(global_config or {})
+        self._firsts = [0, *accumulate(map(len, sources))]
+        self.pool = Pool([len(source) for source in sources], _fractions(settings.ratio_list, len(sources), where))
+        if not len(self.pool):
+            used = f"ratio_list leaves none of its {self._firsts[-1]} samples" if self._firsts[-1] else "it is empty"
+            raise DataError(f"{where}: {', '.join(source.name for source in sources)}: {used}.")
+        self.ops = create_operators(settings.transforms or [], global_config, f"{where}.transforms")
+        self.chain = Chain(self.ops, settings.ext_op_transform_idx, self.shape is not None, f"{where}.transforms")
+        if sources[0].keys is not None:
+            self.chain.check_keys(sources[0].keys)
+        self.has_user_code = self.chain.has_user_code
+
+    @property
+    def members(self) -> Sequence["Dataset"]:  # type: ignore[override]
+        return [self]
+
+    def __len__(self) -> int:
+        return len(self.pool)
+
+    def __getitem__(self, position: Any) -> Any:
+        """One finished sample, always the same. PaddleOCR's multi-scale form is (width, height, position, ratio)."""
+        shape = self.shape
+        if isinstance(position, tuple | list):
+            width, height, position, ratio = position
+            shape = height, height * max(1, round(ratio)) if self.by_width and ratio is not None else width
+        index = int(self.pool.select(np.array([self._checked(position)]), derive_key(self.seed, "pass", 0, 0))[0])
+        context = Context(derive_key(self.seed, "sample", index), shape=shape)
+        context.draw_partner = partial(self.draw_partner, index, 0)
+        try:
+            with global_generators_preserved(self.has_user_code):
+                return compute_all(self.finish(self.begin(index, context), context))
+        except BadSample as problem:
+            raise BadSample(problem.reason, f"{self.locate(index)}: {problem.detail}", problem.fix) from problem
+
+    def begin(self, index: int, context: Context) -> Any:
+        """Read a sample, and take it as far as partners go."""
+        number = bisect_right(self._firsts, index) - 1
+        data = self.sources[number].read(index - self._firsts[number], context)
+        return self._run(self.chain.head, data, context)
+
+    def finish(self, data: Any, context: Context) -> Any:
+        return self._run(self.chain.tail, data, context)
+
+    def _run(self, steps: Sequence[Callable[[Any, Context], Any]], data: Any, context: Context) -> Any:
+        for step in steps:
+            data = step(data, context)
+        return data
+
+    def draw_partner(self, index: int, epoch: int, rng: Random) -> Sample | None:
+        """A good sample other than `index`. A bad one is passed over: it is reported when its own turn comes."""
+        for _ in range(_PARTNER_TRIES):
+            if (other := self.pool.pick(rng)) != index:
+                try:
+                    return self.begin(other, Context(rng.getrandbits(62), epoch))  # type: ignore[no-any-return]
+                except BadSample:
+                    continue
+        return None
+
+    def source_of(self, index: int) -> tuple[Source, int]:
+        number = bisect_right(self._firsts, index) - 1
+        return self.sources[number], index - self._firsts[number]
+
+    def locate(self, index: int) -> str:
+        source, index = self.source_of(index)
+        return source.locate(index)
+
+    def describe(self) -> dict[str, Any]:
+        return next(({"character": op.character} for op in self.ops if hasattr(op, "character")), {})
+
+
+def _fractions(ratio_list: list[float] | None, count: int, where: str) -> list[float] | None:
+    if ratio_list and len(ratio_list) not in (1, count):
+        raise ConfigError(f"{where}.ratio_list: expected one number, or one for each of {count} sources: {ratio_list}.")
+    return ratio_list and ratio_list * (count // len(ratio_list))

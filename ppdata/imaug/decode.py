@@ -1,0 +1,29 @@
+"""From a file's bytes to pixels."""
+
+from ppdata.context import Context, Sample
+from ppdata.errors import ConfigError
+from ppdata.imaug.base import DECODED, Operator
+from ppdata.kernels.decode import ColourMode, decode_image
+from ppdata.options import options
+from ppdata.registry import register_operator
+
+
+@register_operator.add_builtin
+@options
+class DecodeImage(Operator):
+    """Decode `image` to HxWx3 uint8. GRAY has three equal channels."""
+
+    needs = ("image",)
+    makes = (DECODED,)
+
+    img_mode: ColourMode = "RGB"
+    channel_first: bool = False
+    ignore_orientation: bool = False
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        content = data["image"]
+        if not isinstance(content, bytes):
+            raise ConfigError(f"DecodeImage needs a file's bytes in `image`, but got {type(content).__name__}.")
+        image = decode_image(content, self.img_mode, not self.ignore_orientation)
+        data["image"] = image.transpose(2, 0, 1) if self.channel_first else image
+        return data

@@ -1,0 +1,51 @@
+"""Running users' code, written for PaddleOCR's conventions, inside a chain."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+from ppdata.context import Context, Sample
+from ppdata.errors import BadSample, ConfigError, DataError
+from ppdata.imaug.base import Operator
+from ppdata.imaug.deferred import compute_all
+from ppdata.rng import seed_global_generators
+
+
+def call_user_code(function: Callable[[Any], Any], argument: object, name: str, context: Context) -> Any:
+    """Call with the global generators seeded for this sample. An exception or None makes it a bad sample."""
+    seed_global_generators(context.rng)
+    try:
+        result = function(argument)
+    except (BadSample, ConfigError, DataError):
+        raise
+    except Exception as error:
+        raise BadSample(f"{name} raised {type(error).__name__}", str(error)) from error
+    if result is None:
+        raise BadSample(f"rejected by {name}", fix=f"See why {name} returns None.")
+    return result
+
+
+class ForeignOperator(Operator):
+    """Gives a user's operator ordinary arrays, and the keys that PaddleOCR would."""
+
+    def __init__(self, operator: Callable[[Sample], Any]) -> None:
+        self.operator = operator
+        self.name = getattr(operator, "__name__", type(operator).__name__)
+        self.ext_data_num: int = getattr(operator, "ext_data_num", 0)
+
+    def apply(self, data: Sample, context: Context) -> Any:
+        data = compute_all(data)
+        if isinstance(data, dict):
+            data.setdefault("epoch", context.epoch)
+            partners = (context.draw_partner(context.rng) for _ in range(self.ext_data_num))
+            data["ext_data"] = [compute_all(deepcopy(partner)) for partner in partners if partner is not None]
+        result = call_user_code(self.operator, data, self.name, context)
+        if isinstance(result, dict):
+            result.pop("ext_data", None)
+        return result
+
+
+def as_operator(operator: Any) -> Operator:
+    """Ours as it is; a user's wrapped, even if it derives from one of ours."""
+    is_ours = isinstance(operator, Operator) and type(operator).__module__.startswith("ppdata.")
+    return operator if is_ours else ForeignOperator(operator)

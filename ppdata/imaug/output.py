@@ -1,0 +1,89 @@
+"""The last steps of a chain."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, PositiveFloat
+
+from ppdata.context import Context, Sample
+from ppdata.errors import ConfigError
+from ppdata.imaug.base import DECODED, Operator, image_of
+from ppdata.imaug.deferred import Normalized
+from ppdata.options import OneOrMore, options
+from ppdata.registry import register_operator
+
+
+def _parse_quotient(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    numerator, slash, denominator = value.partition("/")
+    try:
+        return float(Fraction(numerator) / Fraction(denominator if slash else 1))
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"expected a number or a quotient such as 1./255., but found {value!r}.") from None
+
+
+@register_operator.add_builtin
+@options
+class NormalizeImage(Operator):
+    """(image x scale - mean) / std, as float32. `order` says where the image has its channels."""
+
+    needs = (DECODED,)
+
+    scale: Annotated[float | None, BeforeValidator(_parse_quotient)] = None
+    mean: OneOrMore[float] | None = None
+    std: OneOrMore[PositiveFloat] | None = None
+    order: Literal["chw", "hwc", ""] = "chw"
+
+    def __post_init__(self) -> None:
+        mean, std = np.array(self.mean or [0.485, 0.456, 0.406]), np.array(self.std or [0.229, 0.224, 0.225])
+        if len(mean) != len(std):
+            raise ValueError(f"mean has {len(mean)} values, but std has {len(std)}.")
+        scale = 1 / 255 if self.scale is None else self.scale
+        self._levels = np.array([scale / std, -mean / std], np.float32)
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        image = image_of(data)
+        channels_first = self.order == "chw"
+        if image.ndim != 3 or image.shape[0 if channels_first else 2] != self._levels.shape[1]:
+            raise ConfigError(
+                f"NormalizeImage has order: {self.order} and {self._levels.shape[1]} means, but the image has shape "
+                f"{image.shape}. Before ToCHWImage, set order: hwc."
+            )
+        if channels_first:
+            image = image.transpose(1, 2, 0)
+        data["image"] = Normalized(image, self._levels, image.shape[1], channels_first)
+        return data
+
+
+@register_operator.add_builtin
+@options
+class ToCHWImage(Operator):
+    """Move the channels from the last axis to the first."""
+
+    needs = (DECODED,)
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        image = data["image"]
+        is_pending = isinstance(image, Normalized) and not image.channels_first
+        data["image"] = image.transposed() if is_pending else image_of(data).transpose(2, 0, 1)
+        return data
+
+
+@register_operator.add_builtin
+@options
+class KeepKeys(Operator):
+    """Turn the sample into the list of the batch's fields."""
+
+    keep_keys: OneOrMore[str]
+
+    def needed_keys(self) -> Sequence[str]:
+        return self.keep_keys
+
+    def apply(self, data: Sample, context: Context) -> list[Any]:
+        try:
+            return [data[key] for key in self.keep_keys]
+        except KeyError as error:
+            raise ConfigError(f"KeepKeys: no operator made {error}. The sample has {', '.join(data)}.") from None

@@ -1,0 +1,47 @@
+"""What runs in a worker."""
+
+import gc
+import pickle
+import traceback
+from multiprocessing.connection import Connection
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ppdata.errors import PpdataError, WorkerError
+from ppdata.loader.arena import Allocator, Arena
+from ppdata.loader.group import flush_streams
+from ppdata.pipeline import Pipeline
+
+
+def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
+    """Answer each (epoch, step) with its batch and report, or with an exception."""
+    gc.freeze()  # collecting the parent's objects would copy their pages, and run their finalisers
+    cv2.setNumThreads(0)  # 1 would wait for the parent's threads, which a fork does not copy
+    threadpool_limits(1)
+    # Freeing one large block raises glibc's thresholds, so that it stops returning each batch's memory to the system.
+    np.empty(31 << 20, np.uint8)
+    pipeline.in_hand = arena.in_hand  # type: ignore[assignment]
+    allocator = Allocator(arena.memory)
+    try:
+        while True:
+            position, released = connection.recv()
+            allocator.release(released)
+            try:
+                message = allocator.dumps(pipeline.run(*position, allocator.allocate))
+            except Exception as error:
+                message = allocator.dumps(_for_the_loader(error))
+            flush_streams()
+            connection.send_bytes(message)
+    except (EOFError, ConnectionError):
+        return
+
+
+def _for_the_loader(error: Exception) -> tuple[Exception, str]:
+    """The exception, which keeps its type where it can, and its traceback unless the message says it all."""
+    trace = "" if isinstance(error, PpdataError) else "".join(traceback.format_exception(error))
+    try:
+        return pickle.loads(pickle.dumps(error)), trace
+    except Exception:
+        return WorkerError(f"{type(error).__name__}: {error}"), trace

@@ -1,0 +1,65 @@
+"""Typed settings: a class declares them as fields, and `parse` checks a config section against it."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+import pydantic
+from pydantic import BeforeValidator, Field
+from typing_extensions import dataclass_transform
+
+from ppdata.errors import ConfigError, suggest
+
+T = TypeVar("T")
+
+Proportion = Annotated[float, Field(ge=0, le=1)]
+OneOrMore = Annotated[
+    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]), Field(min_length=1)
+]
+
+
+@dataclass_transform(kw_only_default=True)
+def options(cls: type[T]) -> type[T]:
+    """Make `cls` a dataclass whose fields are validated, whether they come from YAML or from Python."""
+    config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+    return pydantic.dataclasses.dataclass(cls, kw_only=True, eq=False, config=config)  # type: ignore[return-value]
+
+
+def option_names(cls: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(cls)]
+
+
+def as_mapping(section: object, where: str) -> dict[str, Any]:
+    """A copy of a config section. YAML reads a heading with nothing under it as None."""
+    if section is None:
+        return {}
+    if not isinstance(section, Mapping):
+        raise ConfigError(f"{where}: expected `key: value` settings, but found {section!r}.")
+    return dict(section)
+
+
+def parse(cls: type[T], section: object, where: str) -> T:
+    """Build an `@options` class from the section at the YAML path `where`."""
+    values = as_mapping(section, where)
+    spellings: dict[str, str] = getattr(cls, "spellings", {})
+    for spelling in spellings.keys() & values.keys():
+        name, value = spellings[spelling], values.pop(spelling)
+        if values.setdefault(name, value) != value:
+            raise ConfigError(f"{where}: {spelling} and {name} are one setting, but differ. Keep one of them.")
+    known = option_names(cls)
+    for key in values:
+        if key not in known:
+            raise ConfigError(f"{where}.{key}: unknown key. {suggest(key, [*known, *spellings])}")
+    try:
+        return cls(**values)
+    except pydantic.ValidationError as error:
+        raise ConfigError("\n".join(_describe(problem, where) for problem in error.errors())) from None
+
+
+def _describe(problem: Mapping[str, Any], where: str) -> str:
+    path = ".".join([where, *map(str, problem["loc"])])
+    if problem["type"] == "missing":
+        return f"{path}: this setting is required."
+    if problem["type"] == "value_error":
+        return f"{path}: {problem['ctx']['error']}"
+    return f"{path}: {problem['msg']}, but it is {problem['input']!r}."

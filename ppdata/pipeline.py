@@ -1,0 +1,162 @@
+"""From a step's number to its batch."""
+
+import math
+import traceback
+from collections import Counter
+from collections.abc import Callable, MutableSequence, Sequence
+from copy import deepcopy
+from functools import partial
+from random import Random
+from typing import Any
+
+from ppdata.collate import Allocate, Mismatch, collate
+from ppdata.context import Context, Sample
+from ppdata.datasets.base import Dataset
+from ppdata.errors import BadSample, DataError
+from ppdata.imaug.deferred import compute_all
+from ppdata.report import Failure, Report, commonest
+from ppdata.rng import derive_key, global_generators_preserved, seed_global_generators
+from ppdata.sampling.plan import Draw, Plan, Tickets
+
+# With fewer, a batch's lines would be mostly made of each other.
+_MIN_PARTNERS_IN_BATCH = 8
+NO_SAMPLE = -1
+
+
+class Pipeline:
+    """Holds nothing that a batch depends on, so any process may make any batch."""
+
+    def __init__(
+        self,
+        members: Sequence[Dataset],
+        plan: Plan,
+        bad_ratios: Sequence[float],
+        collate_fn: Callable[[list[Any]], Any] | None = None,
+    ) -> None:
+        self.members = members
+        self.plan = plan
+        self.bad_ratios = bad_ratios
+        self.collate_fn = collate_fn
+        # The member and index in hand. A worker shares these cells, so that a sample that kills it can be named.
+        self.in_hand: MutableSequence[int] = [NO_SAMPLE, 0]
+        self._has_user_code = collate_fn is not None or any(member.has_user_code for member in members)
+
+    def run(self, epoch: int, step: int, allocate: Allocate) -> tuple[Any, Report]:
+        """The batch, as NumPy arrays, or None if all its samples are left out."""
+        draw = self.plan.draw(epoch, step)
+        job = _Job(self, draw, epoch if self.plan.order.training else 0)
+        with global_generators_preserved(self._has_user_code):
+            for tickets in draw.tickets:
+                job.load(tickets)
+            self.in_hand[0] = NO_SAMPLE
+            job.report.delivered = len(job.samples)
+            return (self._collate(job, allocate) if job.samples else None), job.report
+
+    def _collate(self, job: "_Job", allocate: Allocate) -> Any:
+        if self.collate_fn is not None:
+            seed_global_generators(Random(derive_key("collate", job.draw.tickets[0].keys[0])))
+            batch = self.collate_fn([compute_all(sample) for sample in job.samples])
+            return list(batch) if isinstance(batch, tuple) else batch
+        try:
+            batch = collate(job.samples, allocate)
+        except Mismatch as error:
+            first, other = (self.members[member].locate(index) for member, index in (job.origins[0], job.origins[error.row]))
+            raise DataError(
+                f"{first} and {other} cannot share a batch: {error.problem}. "
+                "Resize or pad them alike in `transforms`, or set the batch size to 1."
+            ) from None
+        return batch if isinstance(job.samples[0], list | tuple | dict) else [batch]
+
+
+class _Job:
+    """One batch in the making."""
+
+    def __init__(self, pipeline: Pipeline, draw: Draw, epoch: int) -> None:
+        self.pipeline = pipeline
+        self.draw = draw
+        self.epoch = epoch
+        self.samples: list[Any] = []
+        self.origins: list[tuple[int, int]] = []
+        self.report = Report(repeated=draw.repeated)
+
+    def load(self, tickets: Tickets) -> None:
+        member = tickets.member
+        dataset = self.pipeline.members[member]
+        in_hand = self.pipeline.in_hand
+        in_hand[0] = member
+        self.report.planned[member] = len(tickets.indices)
+        contexts = [Context(key, self.epoch, self.draw.shape) for key in tickets.keys]
+        begun: list[Any] = [None] * len(contexts)
+        draw_partner = dataset.draw_partner
+        if dataset.chain.wants_partners and tickets.is_uniform and len(contexts) >= _MIN_PARTNERS_IN_BATCH:
+            for row, index in enumerate(tickets.indices):
+                in_hand[1] = index
+                try:
+                    begun[row] = dataset.begin(index, contexts[row])
+                except BadSample as problem:
+                    begun[row] = problem
+            draw_partner = _Partners(dataset, tickets.indices, begun).draw
+
+        for index, context, data in zip(tickets.indices, contexts, begun, strict=True):
+            try:
+                if isinstance(data, BadSample):
+                    raise data
+                self._add(member, index, context, draw_partner, data)
+            except BadSample as problem:
+                self.report.failures.append(self._failure(member, index, problem))
+                if self.pipeline.plan.order.training:
+                    self._substitute(member, Random(derive_key("substitute", context.key or 0)), draw_partner)
+
+    def _add(self, member: int, index: int, context: Context, draw_partner: Any, data: Any = None) -> None:
+        dataset = self.pipeline.members[member]
+        self.pipeline.in_hand[1] = index
+        if dataset.chain.wants_partners:
+            context.draw_partner = partial(draw_partner, index, self.epoch)
+        try:
+            self.samples.append(dataset.finish(dataset.begin(index, context) if data is None else data, context))
+        except DataError as error:
+            raise DataError(f"{dataset.locate(index)}: {error}") from error.__cause__
+        self.origins.append((member, index))
+        if context.stripped:
+            self.report.stripped.append((dataset.locate(index), context.stripped))
+
+    def _substitute(self, member: int, rng: Random, draw_partner: Any) -> None:
+        failures = [self.report.failures[-1]]
+        for attempt in range(_tries_for(self.pipeline.bad_ratios[member])):
+            index = self.pipeline.plan.substitute(self.draw, self.epoch, member, rng, attempt)
+            try:
+                return self._add(member, index, Context(rng.getrandbits(62), self.epoch, self.draw.shape), draw_partner)
+            except BadSample as problem:
+                failures.append(self._failure(member, index, problem))
+        counts = Counter(failure.reason for failure in failures)
+        raise DataError(
+            f"{self.pipeline.members[member].where}: {len(failures)} samples in a row were bad. "
+            + commonest(counts, {failure.reason: failure for failure in reversed(failures)})
+        )
+
+    def _failure(self, member: int, index: int, problem: BadSample) -> Failure:
+        source, index = self.pipeline.members[member].source_of(index)
+        trace = "".join(traceback.format_exception(problem.__cause__)) if problem.__cause__ else ""
+        return Failure(member, source.name, source.locate(index), problem.reason, str(problem), trace)
+
+
+class _Partners:
+    """Partners from among the images that a batch has decoded anyway."""
+
+    def __init__(self, dataset: Dataset, indices: list[int], begun: list[Any]) -> None:
+        self._dataset = dataset
+        # Our operators replace a sample's values, but a user's may write into them.
+        snapshot = deepcopy if dataset.has_user_code else dict
+        self._good = [(index, snapshot(data)) for index, data in zip(indices, begun, strict=True) if isinstance(data, dict)]
+
+    def draw(self, index: int, epoch: int, rng: Random) -> Sample | None:
+        if len(self._good) >= _MIN_PARTNERS_IN_BATCH:
+            other, partner = self._good[int(rng.random() * len(self._good))]
+            if other != index:
+                return partner
+        return self._dataset.draw_partner(index, epoch, rng)
+
+
+def _tries_for(bad_ratio: float) -> int:
+    """Enough that a dataset within its limit runs out of substitutes less than once in 10^12 times."""
+    return math.ceil(math.log(1e-12) / math.log(min(max(bad_ratio, 0.5), 0.99)))

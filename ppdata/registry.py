@@ -1,0 +1,81 @@
+"""Names that a config may use for operators and datasets, and the plugins that add to them."""
+
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import Any, TypeVar, overload
+from zlib import crc32
+
+from ppdata.errors import ConfigError, suggest
+
+Class = TypeVar("Class", bound=type)
+
+
+class Registry:
+    """A decorator, used bare or with a name. A user's class takes precedence over ours of the same name."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.builtin: dict[str, type] = {}
+        self.registered: dict[str, type] = {}
+
+    @overload
+    def __call__(self, name: Class) -> Class: ...
+    @overload
+    def __call__(self, name: str | None = None) -> Callable[[Class], Class]: ...
+    def __call__(self, name: Any = None) -> Any:
+        def register(cls: type) -> type:
+            self.registered[name if isinstance(name, str) else cls.__name__] = cls
+            return cls
+
+        return register(name) if callable(name) else register
+
+    def add_builtin(self, cls: Class) -> Class:
+        self.builtin[cls.__name__] = cls
+        return cls
+
+    def find(self, name: object, where: str) -> type:
+        classes = self.builtin | self.registered
+        if not isinstance(name, str) or name not in classes:
+            raise ConfigError(
+                f"{where}: unknown {self.kind} {name!r}. {suggest(name, classes)} "
+                f"To add your own, use @register_{self.kind} and list its file in Global.plugins."
+            )
+        return classes[name]
+
+
+register_operator = Registry("operator")
+register_dataset = Registry("dataset")
+
+
+def import_plugins(global_config: Mapping[str, Any]) -> None:
+    """Import the modules and `.py` files of `Global.plugins`, each once."""
+    plugins = global_config.get("plugins") or []
+    for plugin in map(str, plugins if isinstance(plugins, list | tuple) else [plugins]):
+        if plugin.endswith(".py"):
+            _import_file(Path(plugin).expanduser().resolve())
+            continue
+        try:
+            import_module(plugin)
+        except ModuleNotFoundError as error:
+            raise ConfigError(
+                f"Global.plugins: cannot import {plugin!r}: {error}. Give a module on sys.path, or a .py file's path."
+            ) from error
+
+
+def _import_file(path: Path) -> None:
+    # The checksum keeps a plugin called `random.py`, or two called `ops.py`, from shadowing anything.
+    name = f"ppdata_plugin_{crc32(bytes(path)):08x}"
+    if name in sys.modules:
+        return
+    spec = spec_from_file_location(name, path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise ConfigError(f"Global.plugins: there is no file {path}.")
+    sys.modules[name] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(sys.modules[name])
+    except BaseException:
+        del sys.modules[name]
+        raise

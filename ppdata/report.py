@@ -1,0 +1,34 @@
+"""What happened to a batch's samples, on its way from a worker to the loader's ledger."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Failure(NamedTuple):
+    member: int
+    source: str
+    location: str
+    reason: str
+    message: str  # the reason, the detail and the fix
+    traceback: str  # of an exception in a user's code, if that was the reason
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.message}"
+
+
+@dataclass
+class Report:
+    planned: dict[int, int] = field(default_factory=dict)  # by member
+    delivered: int = 0
+    repeated: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    stripped: list[tuple[str, str]] = field(default_factory=list)  # a location, and what its label lost
+
+
+def commonest(counts: Counter[str], examples: Mapping[str, Failure]) -> str:
+    """Sentences on the commonest reason, with an example and its fix."""
+    ((reason, count),) = counts.most_common(1)
+    example = examples[reason]
+    return f"The commonest reason is {reason} ({count}), as in {example}\n{example.traceback}".rstrip()

@@ -1,0 +1,41 @@
+"""The `sampler` section."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, PositiveInt
+
+from ppdata.options import OneOrMore, options
+from ppdata.sampling.schedule import Scale
+
+_Pair = Annotated[
+    tuple[PositiveInt, PositiveInt], BeforeValidator(lambda value: (value, value) if isinstance(value, int) else value)
+]
+
+
+@options
+class MultiScaleSampler:
+    """Batches of several shapes, each [width, height]. Unless `fix_bs`, sizes keep the first batch's pixel count."""
+
+    name: Literal["MultiScaleSampler"] = "MultiScaleSampler"
+    scales: OneOrMore[_Pair]
+    first_bs: PositiveInt = 128
+    fix_bs: bool = True
+    divided_factor: _Pair = (8, 16)
+    is_training: bool = True
+    max_w: PositiveInt = 480
+    ratio_wh: Any = None  # PaddleOCR takes these two, and they change nothing there either
+    seed: Any = None
+
+    def __post_init__(self) -> None:
+        for width, height in self.scales:
+            if width < self.divided_factor[0] or height < self.divided_factor[1]:
+                raise ValueError(f"the scale {[width, height]} is below divided_factor, {list(self.divided_factor)}.")
+
+    def batch_scales(self, training: bool) -> list[Scale]:
+        first_width, first_height = self.scales[0]
+        if not (training and self.is_training):
+            return [Scale(self.first_bs, (first_height, first_width))]
+        width_step, height_step = self.divided_factor
+        shapes = [(height - height % height_step, width - width % width_step) for width, height in self.scales]
+        pixels = first_width * first_height * self.first_bs
+        return [Scale(self.first_bs if self.fix_bs else max(1, pixels // (h * w)), (h, w)) for h, w in shapes]

@@ -1,0 +1,1 @@
+"""From an index to a raw record. One file per format."""

@@ -1,0 +1,35 @@
+"""What every format provides."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ppdata.context import Context
+from ppdata.errors import ConfigError
+
+
+class Source:
+    """One label file, one LMDB, or the like. Reading changes nothing, so forked workers share it."""
+
+    name: str
+    keys: Sequence[str] | None = ("image", "label", "img_path", "filename")  # of a record; None if unknown
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def read(self, index: int, context: Context) -> Any:
+        """A new record, or `BadSample`."""
+        raise NotImplementedError
+
+    def locate(self, index: int) -> str:
+        """Where a person finds the record, as `file:line`."""
+        return f"{self.name}:{index}"
+
+    def fingerprint(self) -> int:
+        """Differs for other data, but not for the same data in another place."""
+        return len(self)
+
+    def aspect_ratios(self) -> np.ndarray:
+        """Each image's width over its height, without reading it."""
+        raise ConfigError(f"{self.name}: ds_width needs a label file with width and height columns.")

@@ -1,0 +1,89 @@
+"""From a label file's path column to an image's bytes."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from ppdata.context import Context
+from ppdata.errors import BadSample
+
+_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a FIFO must not block
+_FIRST_READ = 1 << 16
+_URL_SCHEMES = ("http://", "https://")
+_WORTH_RETRYING = frozenset({408, 429, *range(500, 600)})
+_MISSING_FIX = "Check data_dir. If the paths are from another machine, set strip_prefix to the part to remove."
+
+
+class ImageStore:
+    """Finds images under `data_dir`, at absolute paths and at URLs."""
+
+    def __init__(self, data_dir: Path, strip_prefix: str = "", url_timeout: float = 10, url_retries: int = 3) -> None:
+        self._folder = os.path.join(data_dir.absolute(), "")
+        self._prefix = strip_prefix.replace("\\", "/")
+        self._timeout = url_timeout
+        self._retries = url_retries
+        self._sessions: dict[int, Any] = {}  # by process, since connections cannot be shared
+
+    def choose(self, column: str, context: Context) -> str:
+        """The name in a path column, which may be a JSON list of alternatives."""
+        if not (column.startswith("[") and column.endswith("]")):
+            return column
+        try:
+            names = json.loads(column)
+        except ValueError:
+            names = None
+        if not (names and all(isinstance(name, str) for name in names)):
+            raise BadSample("malformed line", f"{column!r:.200} is no JSON list of paths", 'Write ["a.jpg", "b.jpg"].')
+        return str(context.rng.choice(names))
+
+    def path_of(self, name: str) -> str:
+        if name.startswith(_URL_SCHEMES):
+            return name
+        name = name.replace("\\", "/")
+        if self._prefix and name.startswith(self._prefix):
+            name = name[len(self._prefix) :].lstrip("/")
+        if name.startswith("~/"):
+            return os.path.expanduser(name)
+        return name if name.startswith("/") or name[1:3] == ":/" else self._folder + name
+
+    def read(self, path: str) -> bytes:
+        if path.startswith(_URL_SCHEMES):
+            return self._download(path)
+        try:
+            return read_file(path)
+        except (FileNotFoundError, NotADirectoryError):
+            raise BadSample("missing image", path, _MISSING_FIX) from None
+        except OSError as error:
+            raise BadSample("unreadable image", f"{path}: {error.strerror}", "Check the path and its rights.") from None
+
+    def _download(self, url: str) -> bytes:
+        import requests  # a tenth of a second that few runs need
+
+        session = self._sessions.get(os.getpid())
+        if session is None:
+            session = self._sessions[os.getpid()] = requests.Session()
+        for attempt in range(self._retries + 1):
+            time.sleep(0.1 * (2**attempt - 1))
+            try:
+                response = session.get(url, timeout=self._timeout)
+                response.raise_for_status()
+                return bytes(response.content)
+            except requests.RequestException as error:
+                problem = error
+                if error.response is not None and error.response.status_code not in _WORTH_RETRYING:
+                    break
+        raise BadSample("download failed", f"{url}: {problem}", "Check the URL, or raise url_timeout or url_retries.")
+
+
+def read_file(path: str) -> bytes:
+    """As `Path.read_bytes`, in half the time for a small file."""
+    descriptor = os.open(path, _FLAGS)
+    try:
+        content = os.read(descriptor, _FIRST_READ)
+        while more := os.read(descriptor, os.fstat(descriptor).st_size if len(content) == _FIRST_READ else _FIRST_READ):
+            content += more
+        return content
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,114 @@
+"""The LMDB layout of text recognition: `num-samples`, and `image-%09d` and `label-%09d` from 1."""
+
+import os
+from pathlib import Path
+from weakref import WeakValueDictionary
+from zlib import crc32
+
+import lmdb
+
+from ppdata.context import Context, Sample
+from ppdata.errors import BadSample, DataError
+from ppdata.log import current_logger
+from ppdata.sources.base import Source
+
+_DATA_FILE = "data.mdb"
+_FIX = "Write the LMDB again."
+
+# lmdb refuses to open an environment twice in a process.
+_open_environments: WeakValueDictionary[tuple[int, int], lmdb.Environment] = WeakValueDictionary()
+
+
+def find_environments(root: Path) -> list[Path]:
+    """The LMDBs at or under `root`, in a fixed order."""
+    if root.is_file():
+        return [root]
+    if not root.is_dir():
+        raise DataError(f"There is no folder {root.absolute()}. Set data_dir to an LMDB, or to a folder of them.")
+    found, strays, seen = [], [], set()
+    for folder, children, files in os.walk(root, onerror=_refuse_folder, followlinks=True):
+        children.sort()
+        if (real := os.path.realpath(folder)) in seen:  # a link back to a folder above, or a second link to one
+            children.clear()
+        elif _DATA_FILE in files:
+            found.append(Path(folder))
+        elif not children:
+            strays.append(folder)
+        seen.add(real)
+    if not found:
+        raise DataError(f"There is no {_DATA_FILE} in or under {root.absolute()}. Check data_dir.")
+    for folder in strays:
+        current_logger().warning(f"{folder}: skipped this folder, since it has no {_DATA_FILE}")
+    return found
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise DataError(f"Cannot list {error.filename}: {error.strerror}.")
+
+
+def open_environment(path: Path) -> lmdb.Environment:
+    """Open an LMDB's folder or data file for reading. It takes no lock, so it works on read-only storage."""
+    data_file = path / _DATA_FILE if path.is_dir() else path
+    try:
+        status = data_file.stat()
+        identity = status.st_dev, status.st_ino
+        environment = _open_environments.get(identity)
+        if environment is None:
+            environment = lmdb.open(str(path), subdir=path.is_dir(), readonly=True, lock=False, readahead=False)
+        needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
+    except (lmdb.Error, OSError) as error:
+        raise DataError(f"Cannot open the LMDB {path}: {error}") from None
+    # Reading past the end of a mapped file would be a SIGBUS.
+    if status.st_size < needed:
+        raise DataError(f"{data_file} is cut off: it has {status.st_size} of {needed} bytes. Copy it again.")
+    _open_environments[identity] = environment
+    return environment
+
+
+class RecognitionLMDB(Source):
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.name = str(path)
+        self._encoding = encoding
+        self._environment = open_environment(path)
+        count = self._get(b"num-samples")
+        if count is None or not count.strip().isdigit():
+            raise DataError(f"{path}: expected a number under the key num-samples, but found {count!r}. {_FIX}")
+        self._count = int(count)
+        if self._get(b"image-%09d" % 0) is not None:
+            raise DataError(f"{path}: its keys count from 0, so a sample would be lost. Write it again, from 1.")
+        if self._get(b"image-%09d" % (self._count + 1)) is not None:
+            current_logger().warning(f"{path}: num-samples is {self._count}, so the samples after that are not used")
+
+    def __len__(self) -> int:
+        return self._count
+
+    def read(self, index: int, context: Context) -> Sample:
+        number = index + 1
+        try:
+            with self._environment.begin() as transaction:
+                image, label = transaction.get(b"image-%09d" % number), transaction.get(b"label-%09d" % number)
+            if image is None or label is None:
+                raise BadSample("missing record", f"no key {'label' if image else 'image'}-{number:09d}", _FIX)
+            text = label.decode(self._encoding)
+        except lmdb.Error as error:
+            raise BadSample("damaged record", str(error), _FIX) from None
+        except UnicodeError:
+            raise BadSample("undecodable label", f"{label!r:.200} is not {self._encoding}", "Set `encoding`.") from None
+        place = self.locate(index)
+        return {"img_path": place, "filename": place, "label": text, "image": image}
+
+    def locate(self, index: int) -> str:
+        return f"{self.name}:{index + 1}"
+
+    def fingerprint(self) -> int:
+        # Some labels only, so that the time does not grow with the size.
+        numbers = range(1, self._count + 1, max(1, self._count // 16))
+        return crc32(b"\n".join(self._get(b"label-%09d" % number) or b"" for number in numbers), self._count)
+
+    def _get(self, key: bytes) -> bytes | None:
+        try:
+            with self._environment.begin() as transaction:
+                value = transaction.get(key)
+        except lmdb.Error as error:
+            raise DataError(f"The LMDB {self.name} is damaged: {error}") from None
+        return None if value is None else bytes(value)
