@@ -62,7 +62,9 @@ class BatchBalancedDataLoader(DataLoader):
         settings = parse(LoaderOptions, loader_args, "loader_args")
         scales = parse(MultiScaleSampler, sampler, "sampler") if sampler else None
         ranks = _rank_and_world_size() if distributed else (0, 1)
-        super().__init__(assemble_from(mix, "Train", settings, scales, seed, *ranks), device, logger or current_logger())
+        super().__init__(
+            assemble_from(mix, "Train", settings, scales, seed, *ranks), device, logger or current_logger()
+        )
 
 
 def _rank_and_world_size() -> tuple[int, int]:

@@ -60,7 +60,9 @@ class Pipeline:
         try:
             batch = collate(job.samples, allocate)
         except Mismatch as error:
-            first, other = (self.members[member].locate(index) for member, index in (job.origins[0], job.origins[error.row]))
+            first, other = (
+                self.members[member].locate(index) for member, index in (job.origins[0], job.origins[error.row])
+            )
             raise DataError(
                 f"{first} and {other} cannot share a batch: {error.problem}. "
                 "Resize or pad them alike in `transforms`, or set the batch size to 1."
@@ -147,7 +149,9 @@ class _Partners:
         self._dataset = dataset
         # Our operators replace a sample's values, but a user's may write into them.
         snapshot = deepcopy if dataset.has_user_code else dict
-        self._good = [(index, snapshot(data)) for index, data in zip(indices, begun, strict=True) if isinstance(data, dict)]
+        self._good = [
+            (index, snapshot(data)) for index, data in zip(indices, begun, strict=True) if isinstance(data, dict)
+        ]
 
     def draw(self, index: int, epoch: int, rng: Random) -> Sample | None:
         if len(self._good) >= _MIN_PARTNERS_IN_BATCH:

@@ -61,7 +61,7 @@ def _as_member(dataset: Any, where: str) -> Dataset:
         return ForeignDataset(dataset, DatasetOptions(), None, Placement(where))
     if dataset.by_width:
         raise ConfigError(f"{where}.ds_width: a mix cannot sort its batches by width. Remove this key.")
-    return dataset  # type: ignore[no-any-return]
+    return dataset
 
 
 @register_dataset.add_builtin
@@ -69,7 +69,10 @@ class BalancedDataSet(Mix):
     """`datasets`, each with a `batch_ratio`. A member takes `transforms` from here unless it has its own."""
 
     def __init__(
-        self, config: Mapping[str, Any], global_config: Mapping[str, Any] | None = None, placement: Placement | None = None
+        self,
+        config: Mapping[str, Any],
+        global_config: Mapping[str, Any] | None = None,
+        placement: Placement | None = None,
     ) -> None:
         placement = placement or Placement()
         settings = parse(BalancedOptions, config, placement.where)

@@ -138,7 +138,7 @@ class Dataset(BaseDataSet):
         for _ in range(_PARTNER_TRIES):
             if (other := self.pool.pick(rng)) != index:
                 try:
-                    return self.begin(other, Context(rng.getrandbits(62), epoch))  # type: ignore[no-any-return]
+                    return self.begin(other, Context(rng.getrandbits(62), epoch))
                 except BadSample:
                     continue
         return None

@@ -27,7 +27,7 @@ def create_dataset(section: object, global_config: Mapping[str, Any], placement:
         dataset = cls(deepcopy(settings), deepcopy(global_config))
         is_finished = isinstance(dataset, BaseDataSet)
     if is_native(dataset):
-        return dataset  # type: ignore[no-any-return]
+        return dataset
     ours = ["max_bad_ratio"] if is_finished else option_names(DatasetOptions)
     common = parse(DatasetOptions, {key: settings[key] for key in ours if key in settings}, placement.where)
     return ForeignDataset(dataset, common, global_config, placement._replace(shape=None) if is_finished else placement)

@@ -35,7 +35,10 @@ class SimpleDataSet(Dataset):
     default_shape: ClassVar[tuple[int, int] | None] = None
 
     def __init__(
-        self, config: Mapping[str, Any], global_config: Mapping[str, Any] | None = None, placement: Placement | None = None
+        self,
+        config: Mapping[str, Any],
+        global_config: Mapping[str, Any] | None = None,
+        placement: Placement | None = None,
     ) -> None:
         placement = placement or Placement()
         placement = placement._replace(shape=placement.shape or self.default_shape)

@@ -29,7 +29,10 @@ class LMDBDataSet(Dataset):
     """Every LMDB at or under `data_dir`. `ratio_list` has a number for each entry of `data_dir`."""
 
     def __init__(
-        self, config: Mapping[str, Any], global_config: Mapping[str, Any] | None = None, placement: Placement | None = None
+        self,
+        config: Mapping[str, Any],
+        global_config: Mapping[str, Any] | None = None,
+        placement: Placement | None = None,
     ) -> None:
         placement = placement or Placement()
         settings = parse(LMDBOptions, config, placement.where)

@@ -37,7 +37,9 @@ def _create(entry: object, global_config: Mapping[str, Any], where: str) -> Any:
     where = f"{where}.{name}"
     settings = as_mapping(section, where)
     if cls in register_operator.builtin.values():
-        return parse(cls, settings | {key: global_config[key] for key in option_names(cls) if key in global_config}, where)
+        return parse(
+            cls, settings | {key: global_config[key] for key in option_names(cls) if key in global_config}, where
+        )
     signature = inspect.signature(cls)
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values())
     settings |= {key: value for key, value in global_config.items() if takes_any or key in signature.parameters}

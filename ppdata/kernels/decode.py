@@ -36,7 +36,7 @@ def _decode_plain_jpeg(content: bytes, mode: ColourMode, orient: bool) -> np.nda
     try:
         if orient and b"Exif\0\0" in content and _is_turned(Image.open(BytesIO(content))):
             return None
-        return simplejpeg.decode_jpeg(content, mode)  # type: ignore[no-any-return]
+        return simplejpeg.decode_jpeg(content, mode)
     except (ValueError, OSError, Image.DecompressionBombError):
         return None
 

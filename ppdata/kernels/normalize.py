@@ -1,9 +1,55 @@
 """Normalise, transpose and pad in one pass."""
 
+from typing import Any
+
 import numpy as np
-from numba import float32, uint8
+from llvmlite import ir
+from numba import float32, uint8, void
+from numba.extending import intrinsic
 
 from ppdata.kernels.jit import helper, kernel, reads, writes
+
+_LINE = 16  # floats in a cache line
+_BLOCK = 4096  # floats made at a time, which stay in the first cache
+
+
+@intrinsic
+def _stream_line(typing_context: Any, source: Any, target: Any, at: Any) -> Any:
+    """Copy a cache line to an aligned place without first reading that place, which halves the memory traffic."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        line = ir.VectorType(ir.FloatType(), _LINE).as_pointer()
+        read, write = (
+            builder.bitcast(builder.gep(context.make_array(kind)(context, builder, array).data, arguments[2:]), line)
+            for kind, array in zip(signature.args[:2], arguments[:2], strict=True)
+        )
+        store = builder.store(builder.load(read, align=4), write, align=4 * _LINE)
+        store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+    return void(source, target, at), generate
+
+
+@intrinsic
+def _finish_streaming(typing_context: Any) -> Any:
+    """Streamed stores are not ordered with others until a fence."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.fence("seq_cst")
+
+    return void(), generate
+
+
+@helper
+def _stream(source: np.ndarray, target: np.ndarray) -> None:
+    count, address = len(target), np.int64(target.ctypes.data)
+    start = count if address % 4 else min(count, -address // 4 % _LINE)
+    stop = count - (count - start) % _LINE
+    for at in range(start):
+        target[at] = source[at]
+    for at in range(start, stop, _LINE):
+        _stream_line(source, target, at)
+    for at in range(stop, count):
+        target[at] = source[at]
 
 
 @helper
@@ -18,15 +64,17 @@ def normalize_into(image: np.ndarray, levels: np.ndarray, out: np.ndarray) -> No
     height, width, channels = image.shape
     if out.shape[0] != channels or out.shape[1] != height or out.shape[2] < width or levels.shape[1] != channels:
         raise ValueError("the image does not fit the output")
-    rows = image.reshape(height, width * channels)
-    for channel in range(channels):
-        gain, bias = levels[0, channel], levels[1, channel]
-        for y in range(height):
-            target = out[channel, y]
-            if channels == 3:  # only a constant step is vectorised
-                _scale_row(rows[y], 3, channel, gain, bias, target, width)
-            else:
-                _scale_row(rows[y], channels, channel, gain, bias, target, width)
-            padding = target[width:]
-            for x in range(len(padding)):
-                padding[x] = 0
+    out_width = out.shape[2]
+    rows, planes = image.reshape(height, width * channels), out.reshape(channels, height * out_width)
+    block = np.zeros((max(1, _BLOCK // max(1, out_width)), out_width), np.float32)
+    for top in range(0, height, len(block)):
+        bottom = min(height, top + len(block))
+        for channel in range(channels):
+            gain, bias = levels[0, channel], levels[1, channel]
+            for y in range(top, bottom):
+                if channels == 3:  # only a constant step is vectorised
+                    _scale_row(rows[y], 3, channel, gain, bias, block[y - top], width)
+                else:
+                    _scale_row(rows[y], channels, channel, gain, bias, block[y - top], width)
+            _stream(block.reshape(-1), planes[channel, top * out_width : bottom * out_width])
+    _finish_streaming()

@@ -24,7 +24,9 @@ class MixPlan(Plan):
         self.weights = _whole_weights(ratios)
         self._quotas = [_Quotas(self.weights, scale.size) for scale in schedule.scales]
         per_weight = Fraction(schedule.samples_per_cycle * order.world_size, len(schedule.scales) * sum(self.weights))
-        once_through = (len(pool) / (weight * per_weight) for pool, weight in zip(pools, self.weights, strict=True) if weight)
+        once_through = (
+            len(pool) / (weight * per_weight) for pool, weight in zip(pools, self.weights, strict=True) if weight
+        )
         self.steps = steps or ceil(min(once_through))
 
     def draw(self, epoch: int, step: int) -> Draw:
@@ -70,7 +72,7 @@ class _Quotas:
 
     def after(self, batches: int) -> np.ndarray:
         periods, rest = divmod(batches, self._period)
-        return batches * self._least + periods * self._extras[-1].astype(np.int64) + self._extras[rest]  # type: ignore[no-any-return]
+        return batches * self._least + periods * self._extras[-1].astype(np.int64) + self._extras[rest]
 
 
 def _whole_weights(ratios: Sequence[float]) -> list[int]:

@@ -36,7 +36,7 @@ class Pool:
         for source in set(sources.tolist()):
             if self.quotas[source] < self.sizes[source]:
                 offsets[sources == source] = permute(offsets[sources == source], self.sizes[source], key + 1 + source)
-        return offsets + self._first_indices[sources]  # type: ignore[no-any-return]
+        return offsets + self._first_indices[sources]
 
     def pick(self, rng: Random) -> int:
         """Any index, with each source as likely as it is in a pass."""

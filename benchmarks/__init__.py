@@ -1,0 +1,1 @@
+"""ppdata beside its peers. See docs/benchmarks.md."""

@@ -1,0 +1,50 @@
+"""Each contender as an endless stream of batches. This also runs in the peers' environment, which has no ppdata."""
+
+import logging
+import os
+from collections.abc import Iterator
+from typing import Any
+
+
+def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any]:
+    if loader_name == "DALI":
+        yield from _dali_batches(config[mode])
+        return
+    import paddle
+
+    if loader_name == "ppdata":
+        from ppdata import build_dataloader
+    else:
+        from ppocr.data import build_dataloader
+
+    logger = logging.getLogger("benchmark")
+    logger.disabled = True
+    loader = build_dataloader(config, mode, paddle.CPUPlace(), logger)
+    while True:
+        yield from loader
+
+
+def _dali_batches(section: dict[str, Any]) -> Iterator[Any]:
+    """Decode, resize to the line's height, normalise and pad. DALI encodes no labels, and makes no Paddle tensor."""
+    from nvidia.dali import fn, math, pipeline_def, types
+
+    dataset, settings = section["dataset"], section["loader"]
+    _, height, width = next(op["RecResizeImg"]["image_shape"] for op in dataset["transforms"] if "RecResizeImg" in op)
+    with open(dataset["label_file_list"][0], encoding="utf-8") as lines:
+        files = [os.path.join(dataset["data_dir"], line.split("\t")[0]) for line in lines]
+
+    @pipeline_def(batch_size=settings["batch_size_per_card"], num_threads=settings["num_workers"], device_id=None)
+    def lines_of_text() -> Any:
+        content, _ = fn.readers.file(files=files)
+        shape = fn.peek_image_shape(content, dtype=types.FLOAT)
+        image = fn.decoders.image(content, device="cpu", output_type=types.BGR)
+        used_width = math.min(math.ceil(height * shape[1] / shape[0]), width)
+        image = fn.resize(image, resize_x=used_width, resize_y=height, antialias=False)
+        return fn.crop_mirror_normalize(
+            image, crop=(height, width), crop_pos_x=0, out_of_bounds_policy="pad", mean=[127.5], std=[127.5]
+        )
+
+    pipeline = lines_of_text()
+    pipeline.build()
+    while True:
+        yield [pipeline.run()[0]]

@@ -1,0 +1,79 @@
+"""Measure one loader in a process of its own: a job comes as JSON on stdin, and the result goes to a file."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks import peers
+from benchmarks.loaders import batches
+from benchmarks.statistics import describe
+
+_WARM_UP_SECONDS = 2
+_WARM_UP_BATCHES = 8  # more than any loader prefetches
+
+
+def in_own_process(task: str, loader: str, config: dict[str, Any], mode: str, amount: float) -> Any:
+    python = sys.executable if loader == "ppdata" else peers.PYTHON
+    path = os.pathsep.join(map(str, [peers.ROOT] if loader == "ppdata" else [peers.ROOT, peers.PADDLEOCR]))
+    environment = os.environ | {"PYTHONPATH": path, "NO_ALBUMENTATIONS_UPDATE": "1"}
+    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+") as log:
+        result = Path(folder, "result.json")
+        job = json.dumps([task, loader, config, mode, amount, str(result)]).encode()
+        # A session of its own, since PaddleOCR's workers outlive their parent and its handler kills the whole group.
+        command = [python, "-m", "benchmarks.measure"]
+        child = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, start_new_session=True
+        )
+        try:
+            child.communicate(job)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+        if not result.exists():
+            raise SystemExit(f"{loader} failed:\n{Path(log.name).read_text()[-4000:]}")
+        return json.loads(result.read_text())
+
+
+def _speed(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: float) -> dict[str, float]:
+    for _ in range(_WARM_UP_BATCHES):
+        next(stream)
+    _consume(stream, _WARM_UP_SECONDS)
+    rate = _consume(stream, seconds)
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return {"rate": rate, "memory": sum(process.memory_full_info().pss for process in family)}
+
+
+def _consume(stream: Iterator[Any], seconds: float) -> float:
+    samples, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        samples += len(next(stream)[0])
+    return samples / elapsed
+
+
+def _statistics(stream: Iterator[Any], config: dict[str, Any], mode: str, count: float) -> dict[str, list[float]]:
+    keys = config[mode]["dataset"]["transforms"][-1]["KeepKeys"]["keep_keys"]
+    rows: list[dict[str, float]] = []
+    while len(rows) < count:
+        fields = [np.asarray(field) for field in next(stream)]
+        rows += [describe(dict(zip(keys, sample, strict=True))) for sample in zip(*fields, strict=True)]
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+if __name__ == "__main__":
+    task, loader, config, mode, amount, result = json.load(sys.stdin)
+    stream = batches(loader, config, mode)
+    Path(result).write_text(
+        json.dumps({"speed": _speed, "statistics": _statistics}[task](stream, config, mode, amount))
+    )
+    os._exit(0)  # PaddleOCR's loader takes seconds to shut down

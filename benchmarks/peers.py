@@ -1,0 +1,42 @@
+"""Install PaddleOCR, and on request DALI, in an environment of their own. The parity tests use it too."""
+
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+PADDLEOCR_VERSION = "3.7.0"
+ROOT = Path(__file__).resolve().parent.parent
+HOME = ROOT / ".peers"
+PYTHON = HOME / "venv" / "bin" / "python"
+PADDLEOCR = HOME / f"paddleocr-{PADDLEOCR_VERSION}"
+
+# PaddleOCR's EastRandomCropData fails on NumPy 2.4, and it opens an LMDB twice, which lmdb 2 refuses.
+_REQUIREMENTS = [
+    *("paddlepaddle", "numpy<2.4", "lmdb<2", "opencv-python-headless", "pillow", "pyyaml", "shapely", "pyclipper"),
+    *("scikit-image", "albumentations", "rapidfuzz", "tqdm", "requests", "packaging", "tokenizers", "imagesize"),
+    "psutil",
+]
+
+
+def install(dali: bool = False) -> None:
+    if not PYTHON.exists():
+        subprocess.run([sys.executable, "-m", "venv", PYTHON.parent.parent], check=True)
+    _pip("install", *_REQUIREMENTS, *(["nvidia-dali-cuda120"] if dali else []))
+    if PADDLEOCR.exists():
+        return
+    with tempfile.TemporaryDirectory(dir=HOME) as folder:
+        # Only the source release has ppocr/data and the dictionaries.
+        _pip("download", "--no-deps", "--no-binary", "paddleocr", "-d", folder, f"paddleocr=={PADDLEOCR_VERSION}")
+        with tarfile.open(next(Path(folder).glob("*.tar.gz"))) as archive:
+            archive.extractall(folder, filter="data")
+        Path(folder, PADDLEOCR.name).rename(PADDLEOCR)
+
+
+def _pip(*arguments: str) -> None:
+    subprocess.run([PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments], check=True)
+
+
+if __name__ == "__main__":
+    install()

@@ -1,0 +1,5 @@
+import sys
+
+from ppdata.cli import main
+
+sys.exit(main())

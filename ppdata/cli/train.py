@@ -1,0 +1,28 @@
+"""Train one of the compact reference models.
+
+examples:
+  ppdata train -c configs/rec_ctc.yml
+  ppdata train -c configs/rec_ctc.yml -o Global.epoch_num=20 Global.checkpoints=output/rec_ctc/latest
+"""
+
+import warnings
+from argparse import ArgumentParser, Namespace
+
+from ppdata.cli.arguments import add_config, config_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_config(parser)
+
+
+def run(arguments: Namespace) -> int:
+    config = config_of(arguments)
+    warnings.filterwarnings("ignore", "No ccache found")  # Paddle's, about C++ extensions
+    from ppdata.train.stopping import Stopped
+    from ppdata.train.trainer import train
+
+    try:
+        train(config)
+    except Stopped as stop:
+        return 128 + stop.number
+    return 0

@@ -1,0 +1,51 @@
+"""What the trainer needs to know about a model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from ppdata.datasets.base import BaseDataSet
+from ppdata.errors import ConfigError
+from ppdata.imaug.output import KeepKeys
+
+T = TypeVar("T")
+Batch = Mapping[str, Any]  # fields by name
+
+
+class Task:
+    """A model, its loss and its metric. A subclass's options are the keys of the `Architecture` section."""
+
+    model_type: ClassVar[str]
+    # The only names that these sections may hold, since the task does nothing else.
+    sections: ClassVar[Mapping[str, str]]
+    train_keys: ClassVar[Sequence[str]]
+    eval_keys: ClassVar[Sequence[str]]
+    indicators: ClassVar[Sequence[str]]  # the scores that can choose the best checkpoint; the default first
+
+    def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> Any:
+        """The model, a `paddle.nn.Layer`."""
+        raise NotImplementedError
+
+    def loss(self, model: Any, batch: Batch) -> Any:
+        raise NotImplementedError
+
+    def evaluate(self, model: Any, batches: Iterable[Batch]) -> tuple[dict[str, float], list[str]]:
+        """Scores, and some predictions to show."""
+        raise NotImplementedError
+
+    def meaning(self) -> Any:
+        """What the model's outputs stand for, as JSON. A checkpoint with another meaning cannot be resumed."""
+        return None
+
+
+def operator_of(dataset: BaseDataSet, kind: type[T]) -> T:
+    for operator in dataset.members[0].ops:
+        if isinstance(operator, kind):
+            return operator
+    raise ConfigError(f"{dataset.members[0].where}.transforms: this model needs {kind.__name__}.")
+
+
+def field_names(dataset: BaseDataSet, needed: Sequence[str]) -> Sequence[str]:
+    names = operator_of(dataset, KeepKeys).keep_keys
+    if not set(needed) <= set(names):
+        raise ConfigError(f"{dataset.members[0].where}.transforms: KeepKeys must keep {', '.join(needed)}.")
+    return names

@@ -1,0 +1,42 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+
+setup(
+    name="ppdata",
+    version=re.findall(r'__version__ = "(.+)"', (HERE / "ppdata" / "__init__.py").read_text("utf-8"))[0],
+    description="A fast, reproducible PaddlePaddle data pipeline for OCR",
+    long_description=(HERE / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.10",
+    packages=find_packages(include=["ppdata*"]),
+    package_data={"ppdata": ["py.typed"]},
+    entry_points={"console_scripts": ["ppdata = ppdata.cli:main"]},
+    install_requires=[
+        "deflate>=0.7",
+        "filelock>=3",
+        "lmdb>=1.4",
+        "numba>=0.59",
+        "numpy>=1.24",
+        "pillow>=10.1",
+        "platformdirs>=3",
+        "pydantic>=2.10",
+        "pyyaml>=6",
+        "rapidfuzz>=3",
+        "requests>=2.28",
+        "simplejpeg>=1.7",
+        "threadpoolctl>=3",
+        "tqdm>=4.60",
+        "typing-extensions>=4.6",
+    ],
+    # Paddle and OpenCV come only with an extra, so that a plain install never replaces a fork's own builds.
+    extras_require={
+        "cpu": ["paddlepaddle>=2.6", "opencv-python-headless>=4.6", "setuptools"],
+        "gpu": ["paddlepaddle-gpu>=2.6", "opencv-python>=4.6", "setuptools"],
+        "all": [],
+        "dev": ["hypothesis", "mypy", "psutil", "pytest", "ruff", "types-PyYAML", "types-requests", "types-tqdm"],
+    },
+)

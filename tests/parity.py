@@ -1,0 +1,25 @@
+"""Comparing with PaddleOCR."""
+
+import numpy as np
+
+from benchmarks.statistics import compare
+
+
+def assert_same(ours, theirs, tolerance=1e-4, values=True):
+    assert (ours is None) == (theirs is None)
+    assert len(ours or ()) == len(theirs or ())
+    for at, (our_field, their_field) in enumerate(zip(ours or (), theirs or (), strict=True)):
+        our_field, their_field = np.asarray(our_field), np.asarray(their_field)
+        assert (our_field.shape, our_field.dtype.str[:3]) == (their_field.shape, their_field.dtype.str[:3]), at
+        if values and our_field.dtype.kind == "f":
+            assert np.allclose(our_field, their_field, rtol=0, atol=tolerance), (at, abs(our_field - their_field).max())
+        elif values:
+            assert np.array_equal(our_field, their_field), at
+
+
+def assert_same_distribution(ours, theirs, relative=None):
+    """Each is a list of dicts of numbers. Means may differ by 4 standard errors, or by a `relative` share."""
+    for name in ours[0]:
+        our_mean, their_mean, errors = compare([row[name] for row in ours], [row[name] for row in theirs])
+        allowance = (relative or {}).get(name, 0) * abs(their_mean)
+        assert abs(errors) < 4 or abs(our_mean - their_mean) <= allowance, (name, our_mean, their_mean, errors)

@@ -1,0 +1,93 @@
+import json
+import os
+import signal
+import time
+
+import psutil
+import pytest
+
+from ppdata import WorkerError, build_dataloader, register_operator
+from ppdata.imaug import RecAug
+from tests.helpers import augmented_config, config_for, digest, digests, keep, own_session, read_until, survivors
+
+TRAINER = """
+import json, os, signal, subprocess, sys, time
+import ppdata
+
+config, handlers = json.loads(sys.argv[1]), sys.argv[2]
+if handlers == "chained":
+    signal.signal(signal.SIGTERM, lambda *arguments: print("own handler", flush=True))
+if handlers != "none":
+    ppdata.set_signal_handlers()
+bystander = subprocess.Popen(["sleep", "60"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+loader = ppdata.build_dataloader(config, "Train")
+while True:
+    for batch in loader:
+        time.sleep(0.01)
+    print("running", bystander.pid, *loader.worker_pids, flush=True)
+"""
+
+
+@register_operator
+class Misbehave:
+    def __init__(self, how):
+        self.how = how
+
+    def __call__(self, data):
+        if data["label"] == "w11":
+            os._exit(3) if self.how == "die" else time.sleep(60)
+        return data
+
+
+@pytest.mark.parametrize(
+    ("number", "handlers"),
+    [(signal.SIGINT, "set"), (signal.SIGTERM, "set"), (signal.SIGKILL, "set"), (signal.SIGTERM, "none")],
+)
+def test_nothing_is_left_after_a_signal_and_the_callers_group_is_spared(words, number, handlers):
+    shared_files = set(os.listdir("/dev/shm"))
+    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), handlers) as trainer:
+        bystander, *workers = (psutil.Process(int(pid)) for pid in read_until(trainer, "running").split()[1:])
+        groups = {os.getpgid(worker.pid) for worker in workers}
+        assert len(workers) == 2 and len(groups) == 1 and trainer.pid not in groups
+        workers[0].suspend()  # as if stuck where no Python code runs
+        trainer.send_signal(number)
+        assert trainer.wait(10) == -number
+        assert not survivors(workers)
+        assert survivors([bystander], 0)
+    assert set(os.listdir("/dev/shm")) <= shared_files
+
+
+def test_a_program_that_handles_the_signal_goes_on(words):
+    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), "chained") as trainer:
+        before = read_until(trainer, "running").split()[2:]
+        trainer.terminate()
+        read_until(trainer, "own handler")
+        read_until(trainer, "running")
+        after = read_until(trainer, "running").split()[2:]
+        assert len(after) == 2 and not set(before) & set(after)
+
+
+@pytest.mark.parametrize("victims", [[0], [1], [0, 1]])
+def test_killed_workers_are_replaced_with_the_same_batches(words, victims):
+    seen = []
+    with build_dataloader(augmented_config(words, num_workers=2), "Train") as loader:
+        for batch in (batch for _ in range(4) for batch in loader):
+            seen.append(digest(batch))
+            for victim in victims if len(seen) in (2, 12) else ():
+                os.kill(loader.worker_pids[victim], signal.SIGKILL)
+    assert seen == digests(build_dataloader(augmented_config(words), "Train"), 4)
+
+
+@pytest.mark.parametrize(("how", "message"), [("die", "exited with code 3 on"), ("stall", "over 1 s on")])
+def test_a_sample_that_kills_or_stalls_its_worker_is_named(words, how, message):
+    dataset = words.section(transforms=[{"Misbehave": {"how": how}}, keep("label")])
+    with pytest.raises(WorkerError, match=rf"{message} \S*labels\.txt:12"):
+        list(build_dataloader(config_for(dataset, num_workers=2, timeout=1), "Eval"))
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_bug_in_our_operator_raises_with_its_traceback(words, workers, monkeypatch):
+    monkeypatch.setattr(RecAug, "apply", lambda *arguments: 1 / 0)
+    with pytest.raises(ZeroDivisionError) as caught:
+        list(build_dataloader(augmented_config(words, num_workers=workers), "Train"))
+    assert not workers or "1 / 0" in str(caught.value.__cause__)

@@ -1,0 +1,96 @@
+from io import BytesIO
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from ppdata import BadSample
+from ppdata.kernels.decode import decode_image
+from ppdata.kernels.normalize import normalize_into
+from tests.helpers import AUGMENTED, noise, run_chain
+
+PICTURE = cv2.resize(noise(4, 6), (60, 40))
+
+
+def saved(picture, kind, **settings):
+    stream = BytesIO()
+    picture.save(stream, kind, **settings)
+    return stream.getvalue()
+
+
+def by_opencv(content, flags=cv2.IMREAD_COLOR):
+    return cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "TIFF", "WEBP"])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_opaque_images_have_opencvs_pixels(kind, mode):
+    content = saved(Image.fromarray(PICTURE).convert(mode), kind)
+    assert np.array_equal(decode_image(content, "BGR"), by_opencv(content))
+    assert np.array_equal(decode_image(content, "RGB"), by_opencv(content)[..., ::-1])
+    assert np.array_equal(decode_image(content, "GRAY")[..., 1], by_opencv(content, cv2.IMREAD_GRAYSCALE))
+
+
+@pytest.mark.parametrize(("kind", "mode"), [("JPEG", "CMYK"), ("TIFF", "CMYK"), ("GIF", "P")])
+def test_other_colour_spaces(kind, mode):
+    content = saved(Image.fromarray(PICTURE).convert(mode, palette=Image.Palette.ADAPTIVE), kind, quality=98)
+    assert np.abs(decode_image(content, "RGB").astype(int) - PICTURE).mean() < 5
+
+
+@pytest.mark.parametrize("kind", ["PNG", "WEBP", "TIFF", "GIF"])
+@pytest.mark.parametrize("ink", [0, 255])
+def test_text_on_a_transparent_background_stays_visible(kind, ink):
+    pixels = np.full((20, 20, 4), [ink, ink, ink, 0], np.uint8)
+    pixels[5:15, 5:15, 3] = 255
+    image = decode_image(saved(Image.fromarray(pixels), kind, lossless=True), "BGR")
+    assert (image[10, 10, 0], image[0, 0, 0]) == (ink, 255 - ink)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF"])
+@pytest.mark.parametrize("part", [0, 0.02, 0.5, 0.9])
+def test_a_cut_off_file_is_a_bad_sample(kind, part):
+    content = saved(Image.fromarray(noise(60, 90)), kind)
+    with pytest.raises(BadSample, match="unreadable image"):
+        decode_image(content[: int(len(content) * part)], "BGR")
+
+
+def test_every_valid_png(corpus):
+    paths = sorted((corpus / "pngsuite_valid").rglob("*.png"))
+    assert len(paths) > 100
+    for path in paths:
+        content = path.read_bytes()
+        image, reference = decode_image(content, "BGR"), by_opencv(content)
+        picture = Image.open(path)
+        if picture.has_transparency_data:
+            unchanged = by_opencv(content, cv2.IMREAD_UNCHANGED)
+            opaque = unchanged[..., 3] == np.iinfo(unchanged.dtype).max if unchanged.ndim == 3 else image == reference
+            assert opaque.any() and np.abs(image.astype(int) - reference)[opaque].max() <= 1, path
+        else:
+            assert np.array_equal(image, reference), path
+
+
+def test_exif_orientation(corpus):
+    contents = [path.read_bytes() for path in sorted((corpus / "exif_orientation").glob("*.jp*g"))]
+    images = [cv2.resize(decode_image(content, "BGR"), None, fx=0.1, fy=0.1).astype(int) for content in contents]
+    assert len(images) == 3 and all(np.abs(image - images[0]).mean() < 10 for image in images)
+    assert len({decode_image(content, "BGR", orient=False).shape for content in contents}) == 2
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (40, 1), (1, 400), (20, 20), (300, 2000)])
+def test_extreme_shapes_pass_through_augmentation(shape):
+    sample = {"image": cv2.imencode(".png", noise(*shape))[1].tobytes(), "label": "a"}
+    for _ in range(15):
+        assert run_chain(AUGMENTED, sample, {"max_text_length": 25})["image"].shape == (3, 32, 100)
+
+
+@given(st.integers(1, 70), st.integers(1, 300), st.integers(0, 40), st.integers(0, 16), st.sampled_from([1, 3]))
+def test_normalising_writes_its_row_and_nothing_else(height, width, padding, offset, channels):
+    image = np.ascontiguousarray(noise(height, width)[..., :channels])
+    levels = np.array([[0.5, 2, 3][:channels], [1, -1, 4][:channels]], np.float32)
+    expected = np.pad((image * levels[0] + levels[1]).transpose(2, 0, 1), [(0, 0), (0, 0), (0, padding)])
+    memory = np.full(expected.size + 32, 7, np.float32)
+    normalize_into(image, levels, memory[offset : offset + expected.size].reshape(expected.shape))
+    assert np.array_equal(memory, np.pad(expected.ravel(), (offset, 32 - offset), constant_values=7))

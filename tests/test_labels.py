@@ -1,0 +1,94 @@
+import unicodedata
+
+import pytest
+
+from ppdata import DataError, build_dataloader, create_operators
+from tests.helpers import DECODE, RESIZE, config_for, keep, noise
+
+
+@pytest.fixture
+def encoder(tmp_path):
+    def create(dictionary, name="CTCLabelEncode", **settings):
+        (tmp_path / "dict.txt").write_bytes(dictionary.encode())
+        common = {"character_dict_path": tmp_path / "dict.txt", "max_text_length": 6}
+        return create_operators([{name: settings}], common)[0]
+
+    return create
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("CTCLabelEncode", [2, 1, 1, 0, 0, 0]),
+        ("NRTRLabelEncode", [2, 5, 4, 4, 3, 0]),
+        ("SARLabelEncode", [3, 1, 0, 0, 3, 4]),
+    ],
+)
+def test_rows_and_decoding(encoder, name, row):
+    operator = encoder("a\nb\n", name)
+    sample = operator({"label": "baa"})
+    assert (sample["label"].tolist(), sample["length"]) == (row, 3)
+    assert operator.decode(row) == "baa"
+    assert operator.decode([row, row]) == ["baa", "baa"]
+
+
+def test_decoding_a_ctc_output_and_both_heads(encoder):
+    assert encoder("a\nb\n").decode([1, 1, 0, 1, 2, 2], merge_repeats=True) == "aab"
+    multi = encoder("a\nb\n", "MultiLabelEncode", gtc_encode="NRTRLabelEncode")
+    sample = multi({"label": "ab"})
+    assert multi.decode(sample["label_ctc"]) == multi.decode_gtc(sample["label_gtc"]) == "ab"
+
+
+def test_a_dictionary_keeps_its_indices(encoder):
+    operator = encoder("\ufeffa\r\n\r\nb\r\na\r\n\u2028", use_space_char=True)
+    assert operator.character == ["blank", "a", "", "b", "a", "\u2028", " "]
+    assert operator({"label": "ab "})["label"].tolist() == [4, 3, 6, 0, 0, 0]
+
+
+@pytest.mark.parametrize("label_form", ["NFC", "NFD"])
+@pytest.mark.parametrize("dictionary_form", ["NFC", "NFD"])
+def test_another_normal_form_is_no_unknown(encoder, label_form, dictionary_form):
+    operator = encoder("\n".join(unicodedata.normalize(dictionary_form, "é한")))
+    row = operator({"label": unicodedata.normalize(label_form, "é한")})["label"]
+    assert unicodedata.normalize("NFC", operator.decode(row)) == "é한"
+
+
+def test_right_to_left_text_keeps_its_order(encoder):
+    assert encoder("ש\nל\nו\nם")({"label": "שלום"})["label"].tolist() == [1, 2, 3, 4, 0, 0]
+
+
+def test_the_limit_applies_before_stripping(encoder):
+    assert encoder("a")({"label": "a??????"}) is None
+    assert encoder("a", "NRTRLabelEncode")({"label": "aaaaa"}) is None
+
+
+def test_unknown_characters(words, caplog):
+    words.write([*words.lines[:9], "img/9.png\tw?9"])
+    dataset = words.section(transforms=[DECODE, {"CTCLabelEncode": None}, RESIZE, keep("image", "length")])
+
+    def stats(**global_config):
+        loader = build_dataloader(config_for(dataset, global_config=global_config), "Eval")
+        list(loader)
+        return loader.stats
+
+    assert (stats().delivered, stats().stripped) == (10, {"?": 1})
+    assert "labels.txt:10: stripped '?'" in caplog.text
+    assert stats(unknown_chars="skip").delivered == 9
+    with pytest.raises(DataError, match=r"labels\.txt:10: .*'\?'"):
+        stats(unknown_chars="error")
+
+
+@pytest.mark.parametrize(("partner", "joined"), [("cd", "abcd"), ("cde", "ab")])
+def test_concatenation_joins_only_what_the_encoder_takes(partner, joined):
+    join, _ = create_operators([{"RecConAug": {"prob": 1}}, {"MultiLabelEncode": None}], {"max_text_length": 6})
+    sample = {"image": noise(32, 32), "label": "ab", "ext_data": [{"image": noise(32, 32), "label": partner}]}
+    assert join(sample)["label"] == joined
+
+
+@pytest.mark.parametrize("batch_size", [1, 20])
+def test_a_partner_is_never_the_sample_itself(words, batch_size):
+    dataset = words.section(transforms=[DECODE, {"RecConAug": {"prob": 1}}, keep("label")])
+    loader = build_dataloader(config_for(dataset, batch_size_per_card=batch_size), "Train")
+    pairs = [label.split("w")[1:] for _ in range(10) for (labels,) in loader for label in labels]
+    assert all(own != partner for own, partner in pairs)
+    assert len({partner for _, partner in pairs}) == 40

@@ -1,0 +1,11 @@
+"""`ppdata train`, from a checkout: python tools/train.py -c configs/rec_ctc.yml"""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from ppdata.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["train", *sys.argv[1:]]))
