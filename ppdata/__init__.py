@@ -35,7 +35,7 @@ __all__ = [
 ]
 
 # Lightest first, so that a name costs only the imports that it needs. Paddle alone takes over a second.
-_MODULES = ("errors", "registry", "config", "loader.signals", "imaug", "datasets", "build")
+_MODULES = ("errors", "registry", "config", "imaug", "datasets", "loader.signals", "build")
 
 
 def __getattr__(name: str) -> Any:

@@ -4,12 +4,11 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import paddle
 from pydantic import NonNegativeFloat, PositiveInt
 
 from ppdata.assemble import LoaderOptions, assemble, assemble_from
 from ppdata.datasets.balanced import Mix
-from ppdata.loader.dataloader import DataLoader
+from ppdata.loader.dataloader import DataLoader, rank_and_world_size
 from ppdata.log import current_logger, logging_to
 from ppdata.options import options, parse
 from ppdata.rng import DEFAULT_SEED
@@ -25,7 +24,7 @@ def build_dataloader(
 ) -> DataLoader:
     """The loader for `Train`, `Eval` or `Test`. As in PaddleOCR 2.x, `seed=n` selects epoch n."""
     with logging_to(logger):
-        return DataLoader(assemble(config, mode, *_rank_and_world_size()), device, current_logger(), seed or 0)
+        return DataLoader(assemble(config, mode, *rank_and_world_size()), device, current_logger(), seed or 0)
 
 
 @options
@@ -61,11 +60,7 @@ class BatchBalancedDataLoader(DataLoader):
             seed = next((member.seed for member in mix.members if member.seed != DEFAULT_SEED), DEFAULT_SEED)
         settings = parse(LoaderOptions, loader_args, "loader_args")
         scales = parse(MultiScaleSampler, sampler, "sampler") if sampler else None
-        ranks = _rank_and_world_size() if distributed else (0, 1)
+        ranks = rank_and_world_size() if distributed else (0, 1)
         super().__init__(
             assemble_from(mix, "Train", settings, scales, seed, *ranks), device, logger or current_logger()
         )
-
-
-def _rank_and_world_size() -> tuple[int, int]:
-    return paddle.distributed.get_rank(), paddle.distributed.get_world_size()

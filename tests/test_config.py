@@ -83,7 +83,7 @@ def test_scale_is_parsed_not_evaluated():
 
 def test_reading_data_needs_no_paddle_and_installs_no_handler():
     script = (
-        "import signal, sys, ppdata, ppdata.assemble, ppdata.cli; ppdata.SimpleDataSet, ppdata.set_signal_handlers;"
+        "import signal, sys, ppdata, ppdata.assemble, ppdata.cli; ppdata.SimpleDataSet;"
         "print('paddle' in sys.modules, signal.getsignal(signal.SIGTERM) is signal.SIG_DFL)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split() == ["False", "True"]

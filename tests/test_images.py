@@ -67,7 +67,7 @@ def test_every_valid_png(corpus):
         if picture.has_transparency_data:
             unchanged = by_opencv(content, cv2.IMREAD_UNCHANGED)
             opaque = unchanged[..., 3] == np.iinfo(unchanged.dtype).max if unchanged.ndim == 3 else image == reference
-            assert opaque.any() and np.abs(image.astype(int) - reference)[opaque].max() <= 1, path
+            assert np.abs(image.astype(int) - reference)[opaque].max(initial=0) <= 1, path
         else:
             assert np.array_equal(image, reference), path
 

@@ -83,7 +83,7 @@ def test_ratio_list_draws_anew_from_each_file(tmp_path):
     first, second = Words(tmp_path / "a", 40, "a"), Words(tmp_path / "b", 20, "b")
     dataset = {"name": "SimpleDataSet", "label_file_list": [first.label_file, second.label_file]}
     loader = build_dataloader(config_for({**dataset, "ratio_list": [0.25, 1]}), "Train")
-    epochs = [labels_of(loader) for _ in range(30)]
+    epochs = [labels_of(loader) for _ in range(60)]
     for labels in epochs:
         assert Counter(label[0] for label in set(labels)) == {"a": 10, "b": 20}
     assert {label for labels in epochs for label in labels} == {*first.labels, *second.labels}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.statistics import describe
-from ppdata import build_dataloader, create_operators, load_config, transform
+from ppdata import ConfigError, build_dataloader, create_operators, load_config, transform
 from ppdata.examples.common import invent_word, word_image
 from ppdata.imaug import tia
 from ppdata.kernels.mls import warp_by_points
@@ -38,7 +38,7 @@ def test_encoders(oracle, paddleocr, dictionary, encoder, keys):
     settings = {"character_dict_path": dictionary and str(paddleocr / dictionary)}
     settings |= {"max_text_length": 8, "use_space_char": True}
     labels = ["", "a", "A b", "☃\ue000", "你好1", "ab\ue000cdefg", *("x" * length for length in range(5, 10))]
-    samples = [{"label": label} for label in labels]
+    samples = [{"label": label, "image": None} for label in labels]
     for ours, theirs in zip(*both(oracle, [encoder, keep(*keys, "length")], settings, samples), strict=True):
         assert_same(ours, theirs)
 
@@ -104,6 +104,10 @@ def test_pp_ocr_v3_to_v6_load_with_only_their_paths_changed(paddleocr_configs, r
     assert len(paths) > 20
     for path in paths:
         config = real_config(path)
+        if path.stem == "PP-OCRv4_mobile_rec_distillation":  # it lacks a resize, so PaddleOCR rejects every sample
+            with pytest.raises(ConfigError, match=r"'valid_ratio'.*RecResizeImg"):
+                build_dataloader(config, "Train")
+            config["Train"]["dataset"]["transforms"].insert(-1, {"RecResizeImg": {"image_shape": [3, 48, 320]}})
         for mode in ("Train", "Eval"):
             keys = config[mode]["dataset"]["transforms"][-1]["KeepKeys"]["keep_keys"]
             assert len(next(iter(build_dataloader(config, mode)))) == len(keys), path

@@ -96,7 +96,10 @@ class Chain:
             name = type(operator).__name__
             for key in operator.needed_keys():
                 if key not in keys:
-                    fix = "Put DecodeImage before it." if key == DECODED else suggest(key, keys - {DECODED})
+                    makers = [
+                        name for name, cls in register_operator.builtin.items() if key in getattr(cls, "makes", ())
+                    ]
+                    fix = f"Put {' or '.join(makers[:3])} before it." if makers else suggest(key, keys - {DECODED})
                     raise ConfigError(f"{self._where}: {name} needs {key!r}, which nothing before it makes. {fix}")
             if isinstance(operator, KeepKeys) and following and not isinstance(following, ForeignOperator):
                 raise ConfigError(f"{self._where}: KeepKeys must come last, but {type(following).__name__} follows it.")

@@ -15,6 +15,10 @@ from ppdata.loader.ledger import EpochAudit, Ledger, Stats
 from ppdata.loader.tensors import Uploader, map_leaves, place_of, wrap
 
 
+def rank_and_world_size() -> tuple[int, int]:
+    return paddle.distributed.get_rank(), paddle.distributed.get_world_size()
+
+
 class DataLoader(paddle.io.DataLoader):
     """Each iteration is the next epoch. None of Paddle's own machinery runs, so the base class is not initialised."""
 

@@ -30,7 +30,7 @@ def wrap(array: np.ndarray) -> Any:
         return array.tolist()
     if array.dtype == np.uint64 and array.size and array.max() >> np.uint64(63):
         raise DataError(f"Paddle has no integer type that holds {array.max()}.")
-    array = np.require(array, _WIDER.get(array.dtype, array.dtype.newbyteorder("=")), "CW")
+    array = np.require(array, _WIDER.get(array.dtype, array.dtype.newbyteorder("=")), ["C", "W"])
     return paddle.Tensor(value=array, place=_CPU, zero_copy=True)
 
 

@@ -26,10 +26,10 @@ def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
     allocator = Allocator(arena.memory)
     try:
         while True:
-            position, released = connection.recv()
+            (epoch, step), released = connection.recv()
             allocator.release(released)
             try:
-                message = allocator.dumps(pipeline.run(*position, allocator.allocate))
+                message = allocator.dumps(pipeline.run(epoch, step, allocator.allocate))
             except Exception as error:
                 message = allocator.dumps(_for_the_loader(error))
             flush_streams()

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from ppdata.build import build_dataloader
 from ppdata.errors import ConfigError, DataError, PpdataError, suggest
+from ppdata.loader.dataloader import rank_and_world_size
 from ppdata.log import current_logger
 from ppdata.options import as_mapping, option_names, options, parse
 from ppdata.paths import ConfigPath
@@ -61,7 +62,7 @@ class Trainer:
 
         has_gpu = paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count() > 0
         paddle.set_device("gpu" if settings.use_gpu and has_gpu else "cpu")
-        self._rank, self._world_size = paddle.distributed.get_rank(), paddle.distributed.get_world_size()
+        self._rank, self._world_size = rank_and_world_size()
         if self._world_size > 1:
             paddle.distributed.init_parallel_env()
         self._stop = StopRequest(self._world_size)
