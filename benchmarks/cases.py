@@ -1,16 +1,24 @@
 """What is measured: PaddleOCR's own configs, with only their data paths and worker counts changed."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
+from random import Random
 from typing import Any, NamedTuple
 
 import lmdb
+import numpy as np
+from PIL import Image
 
 from benchmarks import peers
 from ppdata import load_config
+from ppdata.examples.common import invent_word, save_lines
+from ppdata.kernels.polygons import box_corners
+from ppdata.kernels.render import BUILT_IN_FONTS
 
 # Lines are repeated, so that no loader's pause between epochs counts. Nothing keeps a decoded image.
 _EPOCH_LINES = 240_000
+_EPOCH_PAGES = 6_000
 
 Data = Callable[[Path, Path], dict[str, Any]]  # from the corpus and a scratch folder to a dataset's paths
 
@@ -40,6 +48,26 @@ def _words_lmdb(corpus: Path, scratch: Path) -> dict[str, Any]:
     return {"data_dir": str(target)}
 
 
+def _scans(corpus: Path, scratch: Path) -> dict[str, Any]:
+    """A4 pages at 300 dpi, as PNG, with 45 lines each."""
+    rng, label_file = Random(0), scratch / "scans" / "labels.txt"
+    if not label_file.exists():
+        pages = []
+        for number in range(16):
+            page, label = np.full((3508, 2480), 255, np.uint8), []
+            for top in range(200, 3300, 69):
+                text = " ".join(invent_word(rng) for _ in range(rng.randint(4, 13)))
+                line = BUILT_IN_FONTS[0].coverage(text, 44)[:, :2080]
+                page[top : top + len(line), 200 : 200 + line.shape[1]] -= line
+                points = box_corners(200, top, 200 + line.shape[1], top + len(line))
+                label.append({"transcription": text, "points": points.tolist()})
+            label_file.parent.mkdir(exist_ok=True)
+            Image.fromarray(page).convert("RGB").save(label_file.with_name(f"{number}.png"))
+            pages.append(f"{number}.png\t{json.dumps(label)}")
+        save_lines(label_file, pages)
+    return repeated(label_file, scratch / "scans.txt", _EPOCH_PAGES)
+
+
 class Case(NamedTuple):
     config: str
     mode: str
@@ -55,9 +83,15 @@ class Case(NamedTuple):
 
 
 _WORDS = _label_file("rec_ic15_words", "rec_gt_test.txt")
+_STREETS = _label_file("det_ic15", "test_icdar2015_label.txt", _EPOCH_PAGES)
 
 CASES = {
     "rec-train": Case("PP-OCRv6_small_rec", "Train", _WORDS),
     "rec-eval": Case("PP-OCRv6_small_rec", "Eval", _WORDS, with_dali=True),
     "crnn-lmdb": Case("rec_mv3_none_bilstm_ctc", "Train", _words_lmdb),
+    "det6-train": Case("PP-OCRv6_small_det", "Train", _STREETS),
+    "det5-train": Case("PP-OCRv5_mobile_det", "Train", _STREETS),
+    "det-eval": Case("PP-OCRv6_small_det", "Eval", _STREETS),
+    "det6-scans": Case("PP-OCRv6_small_det", "Train", _scans),
+    "det5-scans": Case("PP-OCRv5_mobile_det", "Train", _scans),
 }

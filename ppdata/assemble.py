@@ -1,18 +1,21 @@
 """From a config to a pipeline. It needs no Paddle."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from ppdata.collate.collators import COLLATORS
 from ppdata.datasets.balanced import Mix
-from ppdata.datasets.base import BaseDataSet, Placement
+from ppdata.datasets.base import BaseDataSet, Dataset, Placement
 from ppdata.datasets.create import create_dataset
 from ppdata.errors import ConfigError, suggest
 from ppdata.options import Proportion, as_mapping, options, parse
 from ppdata.pipeline import Pipeline
 from ppdata.rng import seed_of
+from ppdata.sampling.by_shape import ShapePlan
 from ppdata.sampling.by_width import WidthPlan
 from ppdata.sampling.mix import MixPlan
 from ppdata.sampling.multi_scale import MultiScaleSampler
@@ -95,8 +98,9 @@ def assemble_from(
         schedule = Schedule([Scale(settings.batch_size_per_card)])
     else:
         raise ConfigError(f"{mode}.loader.batch_size_per_card: this setting is required.")
-    if not (settings.collate_fn is None or callable(settings.collate_fn)):
-        raise ConfigError(f"{mode}.loader.collate_fn: unknown collator {settings.collate_fn!r}.")
+    if not (settings.collate_fn is None or callable(settings.collate_fn) or str(settings.collate_fn) in COLLATORS):
+        name = settings.collate_fn
+        raise ConfigError(f"{mode}.loader.collate_fn: unknown collator {name!r}. {suggest(name, COLLATORS)}")
     limit = _DEFAULT_BAD_RATIO if settings.max_bad_ratio is None else settings.max_bad_ratio
     limits = [limit if member.max_bad_ratio is None else member.max_bad_ratio for member in dataset.members]
     plan = _plan(dataset, schedule, order, sampler)
@@ -110,4 +114,18 @@ def _plan(dataset: BaseDataSet, schedule: Schedule, order: Order, sampler: Multi
     if sampler and dataset.members[0].by_width:
         ratios = np.concatenate([source.aspect_ratios() for source in dataset.members[0].sources])
         return WidthPlan(pools[0], schedule, order, ratios, sampler.max_w)
+    if not order.training and schedule.scales[0].size > 1 and any(map(_page_resizer, dataset.members)):
+        return ShapePlan(pools, schedule, order, partial(_page_shape, dataset))
     return PassPlan(pools, schedule, order)
+
+
+def _page_resizer(member: Dataset) -> Any:
+    """By name, since it may be a fork's."""
+    return next((op for op in member.ops if type(op).__name__ == "DetResizeForTest"), None)
+
+
+def _page_shape(dataset: BaseDataSet, member: int, index: int, key: int) -> tuple[int, int] | None:
+    own = dataset.members[member]
+    size, resizer = own.image_size(index, key), _page_resizer(own)
+    # A user's code may do anything with the size, but will do the same for equal sizes.
+    return resizer.output_size(*size) if size and resizer and not own.chain.has_user_code else size

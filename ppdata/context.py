@@ -10,11 +10,13 @@ Sample = dict[str, Any]
 class Context:
     """Goes with one sample from its source to the end of its chain."""
 
-    __slots__ = ("_rng", "draw_partner", "epoch", "key", "shape", "stripped")
+    __slots__ = ("_rng", "doubtful_polygons", "draw_partner", "epoch", "key", "paddleocr_epoch", "shape", "stripped")
 
     def __init__(self, key: int | None = None, epoch: int = 0, shape: tuple[int, int] | None = None) -> None:
         self.key = key
         self.epoch = epoch
+        self.paddleocr_epoch = 0  # PaddleOCR tells operators the epoch only where `ratio_list` has an entry below 1
+        self.doubtful_polygons: int | None = None  # that training ignores, once it has looked
         self.shape = shape  # (height, width), where the plan chooses it
         self.stripped = ""  # characters that the encoder took out of the label
         # Gives another sample, which is read-only, or None if there is none to be had.

@@ -9,7 +9,9 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from ppdata.collate import Allocate, Mismatch, collate
+from ppdata.collate.collators import COLLATORS
+from ppdata.collate.padding import pad_pages
+from ppdata.collate.stack import Allocate, Mismatch, collate
 from ppdata.context import Context, Sample
 from ppdata.datasets.base import Dataset
 from ppdata.errors import BadSample, DataError
@@ -19,7 +21,8 @@ from ppdata.rng import derive_key, global_generators_preserved, seed_global_gene
 from ppdata.sampling.plan import Draw, Plan, Tickets
 
 # With fewer, a batch's lines would be mostly made of each other.
-_MIN_PARTNERS_IN_BATCH = 8
+_MIN_PARTNERS_IN_BATCH = 4
+_PARTNER_TRIES = 4
 NO_SAMPLE = -1
 
 
@@ -31,7 +34,7 @@ class Pipeline:
         members: Sequence[Dataset],
         plan: Plan,
         bad_ratios: Sequence[float],
-        collate_fn: Callable[[list[Any]], Any] | None = None,
+        collate_fn: str | Callable[[list[Any]], Any] | None = None,
     ) -> None:
         self.members = members
         self.plan = plan
@@ -39,7 +42,7 @@ class Pipeline:
         self.collate_fn = collate_fn
         # The member and index in hand. A worker shares these cells, so that a sample that kills it can be named.
         self.in_hand: MutableSequence[int] = [NO_SAMPLE, 0]
-        self._has_user_code = collate_fn is not None or any(member.has_user_code for member in members)
+        self._has_user_code = callable(collate_fn) or any(member.has_user_code for member in members)
 
     def run(self, epoch: int, step: int, allocate: Allocate) -> tuple[Any, Report]:
         """The batch, as NumPy arrays, or None if all its samples are left out."""
@@ -53,11 +56,14 @@ class Pipeline:
             return (self._collate(job, allocate) if job.samples else None), job.report
 
     def _collate(self, job: "_Job", allocate: Allocate) -> Any:
-        if self.collate_fn is not None:
+        if callable(self.collate_fn):
             seed_global_generators(Random(derive_key("collate", job.draw.tickets[0].keys[0])))
             batch = self.collate_fn([compute_all(sample) for sample in job.samples])
             return list(batch) if isinstance(batch, tuple) else batch
         try:
+            if self.collate_fn:
+                return COLLATORS[self.collate_fn](job.samples, allocate)
+            pad_pages(job.samples, self.members[job.origins[0][0]].chain.field_names)
             batch = collate(job.samples, allocate)
         except Mismatch as error:
             first, other = (
@@ -121,6 +127,8 @@ class _Job:
         self.origins.append((member, index))
         if context.stripped:
             self.report.stripped.append((dataset.locate(index), context.stripped))
+        if context.doubtful_polygons:
+            self.report.doubtful.append((dataset.locate(index), context.doubtful_polygons))
 
     def _substitute(self, member: int, rng: Random, draw_partner: Any) -> None:
         failures = [self.report.failures[-1]]
@@ -154,7 +162,7 @@ class _Partners:
         ]
 
     def draw(self, index: int, epoch: int, rng: Random) -> Sample | None:
-        if len(self._good) >= _MIN_PARTNERS_IN_BATCH:
+        for _ in range(_PARTNER_TRIES if len(self._good) >= _MIN_PARTNERS_IN_BATCH else 0):
             other, partner = self._good[int(rng.random() * len(self._good))]
             if other != index:
                 return partner

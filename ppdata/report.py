@@ -25,6 +25,7 @@ class Report:
     repeated: int = 0
     failures: list[Failure] = field(default_factory=list)
     stripped: list[tuple[str, str]] = field(default_factory=list)  # a location, and what its label lost
+    doubtful: list[tuple[str, int]] = field(default_factory=list)  # a location, and how many polygons are ignored
 
 
 def commonest(counts: Counter[str], examples: Mapping[str, Failure]) -> str:

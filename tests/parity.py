@@ -1,8 +1,12 @@
 """Comparing with PaddleOCR."""
 
+import copy
+import random
+
 import numpy as np
 
 from benchmarks.statistics import compare
+from ppdata import create_operators, transform
 
 
 def assert_same(ours, theirs, tolerance=1e-4, values=True):
@@ -23,3 +27,11 @@ def assert_same_distribution(ours, theirs, relative=None):
         our_mean, their_mean, errors = compare([row[name] for row in ours], [row[name] for row in theirs])
         allowance = (relative or {}).get(name, 0) * abs(their_mean)
         assert abs(errors) < 4 or abs(our_mean - their_mean) <= allowance, (name, our_mean, their_mean, errors)
+
+
+def both(oracle, transforms, global_config, samples):
+    """What ppdata and PaddleOCR make of the samples."""
+    operators = create_operators(transforms, global_config)
+    random.seed(0)
+    ours = [transform(copy.deepcopy(sample), operators) for sample in samples]
+    return ours, oracle("transform", transforms, global_config, samples)

@@ -76,7 +76,7 @@ def test_absolute_home_and_unusual_paths(words, monkeypatch):
 def test_a_json_list_gives_each_alternative(words):
     words.write([json.dumps(["img/0.png", "img/1.png"]) + "\tw"] * 40)
     names = labels_in(config_for(words.section(transforms=[keep("label", "filename")])), "Train")
-    assert set(names) == {"img/0.png", "img/1.png"}
+    assert set(names) == {str(words.image(0)), str(words.image(1))}
 
 
 def test_ratio_list_draws_anew_from_each_file(tmp_path):

@@ -5,22 +5,15 @@ import numpy as np
 import pytest
 
 from benchmarks.statistics import describe
-from ppdata import ConfigError, build_dataloader, create_operators, load_config, transform
+from ppdata import ConfigError, build_dataloader, load_config
 from ppdata.examples.common import invent_word, word_image
 from ppdata.imaug import tia
 from ppdata.kernels.mls import warp_by_points
 from tests.helpers import DECODE, keep
-from tests.parity import assert_same, assert_same_distribution
+from tests.parity import assert_same, assert_same_distribution, both
 
 RNG = random.Random(0)
 IMAGES = [word_image(invent_word(RNG), RNG) for _ in range(30)]
-
-
-def both(oracle, transforms, global_config, samples):
-    operators = create_operators(transforms, global_config)
-    random.seed(0)
-    ours = [transform(dict(sample), operators) for sample in samples]
-    return ours, oracle("transform", transforms, global_config, samples)
 
 
 @pytest.mark.parametrize("dictionary", [None, "ppocr/utils/en_dict.txt", "ppocr/utils/dict/ppocrv6_dict.txt"])

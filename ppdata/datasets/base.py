@@ -15,6 +15,7 @@ from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, ConfigError, DataError
 from ppdata.imaug.chain import Chain, create_operators
 from ppdata.imaug.deferred import compute_all
+from ppdata.kernels.decode import image_size
 from ppdata.options import OneOrMore, Proportion, options
 from ppdata.rng import derive_key, global_generators_preserved, seed_of
 from ppdata.sampling.pool import Pool
@@ -121,6 +122,8 @@ class Dataset(BaseDataSet):
 
     def begin(self, index: int, context: Context) -> Any:
         """Read a sample, and take it as far as partners go."""
+        if not self.pool.is_whole:
+            context.paddleocr_epoch = context.epoch
         number = bisect_right(self._firsts, index) - 1
         data = self.sources[number].read(index - self._firsts[number], context)
         return self._run(self.chain.head, data, context)
@@ -142,6 +145,16 @@ class Dataset(BaseDataSet):
                 except BadSample:
                     continue
         return None
+
+    def image_size(self, index: int, key: int) -> tuple[int, int] | None:
+        """The height and width once decoded, from the header alone; None for a bad sample."""
+        source, index = self.source_of(index)
+        orient = not any(getattr(op, "ignore_orientation", False) for op in self.ops)
+        try:
+            image = source.read(index, Context(key))["image"]
+            return image_size(image, orient) if isinstance(image, bytes) else image.shape[:2]
+        except BadSample:
+            return None
 
     def source_of(self, index: int) -> tuple[Source, int]:
         number = bisect_right(self._firsts, index) - 1

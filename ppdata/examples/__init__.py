@@ -9,13 +9,15 @@ from platformdirs import user_cache_path
 
 from ppdata.atomic import replacing
 from ppdata.errors import ConfigError, suggest
-from ppdata.examples import words
+from ppdata.examples import pages, words
 from ppdata.log import current_logger
 
 _VERSION = 1  # of what the writers make; raising it leaves users' cached copies behind
 _WRITERS: dict[str, Callable[[Path, Random], None]] = {
     "words": words.write_file_list,
     "words_lmdb": words.write_words_lmdb,
+    "turned_words": words.write_turned_words,
+    "pages": pages.write_pages,
 }
 
 

@@ -20,3 +20,12 @@ def write_file_list(folder: Path, rng: Random) -> None:
 def write_words_lmdb(folder: Path, rng: Random) -> None:
     words = [invent_word(rng) for _ in range(3000)]
     write_lmdb(folder, recognition_entries((encoded(word_image(word, rng)), word) for word in words))
+
+
+def write_turned_words(folder: Path, rng: Random) -> None:
+    for part, count in ("train", 4800), ("val", 500):
+        angles = {f"{part}/{number:05d}.jpg": rng.choice(["0", "180"]) for number in range(count)}
+        for name, angle in angles.items():
+            image = word_image(invent_word(rng, part), rng)
+            save_image(folder / name, image if angle == "0" else image[::-1, ::-1])
+        save_lines(folder / f"{part}.txt", map("\t".join, angles.items()))

@@ -1,29 +1,13 @@
-"""Operators, by subject. Importing this package registers ours."""
+"""Operators, by subject. Importing this package registers ours, and each can be imported from it by name."""
 
-from ppdata.imaug.augment import BaseDataAugmentation, RecAug
-from ppdata.imaug.base import Operator
+from importlib import import_module
+from pkgutil import iter_modules
+
 from ppdata.imaug.chain import create_operators, transform
-from ppdata.imaug.concat import RecConAug
-from ppdata.imaug.decode import DecodeImage
-from ppdata.imaug.labels import CTCLabelEncode, MultiLabelEncode, NRTRLabelEncode, SARLabelEncode
-from ppdata.imaug.output import KeepKeys, NormalizeImage, ToCHWImage
-from ppdata.imaug.resize import RecResizeImg, SVTRRecResizeImg
+from ppdata.registry import register_operator
 
-__all__ = [
-    "BaseDataAugmentation",
-    "CTCLabelEncode",
-    "DecodeImage",
-    "KeepKeys",
-    "MultiLabelEncode",
-    "NRTRLabelEncode",
-    "NormalizeImage",
-    "Operator",
-    "RecAug",
-    "RecConAug",
-    "RecResizeImg",
-    "SARLabelEncode",
-    "SVTRRecResizeImg",
-    "ToCHWImage",
-    "create_operators",
-    "transform",
-]
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+globals().update(register_operator.builtin)
+
+__all__ = ["create_operators", "transform"]

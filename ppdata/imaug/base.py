@@ -39,6 +39,7 @@ class Operator:
     def __call__(self, data: Sample) -> Any:
         """PaddleOCR's calling convention: ordinary arrays, partners in `ext_data`, and None for a bad sample."""
         context = Context()
+        context.paddleocr_epoch = data.get("epoch", 0)
         partners = iter(data.get("ext_data") or ())
         context.draw_partner = lambda rng: next(partners, None)
         try:

@@ -68,6 +68,8 @@ class Chain:
         if multi_scale:
             self._add_batch_resize()
         wanting = [at for at, operator in enumerate(self.operators) if getattr(operator, "ext_data_num", 0)]
+        last = operators[-1] if operators else None
+        self.field_names: Sequence[str] = getattr(last, "keep_keys", ())
         self.wants_partners = bool(wanting)
         split = min(partner_depth, wanting[0]) if wanting else 0
         self.head = [operator.apply for operator in self.operators[:split]]
@@ -99,7 +101,11 @@ class Chain:
                     makers = [
                         name for name, cls in register_operator.builtin.items() if key in getattr(cls, "makes", ())
                     ]
-                    fix = f"Put {' or '.join(makers[:3])} before it." if makers else suggest(key, keys - {DECODED})
+                    fix = (
+                        f"Put {' or '.join(sorted(makers, key=lambda name: not name.startswith('Rec'))[:3])} before it."
+                        if makers
+                        else suggest(key, keys - {DECODED})
+                    )
                     raise ConfigError(f"{self._where}: {name} needs {key!r}, which nothing before it makes. {fix}")
             if isinstance(operator, KeepKeys) and following and not isinstance(following, ForeignOperator):
                 raise ConfigError(f"{self._where}: KeepKeys must come last, but {type(following).__name__} follows it.")

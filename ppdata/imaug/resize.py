@@ -72,6 +72,17 @@ class RecResizeImg(SVTRRecResizeImg):
         return fit_line(data, image, channels, height, width, self.padding or widens)
 
 
+@register_operator.add_builtin
+@options
+class ClsResizeImg(LineResizer):
+    """Resize to `image_shape` (C, H, W), keeping the ratio and padding, and scale to [-1, 1]."""
+
+    image_shape: tuple[Literal[1, 3], PositiveInt, PositiveInt]
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        return fit_line(data, image_of(data), *self.image_shape, padding=True)
+
+
 class FitBatchShape(LineResizer):
     """The resize of a multi-scale batch, whose shape the plan chooses."""
 

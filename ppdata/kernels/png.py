@@ -7,6 +7,7 @@ import numpy as np
 from numba import boolean, int64, uint8
 
 from ppdata.kernels.jit import helper, kernel, writes
+from ppdata.limits import MAX_PIXELS, MAX_SIDE
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -16,7 +17,6 @@ _CHECKSUM = struct.Struct(">I").unpack_from
 _CHANNELS = {0: 1, 2: 3, 6: 4}  # by colour type: grey, RGB, RGBA
 _CHUNKS_THAT_CHANGE_THE_PICTURE = frozenset({b"tRNS", b"eXIf", b"acTL"})
 _IDAT_CRC = deflate.crc32(b"IDAT")
-_MAX_PIXELS = 1 << 26
 _SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
 
 
@@ -27,7 +27,9 @@ def decode_plain_png(content: bytes, bgr: bool) -> np.ndarray | None:
         channels = _CHANNELS.get(colour_type)
         if not (kind == b"IHDR" and channels and depth == 8 and methods == b"\0\0\0"):
             return None
-        if not 0 < width * height <= _MAX_PIXELS or deflate.crc32(content[12:29]) != checksum:
+        if not 0 < width * height <= MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE:
+            return None
+        if deflate.crc32(content[12:29]) != checksum:
             return None
         pieces = []
         start = 33

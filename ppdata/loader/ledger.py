@@ -22,6 +22,7 @@ class Stats:
     delivered: int = 0
     left_out: dict[str, dict[str, int]] = field(default_factory=dict)  # by source, then by reason
     stripped: dict[str, int] = field(default_factory=dict)  # characters outside the dictionary
+    ignored_polygons: int = 0  # degenerate or self-crossing
     repeated: int = 0  # samples used again within an epoch, to fill batches
     dropped: int = 0  # samples that finished epochs did not reach, over all ranks
 
@@ -32,6 +33,8 @@ class Stats:
         if self.stripped:
             characters = "".join(character for character, _ in Counter(self.stripped).most_common(50))
             parts.append(f"{sum(self.stripped.values())} characters outside the dictionary stripped ({characters!r})")
+        if self.ignored_polygons:
+            parts.append(f"{self.ignored_polygons} degenerate or self-crossing polygons ignored")
         if self.repeated:
             parts.append(f"{self.repeated} repeated to fill batches")
         if self.dropped:
@@ -41,6 +44,7 @@ class Stats:
     def add(self, report: Report) -> None:
         self.delivered += report.delivered
         self.repeated += report.repeated
+        self.ignored_polygons += sum(count for _, count in report.doubtful)
         for failure in report.failures:
             reasons = self.left_out.setdefault(failure.source, {})
             reasons[failure.reason] = reasons.get(failure.reason, 0) + 1
@@ -67,6 +71,8 @@ class Ledger:
             self._warn(failure.reason, f"{failure}\n{trace}".rstrip())
         for location, characters in report.stripped:
             self._warn("stripped", f"{location}: stripped {characters!r}, not in the dictionary. {UNKNOWN_CHARS_FIX}")
+        for location, count in report.doubtful:
+            self._warn("doubtful", f"{location}: ignored {count} degenerate or self-crossing polygons. Redraw them.")
 
     def _warn(self, reason: str, message: str) -> None:
         count, now = self._messages[reason], time.monotonic()
@@ -106,7 +112,7 @@ class EpochAudit:
         self._ledger.stats.dropped += dropped
         if self._is_whole:
             self._judge(list(self._planned))
-        if stats.left_out or stats.stripped:
+        if stats.left_out or stats.stripped or stats.ignored_polygons:
             self._ledger.logger.warning(f"{self._ledger.name}: {stats}")
         elif stats.repeated or stats.dropped:
             self._ledger.logger.info(f"{self._ledger.name}: {stats}")

@@ -20,7 +20,7 @@ class Pool:
         self._first_positions = np.cumsum([0, *self.quotas])
         self._first_indices = np.cumsum([0, *sizes])
         self._length = sum(self.quotas)
-        self._is_whole = self.quotas == self.sizes
+        self.is_whole = self.quotas == self.sizes
 
     def __len__(self) -> int:
         return self._length
@@ -29,7 +29,7 @@ class Pool:
         """The indices at `positions`."""
         if shuffle:
             positions = permute(positions, self._length, key)
-        if self._is_whole:
+        if self.is_whole:
             return positions
         sources = np.searchsorted(self._first_positions, positions, "right") - 1
         offsets = positions - self._first_positions[sources]
@@ -41,4 +41,4 @@ class Pool:
     def pick(self, rng: Random) -> int:
         """Any index, with each source as likely as it is in a pass."""
         position = rng.randrange(self._length)
-        return position if self._is_whole else int(self.select(np.array([position]), rng.getrandbits(62))[0])
+        return position if self.is_whole else int(self.select(np.array([position]), rng.getrandbits(62))[0])

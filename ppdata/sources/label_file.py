@@ -42,7 +42,7 @@ class LabelFile(Source):
         columns = self._columns(index)
         name = self._images.choose(columns[0].strip(), context)
         path = self._images.path_of(name)
-        return {"img_path": path, "filename": name, "label": columns[1], "image": self._images.read(path)}
+        return {"img_path": path, "filename": path, "label": columns[1], "image": self._images.read(path)}
 
     def locate(self, index: int) -> str:
         index += self._header_lines

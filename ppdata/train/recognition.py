@@ -14,11 +14,8 @@ from ppdata.errors import DataError
 from ppdata.imaug.labels import CTCLabelEncode
 from ppdata.log import current_logger
 from ppdata.options import options
-from ppdata.train.layers import conv_block, with_three_channels
-from ppdata.train.task import Batch, Task, operator_of
-
-_ROWS = 4
-_SHOWN = 10
+from ppdata.train.layers import LineFeatures
+from ppdata.train.task import SHOWN, Batch, Task, operator_of
 
 
 class CRNN(nn.Layer):
@@ -26,21 +23,12 @@ class CRNN(nn.Layer):
 
     def __init__(self, classes: int, channels: int, hidden_size: int) -> None:
         super().__init__()
-        self.features = nn.Sequential(
-            conv_block(3, channels, 2),
-            conv_block(channels, 2 * channels, 2),
-            conv_block(2 * channels, 4 * channels, (2, 1)),
-        )
-        self.columns = nn.Linear(4 * channels * _ROWS, 2 * hidden_size)
-        self.norm = nn.LayerNorm(2 * hidden_size)
+        self.columns = LineFeatures(channels, 2 * hidden_size)
         self.context = nn.LSTM(2 * hidden_size, hidden_size, direction="bidirect")
         self.head = nn.Linear(2 * hidden_size, classes)
 
     def forward(self, images: Any) -> Any:
-        features = self.features(with_three_channels(images))
-        if features.shape[2] != _ROWS:
-            features = nn.functional.adaptive_avg_pool2d(features, (_ROWS, features.shape[3]))
-        columns = nn.functional.relu(self.norm(self.columns(features.flatten(1, 2).transpose([0, 2, 1]))))
+        columns = self.columns(images)
         # The path around the LSTM shortens the stretch in which CTC predicts only blanks.
         return self.head(columns + self.context(columns)[0])
 
@@ -106,4 +94,4 @@ def score_texts(pairs: Sequence[tuple[Any, Any]]) -> tuple[dict[str, float], lis
         "acc": float(np.mean([truth == guess for truth, guess in pairs])),
         "norm_edit_dis": float(np.mean([Levenshtein.normalized_similarity(*pair) for pair in pairs])),
     }
-    return scores, [f"{truth!r:24} read as {guess!r}" for truth, guess in pairs[:_SHOWN]]
+    return scores, [f"{truth!r:24} read as {guess!r}" for truth, guess in pairs[:SHOWN]]

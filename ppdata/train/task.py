@@ -9,6 +9,7 @@ from ppdata.imaug.output import KeepKeys
 
 T = TypeVar("T")
 Batch = Mapping[str, Any]  # fields by name
+SHOWN = 10  # predictions, at the end of a run
 
 
 class Task:

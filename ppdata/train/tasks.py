@@ -5,10 +5,12 @@ from typing import Any
 
 from ppdata.errors import ConfigError
 from ppdata.options import as_mapping, parse
+from ppdata.train.classification import CompactCls
+from ppdata.train.detection import CompactDB
 from ppdata.train.recognition import CompactCRNN
 from ppdata.train.task import Task
 
-_TASKS: dict[str, type[Task]] = {task.__name__: task for task in [CompactCRNN]}
+_TASKS: dict[str, type[Task]] = {task.__name__: task for task in [CompactCRNN, CompactDB, CompactCls]}
 _PADDLEOCR_PARTS = ("Transform", "Backbone", "Neck", "Head", "Models")
 _USE_PADDLEOCR = (
     "To train PaddleOCR's models on ppdata's loader, go to a PaddleOCR checkout and run "

@@ -1,4 +1,4 @@
-"""From a list of samples to a batch, with the types that Paddle's own collation gives."""
+"""The default layout, with the types that Paddle's own collation gives."""
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Number
@@ -26,13 +26,13 @@ def collate(samples: Sequence[Any], allocate: Allocate, field: str = "") -> Any:
     if isinstance(first, np.ndarray | Deferred):
         return _stack(samples, allocate, field)
     if isinstance(first, Number | np.bool_):
-        _require(samples, lambda sample: getattr(sample, "ndim", 1) == 0 or isinstance(sample, Number), field)
+        require_alike(samples, lambda sample: getattr(sample, "ndim", 1) == 0 or isinstance(sample, Number), field)
         return np.array(samples)
     if isinstance(first, Mapping):
-        _require(samples, lambda sample: isinstance(sample, Mapping) and sample.keys() == first.keys(), field)
+        require_alike(samples, lambda sample: isinstance(sample, Mapping) and sample.keys() == first.keys(), field)
         return {key: collate([sample[key] for sample in samples], allocate, f"{field}[{key!r}]") for key in first}
     if isinstance(first, list | tuple):
-        _require(samples, lambda sample: isinstance(sample, list | tuple) and len(sample) == len(first), field)
+        require_alike(samples, lambda sample: isinstance(sample, list | tuple) and len(sample) == len(first), field)
         return [collate(column, allocate, f"{field}[{at}]") for at, column in enumerate(zip(*samples, strict=True))]
     if hasattr(first, "__array__"):  # a tensor or a Pillow image from a user's code
         return _stack([np.asarray(sample) for sample in samples], allocate, field)
@@ -41,7 +41,7 @@ def collate(samples: Sequence[Any], allocate: Allocate, field: str = "") -> Any:
 
 def _stack(samples: Sequence[Any], allocate: Allocate, field: str) -> np.ndarray:
     shape = samples[0].shape
-    _require(samples, lambda sample: getattr(sample, "shape", None) == shape, field)
+    require_alike(samples, lambda sample: getattr(sample, "shape", None) == shape, field)
     dtype = np.result_type(*{sample.dtype for sample in samples})
     out = allocate((len(samples), *shape), dtype)
     for row, sample in enumerate(samples):
@@ -54,7 +54,7 @@ def _stack(samples: Sequence[Any], allocate: Allocate, field: str) -> np.ndarray
     return out
 
 
-def _require(samples: Sequence[Any], is_like_first: Callable[[Any], bool], field: str) -> None:
+def require_alike(samples: Sequence[Any], is_like_first: Callable[[Any], bool], field: str) -> None:
     if not all(map(is_like_first, samples)):
         row = next(row for row, sample in enumerate(samples) if not is_like_first(sample))
         raise Mismatch(f"sample{field} is {_kind(samples[0])} in one and {_kind(samples[row])} in the other", row)

@@ -1,0 +1,92 @@
+"""A page's labels: `polys`, with an entry of `texts` and of `ignore_tags` for each."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ppdata.context import Context, Sample
+from ppdata.errors import BadSample
+from ppdata.imaug.base import Operator
+from ppdata.kernels.polygons import are_doubtful, moved
+from ppdata.limits import MAX_COORDINATE, MAX_POINTS, MAX_POLYGONS
+from ppdata.options import options
+from ppdata.registry import register_operator
+
+PAGE_KEYS = ("polys", "texts", "ignore_tags")
+_FORMAT = 'Write the label as [{"transcription": "text", "points": [[x, y], ...]}, ...].'
+
+
+@register_operator.add_builtin
+@options
+class DetLabelEncode(Operator):
+    """Parse `label`, a JSON list of polygons with their text. The texts `###` and `*` mark a polygon as ignored."""
+
+    needs = ("label",)
+    makes = PAGE_KEYS
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        try:
+            entries = json.loads(data["label"])
+            if not isinstance(entries, list):
+                raise TypeError("it is not a list")
+            texts, outlines = [entry["transcription"] for entry in entries], [entry["points"] for entry in entries]
+            if len(entries) > MAX_POLYGONS or max(map(len, outlines), default=0) > MAX_POINTS:
+                limit = f"the limit is {MAX_POLYGONS} polygons of {MAX_POINTS} points"
+                raise BadSample("too many polygons or points", limit, "Divide the page, or simplify its outlines.")
+            polygons = as_polygons(outlines)
+        except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+            problem = f"no key {error}" if isinstance(error, KeyError) else error
+            raise BadSample("malformed polygons", f"{problem} in {data['label']!r:.120}", _FORMAT) from None
+        if (np.abs(polygons) > MAX_COORDINATE).any():
+            raise BadSample("malformed polygons", f"a coordinate is beyond {MAX_COORDINATE}", _FORMAT)
+        ignored = np.array([text in ("###", "*") for text in texts], bool)
+        data.update(polys=polygons, texts=texts, ignore_tags=ignored | np.isnan(polygons).any(axis=(1, 2)))
+        return data
+
+
+def as_polygons(outlines: Sequence[Any]) -> np.ndarray:
+    if not len(outlines):
+        return np.empty((0, 4, 2), np.float32)
+    if not isinstance(outlines, np.ndarray) or outlines.dtype == object:
+        most = max(map(len, outlines))
+        outlines = [row if len(row) == most else [*row, *[row[-1]] * (most - len(row))] for row in outlines]
+    polygons = np.ascontiguousarray(outlines, np.float32)
+    if polygons.ndim != 3 or polygons.shape[2] != 2:
+        raise ValueError("points must be [x, y] pairs")
+    return polygons
+
+
+def training_polygons(data: Sample, context: Context) -> tuple[np.ndarray, np.ndarray]:
+    """The polygons, and which of them training ignores: also those that are degenerate or cross themselves."""
+    polygons, ignored = as_polygons(data["polys"]), np.asarray(data["ignore_tags"], bool)
+    doubtful = are_doubtful(polygons) & ~ignored
+    # Counted only at the first look. What turns doubtful later was made so by a crop, not by its label.
+    if context.doubtful_polygons is None:
+        context.doubtful_polygons = int(np.count_nonzero(doubtful))
+    data["polys"], data["ignore_tags"] = polygons, ignored | doubtful
+    return polygons, data["ignore_tags"]
+
+
+def move_polygons(data: Sample, matrix: np.ndarray) -> None:
+    if "polys" in data:
+        data["polys"] = moved(as_polygons(data["polys"]), matrix)
+
+
+def keep_polygons(data: Sample, kept: np.ndarray) -> None:
+    data["polys"], data["ignore_tags"] = data["polys"][kept], np.asarray(data["ignore_tags"], bool)[kept]
+    data["texts"] = [text for text, is_kept in zip(data["texts"], kept.tolist(), strict=True) if is_kept]
+
+
+class Bounds:
+    """The polygons' bounding boxes."""
+
+    def __init__(self, polygons: np.ndarray) -> None:
+        (self.left, self.top), (self.right, self.bottom) = polygons.min(axis=1).T, polygons.max(axis=1).T
+
+    def touch(self, x: float, y: float, width: float, height: float) -> np.ndarray:
+        return (self.right >= x) & (self.left <= x + width) & (self.bottom >= y) & (self.top <= y + height)
+
+    def within(self, x: float, y: float, width: float, height: float) -> np.ndarray:
+        return (self.left >= x) & (self.right <= x + width) & (self.top >= y) & (self.bottom <= y + height)

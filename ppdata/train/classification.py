@@ -1,0 +1,49 @@
+"""Telling which way up a line is."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from paddle import nn
+from pydantic import PositiveInt
+
+from ppdata.datasets.base import BaseDataSet
+from ppdata.imaug.orientation import ClsLabelEncode
+from ppdata.options import options
+from ppdata.train.layers import LineFeatures
+from ppdata.train.task import SHOWN, Batch, Task, operator_of
+
+
+class Classifier(nn.Layer):
+    def __init__(self, classes: int, channels: int) -> None:
+        super().__init__()
+        self.columns = LineFeatures(channels, 4 * channels)
+        self.head = nn.Linear(4 * channels, classes)
+
+    def forward(self, images: Any) -> Any:
+        return self.head(self.columns(images).mean(axis=1))
+
+
+@options
+class CompactCls(Task):
+    model_type = "cls"
+    sections: ClassVar = {"Loss": "ClsLoss", "PostProcess": "ClsPostProcess", "Metric": "ClsMetric"}
+    train_keys = eval_keys = ("image", "label")
+    indicators = ("acc",)
+
+    channels: PositiveInt = 16
+
+    def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> Any:
+        self._names = operator_of(dataset, ClsLabelEncode).names
+        return Classifier(len(self._names), self.channels)
+
+    def meaning(self) -> Any:
+        return self._names
+
+    def loss(self, model: Any, batch: Batch) -> Any:
+        return nn.functional.cross_entropy(model(batch["image"]), batch["label"])
+
+    def evaluate(self, model: Any, batches: Iterable[Batch]) -> tuple[dict[str, float], list[str]]:
+        pairs = np.hstack([[batch["label"].numpy(), model(batch["image"]).argmax(-1).numpy()] for batch in batches])
+        shown = [f"{self._names[truth]:5} taken for {self._names[guess]}" for truth, guess in pairs.T[:SHOWN]]
+        return {"acc": float(np.mean(pairs[0] == pairs[1]))}, shown
