@@ -27,6 +27,7 @@ setup(
         "pyclipper>=1.3",
         "pyyaml>=6",
         "rapidfuzz>=3",
+        "regex>=2023",
         "requests>=2.28",
         "shapely>=2",
         "simplejpeg>=1.7",
@@ -38,7 +39,18 @@ setup(
     extras_require={
         "cpu": ["paddlepaddle>=2.6", "opencv-python-headless>=4.6", "setuptools"],
         "gpu": ["paddlepaddle-gpu>=2.6", "opencv-python>=4.6", "setuptools"],
-        "all": [],
-        "dev": ["hypothesis", "mypy", "psutil", "pytest", "ruff", "types-PyYAML", "types-requests", "types-tqdm"],
+        "formula": ["tokenizers>=0.15"],
+        "all": ["tokenizers>=0.15"],
+        "dev": [
+            "hypothesis",
+            "mypy",
+            "psutil",
+            "pytest",
+            "ruff",
+            "types-PyYAML",
+            "types-regex",
+            "types-requests",
+            "types-tqdm",
+        ],
     },
 )

@@ -2,7 +2,7 @@
 # For your own data, change the `example:` paths. Each line of a label file is: image path, tab, 0 or 180.
 
 Global:
-  epoch_num: 8
+  epoch_num: 24
   seed: 1024
   use_gpu: true                 # if Paddle has one
   save_model_dir: output/cls_angle

@@ -1,28 +1,23 @@
 """From a config to a pipeline. It needs no Paddle."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from ppdata.collate.collators import COLLATORS
-from ppdata.datasets.balanced import Mix
-from ppdata.datasets.base import BaseDataSet, Dataset, Placement
+from ppdata.collate.collators import COLLATORS, Collator
+from ppdata.datasets.base import BaseDataSet, Placement, mode_named
 from ppdata.datasets.create import create_dataset
+from ppdata.datasets.splits import check_splits_agree
+from ppdata.datasets.vocabulary import build_missing_dictionary
 from ppdata.errors import ConfigError, suggest
 from ppdata.options import Proportion, as_mapping, options, parse
 from ppdata.pipeline import Pipeline
+from ppdata.planning import Planner
 from ppdata.rng import seed_of
-from ppdata.sampling.by_shape import ShapePlan
-from ppdata.sampling.by_width import WidthPlan
-from ppdata.sampling.mix import MixPlan
-from ppdata.sampling.multi_scale import MultiScaleSampler
-from ppdata.sampling.plan import Order, PassPlan, Plan
-from ppdata.sampling.schedule import Scale, Schedule
+from ppdata.sampling.plan import Order
+from ppdata.sampling.samplers import MultiScaleSampler, Sampler, create_sampler
 
-_MODES = {"train": "Train", "eval": "Eval", "valid": "Eval", "test": "Test"}
 _DEFAULT_BAD_RATIO = 0.25
 
 
@@ -56,9 +51,7 @@ class Assembly(NamedTuple):
 
 def assemble(config: Mapping[str, Any], mode: str, rank: int = 0, world_size: int = 1) -> Assembly:
     """Check one mode's section, and build all that it names."""
-    if str(mode).lower() not in _MODES:
-        raise ConfigError(f"Unknown mode {mode!r}. The modes are Train, Eval and Test.")
-    mode = _MODES[mode.lower()]
+    mode = mode_named(mode)
     section = as_mapping(as_mapping(config, "The config").get(mode), mode)
     if "dataset" not in section:
         raise ConfigError(f"{mode}.dataset: the config has no such section.")
@@ -69,8 +62,11 @@ def assemble(config: Mapping[str, Any], mode: str, rank: int = 0, world_size: in
     if settings.max_bad_ratio is None and "max_bad_ratio" in global_config:
         limit = {"max_bad_ratio": global_config["max_bad_ratio"]}
         settings.max_bad_ratio = parse(_GlobalLimit, limit, "Global").max_bad_ratio
-    sampler = parse(MultiScaleSampler, section["sampler"], f"{mode}.sampler") if section.get("sampler") else None
-    shape = sampler.batch_scales(mode == "Train")[0].shape if sampler else None
+    sampler = create_sampler(section.get("sampler"), f"{mode}.sampler")
+    shape = sampler.batch_scales(mode == "Train")[0].shape if isinstance(sampler, MultiScaleSampler) else None
+    training_section = as_mapping(config.get("Train"), "Train").get("dataset")
+    check_splits_agree(training_section, section["dataset"], f"{mode}.dataset")
+    build_missing_dictionary(training_section, global_config, Placement("Train.dataset"))
     dataset = create_dataset(section["dataset"], global_config, Placement(f"{mode}.dataset", mode, shape))
     return assemble_from(dataset, mode, settings, sampler, seed_of(global_config), rank, world_size)
 
@@ -79,7 +75,7 @@ def assemble_from(
     dataset: BaseDataSet,
     mode: str,
     settings: LoaderOptions,
-    sampler: MultiScaleSampler | None,
+    sampler: Sampler | None,
     seed: int,
     rank: int,
     world_size: int,
@@ -87,45 +83,22 @@ def assemble_from(
     training = mode == "Train"
     shuffle = training if settings.shuffle is None else settings.shuffle
     order = Order(seed, training, shuffle, settings.drop_last, *((rank, world_size) if training else (0, 1)))
-    for member in dataset.members:
-        if sampler is None and (member.shape or member.by_width):
-            raise ConfigError(f"{member.where}: MultiScaleDataSet and ds_width need a MultiScaleSampler in `sampler`.")
-        if sampler is not None and member.shape is None:
-            raise ConfigError(f"{member.where}: this dataset makes its own shapes, so it cannot have a `sampler`.")
-    if sampler is not None:
-        schedule = Schedule(sampler.batch_scales(training))
-    elif settings.batch_size_per_card is not None:
-        schedule = Schedule([Scale(settings.batch_size_per_card)])
-    else:
-        raise ConfigError(f"{mode}.loader.batch_size_per_card: this setting is required.")
-    if not (settings.collate_fn is None or callable(settings.collate_fn) or str(settings.collate_fn) in COLLATORS):
-        name = settings.collate_fn
-        raise ConfigError(f"{mode}.loader.collate_fn: unknown collator {name!r}. {suggest(name, COLLATORS)}")
     limit = _DEFAULT_BAD_RATIO if settings.max_bad_ratio is None else settings.max_bad_ratio
     limits = [limit if member.max_bad_ratio is None else member.max_bad_ratio for member in dataset.members]
-    plan = _plan(dataset, schedule, order, sampler)
-    return Assembly(mode, dataset, Pipeline(dataset.members, plan, limits, settings.collate_fn), settings)
+    collator = _find_collator(settings.collate_fn, dataset, f"{mode}.loader.collate_fn")
+    planner = Planner(dataset, order, limits)
+    plan = planner.plan(sampler, settings.batch_size_per_card, settings.collate_fn, f"{mode}.loader")
+    return Assembly(mode, dataset, Pipeline(dataset.members, plan, limits, collator, planner.excluded), settings)
 
 
-def _plan(dataset: BaseDataSet, schedule: Schedule, order: Order, sampler: MultiScaleSampler | None) -> Plan:
-    pools = [member.pool for member in dataset.members]
-    if isinstance(dataset, Mix) and order.training:
-        return MixPlan(pools, schedule, order, dataset.ratios, dataset.steps_per_epoch)
-    if sampler and dataset.members[0].by_width:
-        ratios = np.concatenate([source.aspect_ratios() for source in dataset.members[0].sources])
-        return WidthPlan(pools[0], schedule, order, ratios, sampler.max_w)
-    if not order.training and schedule.scales[0].size > 1 and any(map(_page_resizer, dataset.members)):
-        return ShapePlan(pools, schedule, order, partial(_page_shape, dataset))
-    return PassPlan(pools, schedule, order)
-
-
-def _page_resizer(member: Dataset) -> Any:
-    """By name, since it may be a fork's."""
-    return next((op for op in member.ops if type(op).__name__ == "DetResizeForTest"), None)
-
-
-def _page_shape(dataset: BaseDataSet, member: int, index: int, key: int) -> tuple[int, int] | None:
-    own = dataset.members[member]
-    size, resizer = own.image_size(index, key), _page_resizer(own)
-    # A user's code may do anything with the size, but will do the same for equal sizes.
-    return resizer.output_size(*size) if size and resizer and not own.chain.has_user_code else size
+def _find_collator(name: Any, dataset: BaseDataSet, where: str) -> Collator | Callable[[list[Any]], Any] | None:
+    if name is None or callable(name):
+        return name
+    if str(name) not in COLLATORS:
+        raise ConfigError(f"{where}: unknown collator {name!r}. {suggest(name, COLLATORS)}")
+    takes = COLLATORS[name].takes
+    for member in dataset.members:
+        kept = list(member.chain.field_names)
+        if (kept or not member.has_user_code) and (not kept or kept[: len(takes)] != takes):
+            raise ConfigError(f"{where}: {name} needs KeepKeys last, with keep_keys: [{', '.join(takes) or '...'}].")
+    return COLLATORS[name]

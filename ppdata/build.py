@@ -12,7 +12,7 @@ from ppdata.loader.dataloader import DataLoader, rank_and_world_size
 from ppdata.log import current_logger, logging_to
 from ppdata.options import options, parse
 from ppdata.rng import DEFAULT_SEED
-from ppdata.sampling.multi_scale import MultiScaleSampler
+from ppdata.sampling.samplers import create_sampler
 
 
 def build_dataloader(
@@ -59,7 +59,7 @@ class BatchBalancedDataLoader(DataLoader):
         if seed is None:
             seed = next((member.seed for member in mix.members if member.seed != DEFAULT_SEED), DEFAULT_SEED)
         settings = parse(LoaderOptions, loader_args, "loader_args")
-        scales = parse(MultiScaleSampler, sampler, "sampler") if sampler else None
+        scales = create_sampler(sampler, "sampler")
         ranks = rank_and_world_size() if distributed else (0, 1)
         super().__init__(
             assemble_from(mix, "Train", settings, scales, seed, *ranks), device, logger or current_logger()

@@ -1,24 +1,34 @@
 """What sources and operators know about a sample besides its fields."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random, getrandbits
-from typing import Any
+from typing import Any, NamedTuple
 
 Sample = dict[str, Any]
+
+
+class Note(NamedTuple):
+    """A change to a sample that is delivered all the same."""
+
+    reason: str  # what is counted, in the plural
+    detail: str
+    fix: str
+    amount: int = 1
+    characters: Sequence[str] = ()
 
 
 class Context:
     """Goes with one sample from its source to the end of its chain."""
 
-    __slots__ = ("_rng", "doubtful_polygons", "draw_partner", "epoch", "key", "paddleocr_epoch", "shape", "stripped")
+    __slots__ = ("_rng", "draw_partner", "epoch", "has_checked_polygons", "key", "notes", "paddleocr_epoch", "shape")
 
     def __init__(self, key: int | None = None, epoch: int = 0, shape: tuple[int, int] | None = None) -> None:
         self.key = key
         self.epoch = epoch
         self.paddleocr_epoch = 0  # PaddleOCR tells operators the epoch only where `ratio_list` has an entry below 1
-        self.doubtful_polygons: int | None = None  # that training ignores, once it has looked
+        self.has_checked_polygons = False
         self.shape = shape  # (height, width), where the plan chooses it
-        self.stripped = ""  # characters that the encoder took out of the label
+        self.notes: tuple[Note, ...] = ()
         # Gives another sample, which is read-only, or None if there is none to be had.
         self.draw_partner: Callable[[Random], Sample | None] = _no_partner
         self._rng: Random | None = None

@@ -1,7 +1,6 @@
 """From a step's number to its batch."""
 
 import math
-import traceback
 from collections import Counter
 from collections.abc import Callable, MutableSequence, Sequence
 from copy import deepcopy
@@ -9,7 +8,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from ppdata.collate.collators import COLLATORS
+from ppdata.collate.collators import Collator
 from ppdata.collate.padding import pad_pages
 from ppdata.collate.stack import Allocate, Mismatch, collate
 from ppdata.context import Context, Sample
@@ -34,12 +33,15 @@ class Pipeline:
         members: Sequence[Dataset],
         plan: Plan,
         bad_ratios: Sequence[float],
-        collate_fn: str | Callable[[list[Any]], Any] | None = None,
+        collate_fn: Collator | Callable[[list[Any]], Any] | None = None,
+        excluded: Sequence[Failure] = (),
     ) -> None:
         self.members = members
         self.plan = plan
         self.bad_ratios = bad_ratios
         self.collate_fn = collate_fn
+        self.excluded = excluded
+        self.field_names = getattr(collate_fn, "gives", ()) or members[0].chain.field_names
         # The member and index in hand. A worker shares these cells, so that a sample that kills it can be named.
         self.in_hand: MutableSequence[int] = [NO_SAMPLE, 0]
         self._has_user_code = callable(collate_fn) or any(member.has_user_code for member in members)
@@ -52,6 +54,7 @@ class Pipeline:
             for tickets in draw.tickets:
                 job.load(tickets)
             self.in_hand[0] = NO_SAMPLE
+            job.report.excluded = self.excluded if step == self.plan.order.rank == 0 else ()
             job.report.delivered = len(job.samples)
             return (self._collate(job, allocate) if job.samples else None), job.report
 
@@ -62,7 +65,7 @@ class Pipeline:
             return list(batch) if isinstance(batch, tuple) else batch
         try:
             if self.collate_fn:
-                return COLLATORS[self.collate_fn](job.samples, allocate)
+                return self.collate_fn.arrange(job.samples, allocate)
             pad_pages(job.samples, self.members[job.origins[0][0]].chain.field_names)
             batch = collate(job.samples, allocate)
         except Mismatch as error:
@@ -111,7 +114,7 @@ class _Job:
                     raise data
                 self._add(member, index, context, draw_partner, data)
             except BadSample as problem:
-                self.report.failures.append(self._failure(member, index, problem))
+                self.report.failures.append(dataset.failure(member, index, problem))
                 if self.pipeline.plan.order.training:
                     self._substitute(member, Random(derive_key("substitute", context.key or 0)), draw_partner)
 
@@ -125,10 +128,8 @@ class _Job:
         except DataError as error:
             raise DataError(f"{dataset.locate(index)}: {error}") from error.__cause__
         self.origins.append((member, index))
-        if context.stripped:
-            self.report.stripped.append((dataset.locate(index), context.stripped))
-        if context.doubtful_polygons:
-            self.report.doubtful.append((dataset.locate(index), context.doubtful_polygons))
+        for note in context.notes:
+            self.report.notes.append((dataset.locate(index), note))
 
     def _substitute(self, member: int, rng: Random, draw_partner: Any) -> None:
         failures = [self.report.failures[-1]]
@@ -137,17 +138,12 @@ class _Job:
             try:
                 return self._add(member, index, Context(rng.getrandbits(62), self.epoch, self.draw.shape), draw_partner)
             except BadSample as problem:
-                failures.append(self._failure(member, index, problem))
+                failures.append(self.pipeline.members[member].failure(member, index, problem))
         counts = Counter(failure.reason for failure in failures)
         raise DataError(
             f"{self.pipeline.members[member].where}: {len(failures)} samples in a row were bad. "
             + commonest(counts, {failure.reason: failure for failure in reversed(failures)})
         )
-
-    def _failure(self, member: int, index: int, problem: BadSample) -> Failure:
-        source, index = self.pipeline.members[member].source_of(index)
-        trace = "".join(traceback.format_exception(problem.__cause__)) if problem.__cause__ else ""
-        return Failure(member, source.name, source.locate(index), problem.reason, str(problem), trace)
 
 
 class _Partners:

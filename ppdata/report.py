@@ -1,9 +1,11 @@
 """What happened to a batch's samples, on its way from a worker to the loader's ledger."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from ppdata.context import Note
 
 
 class Failure(NamedTuple):
@@ -24,8 +26,8 @@ class Report:
     delivered: int = 0
     repeated: int = 0
     failures: list[Failure] = field(default_factory=list)
-    stripped: list[tuple[str, str]] = field(default_factory=list)  # a location, and what its label lost
-    doubtful: list[tuple[str, int]] = field(default_factory=list)  # a location, and how many polygons are ignored
+    excluded: Sequence[Failure] = ()  # by the plan, from the whole epoch
+    notes: list[tuple[str, Note]] = field(default_factory=list)  # each with its sample's location
 
 
 def commonest(counts: Counter[str], examples: Mapping[str, Failure]) -> str:

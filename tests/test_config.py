@@ -53,7 +53,7 @@ def test_builder_takes_any_spelling_of_a_mode_and_leaves_the_config_alone(words)
         ({"delimeter": " "}, {}, r"Train\.dataset\.delimeter.*Did you mean 'delimiter'"),
         ({}, {"num_worker": 2}, r"Train\.loader\.num_worker.*Did you mean 'num_workers'"),
         ({}, {"batch_size_per_card": 0}, r"Train\.loader\.batch_size_per_card"),
-        ({"transforms": [DECODE, {"RecAugment": None}]}, {}, r"transforms\.1.*Did you mean 'RecAug'"),
+        ({"transforms": [DECODE, {"RecAgu": None}]}, {}, r"transforms\.1.*Did you mean 'RecAug'"),
         ({"transforms": [DECODE, {"RecAug": {"tia_prop": 1}}]}, {}, r"transforms\.1\.RecAug\.tia_prop.*'tia_prob'"),
         ({"transforms": [RESIZE]}, {}, "Put DecodeImage before it"),
         ({"transforms": [DECODE, keep("image", "lenght")]}, {}, "KeepKeys needs 'lenght'"),

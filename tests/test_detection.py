@@ -132,7 +132,9 @@ def test_doubtful_polygons_are_ignored_and_counted_in_training_only(tmp_path, ca
     loader = build_dataloader(pages_config(tmp_path, pages, targets), "Train")
     ((ignored, mask),) = loader
     assert ignored.tolist() == [[False, True, True, False]] and mask[0, 80, 80] == 0
-    assert loader.stats.ignored_polygons == 2 and "pages.txt:1: ignored 2" in caplog.text
+    assert (
+        loader.stats.altered == {"degenerate or self-crossing polygons": 2} and "pages.txt:1: ignored 2" in caplog.text
+    )
     assert not next(iter(build_dataloader(pages_config(tmp_path, pages, [keep("ignore_tags")]), "Eval")))[0].any()
 
 

@@ -90,7 +90,11 @@ def test_extreme_shapes_pass_through_augmentation(shape):
 def test_normalising_writes_its_row_and_nothing_else(height, width, padding, offset, channels):
     image = np.ascontiguousarray(noise(height, width)[..., :channels])
     levels = np.array([[0.5, 2, 3][:channels], [1, -1, 4][:channels]], np.float32)
-    expected = np.pad((image * levels[0] + levels[1]).transpose(2, 0, 1), [(0, 0), (0, 0), (0, padding)])
+    expected = np.pad(
+        (image * levels[0] + levels[1]).transpose(2, 0, 1),
+        [(0, 0), (0, padding % 29), (0, padding)],
+        constant_values=-2,
+    )
     memory = np.full(expected.size + 32, 7, np.float32)
-    normalize_into(image, levels, memory[offset : offset + expected.size].reshape(expected.shape))
+    normalize_into(image, levels, -2, memory[offset : offset + expected.size].reshape(expected.shape))
     assert np.array_equal(memory, np.pad(expected.ravel(), (offset, 32 - offset), constant_values=7))

@@ -6,21 +6,37 @@ from typing import Any
 import numpy as np
 
 from ppdata.collate.stack import Allocate, require_alike
-from ppdata.imaug.deferred import computed
+from ppdata.imaug.deferred import Deferred, computed
 
 
-def stack_padded(arrays: Sequence[Any], allocate: Allocate, value: Any = 0, field: str = "") -> np.ndarray:
+def stack_padded(
+    arrays: Sequence[Any], allocate: Allocate, value: Any = 0, dtype: Any = None, field: str = ""
+) -> np.ndarray:
     """Each array starts its row, and `value` fills the rest, along every axis."""
-    arrays = [np.asarray(computed(array)) for array in arrays]
-    require_alike(arrays, lambda array: array.ndim == arrays[0].ndim, field)
-    shape = tuple(map(max, zip(*(array.shape for array in arrays), strict=True)))
-    dtypes = {array.dtype for array in arrays if array.size} or {arrays[0].dtype}  # an empty list reads as float
-    out = allocate((len(arrays), *shape), np.result_type(*dtypes))
+    arrays = [array if isinstance(array, Deferred) else np.asarray(array) for array in arrays]
+    require_alike(arrays, lambda array: len(array.shape) == len(arrays[0].shape), field)
+    dtypes = {array.dtype for array in arrays if 0 not in array.shape} or {arrays[0].dtype}  # [] reads as float
+    out = _allocate_for([array.shape for array in arrays], allocate, dtype or np.result_type(*dtypes))
     for row, array in zip(out, arrays, strict=True):
-        if array.shape != shape:
+        if isinstance(array, Deferred) and array.write_padded(row, value):
+            continue
+        if array.shape != row.shape:
             row[...] = value
-        row[tuple(map(slice, array.shape))] = array
+        row[tuple(map(slice, array.shape))] = computed(array)
     return out
+
+
+def stack_masks(shapes: Sequence[tuple[int, ...]], allocate: Allocate, dtype: Any, inside: int = 1) -> np.ndarray:
+    """What `stack_padded` fills from arrays of these shapes is `inside`, 1 or 0. The padding is the other."""
+    out = _allocate_for(shapes, allocate, dtype)
+    out.fill(1 - inside)
+    for row, shape in zip(out, shapes, strict=True):
+        row[tuple(map(slice, shape))] = inside
+    return out
+
+
+def _allocate_for(shapes: Sequence[tuple[int, ...]], allocate: Allocate, dtype: Any) -> np.ndarray:
+    return allocate((len(shapes), *map(max, zip(*shapes, strict=True))), np.dtype(dtype))
 
 
 def pad_pages(samples: list[Any], keys: Sequence[str]) -> None:

@@ -1,7 +1,17 @@
 """The `dataset` section: sources, and the operators that their records go through. Importing this registers ours."""
 
 from ppdata.datasets.balanced import BalancedDataSet
+from ppdata.datasets.families import FormulaDataSet, HandwritingDataSet, ImageCodeDataSet, RecipeDataSet
 from ppdata.datasets.file_list import MultiScaleDataSet, SimpleDataSet
 from ppdata.datasets.lmdb import LMDBDataSet
 
-__all__ = ["BalancedDataSet", "LMDBDataSet", "MultiScaleDataSet", "SimpleDataSet"]
+__all__ = [
+    "BalancedDataSet",
+    "FormulaDataSet",
+    "HandwritingDataSet",
+    "ImageCodeDataSet",
+    "LMDBDataSet",
+    "MultiScaleDataSet",
+    "RecipeDataSet",
+    "SimpleDataSet",
+]

@@ -5,26 +5,28 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from ppdata.datasets.base import BaseDataSet, Dataset, DatasetOptions, Placement
 from ppdata.datasets.create import create_dataset
 from ppdata.datasets.foreign import ForeignDataset, is_native
+from ppdata.datasets.splits import SPLIT_KEYS
+from ppdata.datasets.vocabulary import build_missing_dictionary
 from ppdata.errors import ConfigError
-from ppdata.options import Proportion, as_mapping, options, parse
+from ppdata.options import as_mapping, options, parse
 from ppdata.registry import register_dataset
 
-_INHERITED = ("transforms", "ext_op_transform_idx", "max_bad_ratio")
+_INHERITED = ("transforms", "ext_op_transform_idx", "max_bad_ratio", *SPLIT_KEYS)
 
 
 @options
-class BalancedOptions:
-    name: str = ""
+class BalancedOptions(DatasetOptions):
     datasets: Annotated[list[Any], Field(min_length=1)]
     steps_per_epoch: PositiveInt | None = None
-    transforms: list[Any] | None = None
-    ext_op_transform_idx: NonNegativeInt | None = None
-    max_bad_ratio: Proportion | None = None
+
+    def __post_init__(self) -> None:
+        if self.ratio_list:
+            raise ValueError("ratio_list belongs to a member. For a member's share of each batch, set its batch_ratio.")
 
 
 @options
@@ -72,11 +74,12 @@ class BalancedDataSet(Mix):
         self,
         config: Mapping[str, Any],
         global_config: Mapping[str, Any] | None = None,
-        placement: Placement | None = None,
+        placement: Placement | str = "Train",
     ) -> None:
-        placement = placement or Placement()
+        placement = Placement.of(placement)
         settings = parse(BalancedOptions, config, placement.where)
-        inherited = {key: value for key in _INHERITED if (value := getattr(settings, key)) is not None}
+        build_missing_dictionary({**config, "name": BalancedDataSet}, global_config or {}, placement)
+        inherited = {key: config[key] for key in _INHERITED if config.get(key) is not None}
         members, ratios = [], []
         for at, entry in enumerate(settings.datasets):
             where = f"{placement.where}.datasets.{at}"

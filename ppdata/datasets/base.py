@@ -1,15 +1,16 @@
 """What datasets have in common."""
 
 import operator
+import traceback
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from random import Random
-from typing import Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, ConfigError, DataError
@@ -17,11 +18,20 @@ from ppdata.imaug.chain import Chain, create_operators
 from ppdata.imaug.deferred import compute_all
 from ppdata.kernels.decode import image_size
 from ppdata.options import OneOrMore, Proportion, options
+from ppdata.report import Failure
 from ppdata.rng import derive_key, global_generators_preserved, seed_of
 from ppdata.sampling.pool import Pool
 from ppdata.sources.base import Source
+from ppdata.sources.part import Part
 
 _PARTNER_TRIES = 10
+_MODES = {"train": "Train", "eval": "Eval", "valid": "Eval", "test": "Test"}
+
+
+def mode_named(mode: str) -> str:
+    if str(mode).lower() not in _MODES:
+        raise ConfigError(f"Unknown mode {mode!r}. The modes are Train, Eval and Test.")
+    return _MODES[mode.lower()]
 
 
 class Placement(NamedTuple):
@@ -31,6 +41,10 @@ class Placement(NamedTuple):
     mode: str = "Train"
     shape: tuple[int, int] | None = None  # a sampler's first (height, width), if there is a sampler
 
+    @staticmethod
+    def of(placement: "Placement | str") -> "Placement":
+        return Placement(mode=mode_named(placement)) if isinstance(placement, str) else placement
+
 
 @options
 class DatasetOptions:
@@ -39,6 +53,9 @@ class DatasetOptions:
     ratio_list: OneOrMore[Proportion] | None = None
     ext_op_transform_idx: NonNegativeInt = 2
     max_bad_ratio: Proportion | None = None
+    validation_split: Annotated[float, Field(ge=0, lt=1)] | None = None
+    split_seed: int = 42
+    split_shuffle: bool = True
 
 
 class BaseDataSet:
@@ -57,7 +74,7 @@ class BaseDataSet:
 
     @property
     def info_dict(self) -> dict[str, Any]:
-        """`character` is the label encoder's list of tokens."""
+        """`character` is the label encoder's list of tokens, and `vocab_size` its length."""
         return next((info for member in self.members if (info := member.describe())), {})
 
     def reset_data_lines(self, seed: int | None = None, epoch: int | None = None) -> None:
@@ -74,6 +91,8 @@ class Dataset(BaseDataSet):
     """Sources laid end to end, and one chain. An index counts all their samples, whatever `ratio_list` says."""
 
     by_width = False  # whether batches are made of lines with similar aspect ratios
+    own_batches: tuple[int, bool] | None = None  # if it batches by listed sizes: how many, and whether only whole ones
+    default_shape: ClassVar[tuple[int, int] | None] = None  # for indexing a multi-scale dataset that has no sampler
 
     def __init__(
         self,
@@ -82,15 +101,19 @@ class Dataset(BaseDataSet):
         global_config: Mapping[str, Any] | None,
         placement: Placement,
     ) -> None:
+        if settings.validation_split:
+            seed = settings.split_seed if settings.split_shuffle else None
+            sources = [Part(source, settings.validation_split, seed, placement.mode == "Train") for source in sources]
         self.sources = sources
         self.where = where = placement.where
-        self.shape = placement.shape
+        self.shape = placement.shape or self.default_shape
         self.max_bad_ratio = settings.max_bad_ratio
         self.seed = seed_of(global_config or {})
         self._firsts = [0, *accumulate(map(len, sources))]
         self.pool = Pool([len(source) for source in sources], _fractions(settings.ratio_list, len(sources), where))
         if not len(self.pool):
             used = f"ratio_list leaves none of its {self._firsts[-1]} samples" if self._firsts[-1] else "it is empty"
+            used += f" under validation_split: {settings.validation_split}" * bool(settings.validation_split)
             raise DataError(f"{where}: {', '.join(source.name for source in sources)}: {used}.")
         self.ops = create_operators(settings.transforms or [], global_config, f"{where}.transforms")
         self.chain = Chain(self.ops, settings.ext_op_transform_idx, self.shape is not None, f"{where}.transforms")
@@ -122,7 +145,7 @@ class Dataset(BaseDataSet):
 
     def begin(self, index: int, context: Context) -> Any:
         """Read a sample, and take it as far as partners go."""
-        if not self.pool.is_whole:
+        if self.pool.has_fraction:
             context.paddleocr_epoch = context.epoch
         number = bisect_right(self._firsts, index) - 1
         data = self.sources[number].read(index - self._firsts[number], context)
@@ -151,10 +174,21 @@ class Dataset(BaseDataSet):
         source, index = self.source_of(index)
         orient = not any(getattr(op, "ignore_orientation", False) for op in self.ops)
         try:
-            image = source.read(index, Context(key))["image"]
+            image = source.image_header(index, Context(key))
             return image_size(image, orient) if isinstance(image, bytes) else image.shape[:2]
         except BadSample:
             return None
+
+    def token_count(self, index: int) -> int:
+        source, index = self.source_of(index)
+        label = source.label(index)
+        encoder = next((op for op in self.ops if hasattr(op, "entries_in")), None)
+        return len(encoder.entries_in(label, {}) if encoder else str(label).split())
+
+    def failure(self, member: int, index: int, problem: BadSample) -> Failure:
+        source, index = self.source_of(index)
+        trace = "".join(traceback.format_exception(problem.__cause__)) if problem.__cause__ else ""
+        return Failure(member, source.name, source.locate(index), problem.reason, str(problem), trace)
 
     def source_of(self, index: int) -> tuple[Source, int]:
         number = bisect_right(self._firsts, index) - 1
@@ -165,7 +199,8 @@ class Dataset(BaseDataSet):
         return source.locate(index)
 
     def describe(self) -> dict[str, Any]:
-        return next(({"character": op.character} for op in self.ops if hasattr(op, "character")), {})
+        lists = (op.character for op in self.ops if hasattr(op, "character"))
+        return next(({"character": tokens, "vocab_size": len(tokens)} for tokens in lists), {})
 
 
 def _fractions(ratio_list: list[float] | None, count: int, where: str) -> list[float] | None:

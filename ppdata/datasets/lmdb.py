@@ -1,15 +1,17 @@
 """Datasets of LMDBs."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from pydantic import NonNegativeInt
 
-from ppdata.datasets.base import Dataset, DatasetOptions, Placement
+from ppdata.datasets.base import DatasetOptions, Placement
+from ppdata.datasets.configured import ConfiguredDataset
 from ppdata.errors import ConfigError
-from ppdata.options import OneOrMore, options, parse
+from ppdata.options import OneOrMore, options
 from ppdata.paths import ConfigPath
 from ppdata.registry import register_dataset
+from ppdata.sources.base import Source
 from ppdata.sources.lmdb import RecognitionLMDB, find_environments
 from ppdata.textfile import Encoding
 
@@ -25,21 +27,15 @@ class LMDBOptions(DatasetOptions):
 
 
 @register_dataset.add_builtin
-class LMDBDataSet(Dataset):
+class LMDBDataSet(ConfiguredDataset):
     """Every LMDB at or under `data_dir`. `ratio_list` has a number for each entry of `data_dir`."""
 
-    def __init__(
-        self,
-        config: Mapping[str, Any],
-        global_config: Mapping[str, Any] | None = None,
-        placement: Placement | None = None,
-    ) -> None:
-        placement = placement or Placement()
-        settings = parse(LMDBOptions, config, placement.where)
+    options = LMDBOptions
+
+    def open_sources(self, settings: LMDBOptions, placement: Placement) -> Sequence[Source]:
         trees = [find_environments(root) for root in settings.data_dir]
         if settings.ratio_list and len(settings.ratio_list) > 1:
             if len(settings.ratio_list) != len(trees):
                 raise ConfigError(f"{placement.where}.ratio_list: expected one number for each entry of data_dir.")
             settings.ratio_list = [ratio for ratio, tree in zip(settings.ratio_list, trees, strict=True) for _ in tree]
-        sources = [RecognitionLMDB(path, settings.encoding) for tree in trees for path in tree]
-        super().__init__(sources, settings, global_config, placement)
+        return [RecognitionLMDB(path, settings.encoding) for tree in trees for path in tree]

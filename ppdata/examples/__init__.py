@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 
 from ppdata.atomic import replacing
 from ppdata.errors import ConfigError, suggest
-from ppdata.examples import pages, words
+from ppdata.examples import code, formulas, pages, recipes, words
 from ppdata.log import current_logger
 
 _VERSION = 1  # of what the writers make; raising it leaves users' cached copies behind
@@ -18,6 +18,10 @@ _WRITERS: dict[str, Callable[[Path, Random], None]] = {
     "words_lmdb": words.write_words_lmdb,
     "turned_words": words.write_turned_words,
     "pages": pages.write_pages,
+    "formulas": formulas.write_formulas,
+    "handwriting": words.write_handwriting,
+    "drawings": code.write_drawings,
+    "recipes": recipes.write_recipes,
 }
 
 

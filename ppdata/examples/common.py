@@ -41,3 +41,12 @@ def save_image(path: Path, image: np.ndarray) -> None:
 
 def save_lines(path: Path, lines: Iterable[str]) -> None:
     path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+
+
+def wobbled(image: np.ndarray, rng: Random) -> np.ndarray:
+    """Bend print a little, towards handwriting."""
+    height, width = image.shape[:2]
+    x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
+    x += rng.uniform(-0.15, 0.15) * (y - height / 2) + 0.7 * np.sin(y / 4 + rng.uniform(0, 6))
+    y += np.sin(x / 7 + rng.uniform(0, 6))
+    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

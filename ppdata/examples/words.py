@@ -1,9 +1,12 @@
 """Printed words."""
 
+import csv
 from pathlib import Path
 from random import Random
 
-from ppdata.examples.common import encoded, invent_word, save_image, save_lines, word_image
+import cv2
+
+from ppdata.examples.common import encoded, invent_word, save_image, save_lines, wobbled, word_image
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 
 
@@ -29,3 +32,18 @@ def write_turned_words(folder: Path, rng: Random) -> None:
             image = word_image(invent_word(rng, part), rng)
             save_image(folder / name, image if angle == "0" else image[::-1, ::-1])
         save_lines(folder / f"{part}.txt", map("\t".join, angles.items()))
+
+
+def write_handwriting(folder: Path, rng: Random) -> None:
+    """As IAM's words are laid out, with a CSV."""
+    words = ["NA", "null", "007", 'say "so"', "yes,no", *dict.fromkeys(invent_word(rng) for _ in range(5000))]
+    with (folder / "words.csv").open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["path", "text"])
+        for number, word in enumerate(words):
+            group = f"a{number // 1000:02d}"
+            form = f"{group}-{number // 100 % 10:03d}u"
+            name = f"{form}-{number // 10 % 10:02d}-{number % 10:02d}.png"
+            image = cv2.cvtColor(wobbled(word_image(word, rng, darkest=200), rng), cv2.COLOR_BGR2GRAY)
+            save_image(folder / "words" / group / form / name, image)
+            table.writerow([name, word])

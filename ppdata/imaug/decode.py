@@ -1,5 +1,7 @@
 """From a file's bytes to pixels."""
 
+import numpy as np
+
 from ppdata.context import Context, Sample
 from ppdata.errors import ConfigError
 from ppdata.imaug.base import DECODED, Operator
@@ -11,7 +13,7 @@ from ppdata.registry import register_operator
 @register_operator.add_builtin
 @options
 class DecodeImage(Operator):
-    """Decode `image` to HxWx3 uint8. GRAY has three equal channels."""
+    """Decode `image` to HxWx3 uint8. GRAY has three equal channels, and L gives HxW."""
 
     needs = ("image",)
     makes = (DECODED,)
@@ -25,5 +27,5 @@ class DecodeImage(Operator):
         if not isinstance(content, bytes):
             raise ConfigError(f"DecodeImage needs a file's bytes in `image`, but got {type(content).__name__}.")
         image = decode_image(content, self.img_mode, not self.ignore_orientation)
-        data["image"] = image.transpose(2, 0, 1) if self.channel_first else image
+        data["image"] = np.atleast_3d(image).transpose(2, 0, 1) if self.channel_first else image
         return data

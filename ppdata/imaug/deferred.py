@@ -22,6 +22,12 @@ class Deferred:
         """Fill all of `out`, which is contiguous and has this shape and dtype."""
         raise NotImplementedError
 
+    def write_padded(self, out: np.ndarray, value: float) -> bool:
+        """Fill an `out` that may be larger, if that can be done in one pass."""
+        if can := (out.shape, out.dtype) == (self.shape, self.dtype):
+            self.write(out)
+        return can
+
     def compute(self) -> np.ndarray:
         out = np.empty(self.shape, self.dtype)
         self.write(out)
@@ -29,27 +35,40 @@ class Deferred:
 
 
 class Normalized(Deferred):
-    """An HWC image times `levels[0]` plus `levels[1]`, padded with zeros on the right to `width`."""
+    """An HWC image times `levels[0]` plus `levels[1]`, padded below and on the right to `size` with `fill`."""
 
-    __slots__ = ("channels_first", "image", "levels")
+    __slots__ = ("channels_first", "fill", "image", "levels", "size")
     dtype = np.dtype(np.float32)
 
-    def __init__(self, image: np.ndarray, levels: np.ndarray, width: int, channels_first: bool = True) -> None:
+    def __init__(
+        self,
+        image: np.ndarray,
+        levels: np.ndarray,
+        size: tuple[int, ...] | None = None,
+        fill: float = 0,
+        channels_first: bool = True,
+    ) -> None:
         self.image = np.ascontiguousarray(image, np.uint8 if image.dtype == np.uint8 else np.float32)
-        self.levels = levels
-        self.channels_first = channels_first
-        height, _, channels = image.shape
-        self.shape = (channels, height, width) if channels_first else (height, width, channels)
+        self.levels, self.fill, self.channels_first = levels, fill, channels_first
+        self.size = size = size or image.shape[:2]
+        self.shape = (image.shape[2], *size) if channels_first else (*size, image.shape[2])
 
     def transposed(self) -> "Normalized":
         """From HWC to CHW."""
-        return Normalized(self.image, self.levels, self.shape[1])
+        return Normalized(self.image, self.levels, self.size, self.fill)
 
     def write(self, out: np.ndarray) -> None:
         if self.channels_first:
-            normalize_into(self.image, self.levels, out)
+            normalize_into(self.image, self.levels, self.fill, out)
         else:
             out[...] = self.transposed().compute().transpose(1, 2, 0)
+
+    def write_padded(self, out: np.ndarray, value: float) -> bool:
+        has_one_padding = value == self.fill or self.size == self.image.shape[:2]
+        if has_one_padding and self.channels_first and (len(out), out.dtype) == (self.shape[0], self.dtype):
+            normalize_into(self.image, self.levels, value, out)
+            return True
+        return super().write_padded(out, value)
 
 
 class Histogram(Deferred):

@@ -1,156 +1,105 @@
-"""Text to indices and back. Encoders differ only in their special tokens, which a `Layout` lists."""
+"""Text to rows of a fixed length."""
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import PositiveInt
 
-from ppdata.context import Context, Sample
+from ppdata.context import Context, Note, Sample
 from ppdata.errors import BadSample, DataError
-from ppdata.imaug.base import Operator
-from ppdata.imaug.charset import Charset
+from ppdata.imaug.charset import DEFAULT_ENTRIES, Charset, LabelSplit, graphemes, read_dictionary
 from ppdata.imaug.deferred import Histogram
+from ppdata.imaug.encoder import Encoder, decode_rows, too_long
+from ppdata.imaug.vocabulary import IGNORED, Layout, Vocabulary
+from ppdata.log import warn_once
 from ppdata.options import options
-from ppdata.paths import ConfigPath
 from ppdata.registry import register_operator
-from ppdata.textfile import DEFAULT_ENCODING, Encoding
 
-
-class Layout(NamedTuple):
-    """Special tokens before and after the dictionary's entries, and which of them pad, start and end a row."""
-
-    before: tuple[str, ...]
-    after: tuple[str, ...]
-    pad: str
-    start: tuple[str, ...] = ()
-    end: tuple[str, ...] = ()
-
-
-CTC = Layout(("blank",), (), pad="blank")
-NRTR = Layout(("blank", "<unk>", "<s>", "</s>"), (), pad="blank", start=("<s>",), end=("</s>",))
-SAR = Layout((), ("<UKN>", "<BOS/EOS>", "<PAD>"), pad="<PAD>", start=("<BOS/EOS>",), end=("<BOS/EOS>",))
-
-
-class Vocabulary:
-    """A dictionary with a layout's special tokens, for rows of a fixed length."""
-
-    def __init__(self, entries: list[str], layout: Layout, row_length: int) -> None:
-        self.tokens = [*layout.before, *entries, *layout.after]
-        self._entries = range(len(layout.before), len(layout.before) + len(entries))
-        special = {token: at for at, token in enumerate(layout.before)}
-        special |= {token: at for at, token in enumerate(layout.after, self._entries.stop)}
-        self._start, self._end = [special[token] for token in layout.start], [special[token] for token in layout.end]
-        self.capacity = row_length - len(self._start) - len(self._end)
-        self._padding = np.full(row_length, special[layout.pad], np.int64)
-
-    def row(self, indices: list[int]) -> np.ndarray:
-        offset = self._entries.start
-        tokens = self._start + [index + offset for index in indices] + self._end
-        row = self._padding.copy()
-        row[: len(tokens)] = tokens
-        return row
-
-    def text(self, row: Iterable[int]) -> str:
-        characters = []
-        for at, token in enumerate(row):
-            if token in self._entries:
-                characters.append(self.tokens[token])
-            elif token in self._end and not (at == 0 and token in self._start):
-                break
-        return "".join(characters)
+_CTC = Layout(("blank",), pad="blank")
+_ATTENTION = Layout(("sos",), ("eos",), pad="sos", start="sos", end="eos", reserved=2)
+_SAR = Layout((), ("<UKN>", "<BOS/EOS>", "<PAD>"), pad="<PAD>", start="<BOS/EOS>", end="<BOS/EOS>", reserved=2)
+_ABINET = Layout(("</s>",), pad=IGNORED, end="</s>", extra=1, reserved=1)
 
 
 @options
-class LabelEncoder(Operator):
-    """Replace `label` by a padded int64 row of `max_text_length`, and add its `length` without special tokens."""
+class LabelEncoder(Encoder):
+    """Replace `label` by a padded int64 row, and add its `length` without special tokens."""
 
-    needs = ("label",)
     makes: ClassVar[Sequence[str]] = ("length",)
-    layout: ClassVar[Layout]
 
     max_text_length: PositiveInt
-    character_dict_path: ConfigPath | None = None
     use_space_char: bool = False
-    unknown_chars: Literal["strip", "skip", "error"] = "strip"
-    encoding: Encoding = DEFAULT_ENCODING
+    label_split: LabelSplit = "chars"
 
     def __post_init__(self) -> None:
-        self._charset = Charset(self.character_dict_path, self.use_space_char, self.encoding)
-        self._vocabulary = Vocabulary(self._charset.entries, self.layout, self.max_text_length)
-        self._capacity = self._vocabulary.capacity
-        self.character = self._vocabulary.tokens
+        path = self.character_dict_path
+        entries = read_dictionary(path, self.encoding) + [" "] * self.use_space_char if path else DEFAULT_ENTRIES
+        charset = Charset(entries, getattr(self, "lower", path is None), self.label_split)
+        if unreachable := charset.unreachable():
+            problem = f"{path}: label_split: {self.label_split} can never give {len(unreachable)} entries"
+            fix = f"such as {unreachable[:5]}. To use them, set Global.label_split to graphemes or longest."
+            if len(unreachable) == sum(bool(entry.strip()) for entry in entries):
+                raise DataError(f"{problem}, which is all of them, {fix}")
+            warn_once(f"{problem} of several characters, {fix}")
+        self._use(charset, self.max_text_length, getattr(self, "ignore_index", 0))
+        self._capacity = self.vocabulary.capacity
+
+    @classmethod
+    def entries_in(cls, label: str, settings: dict[str, Any]) -> Sequence[str]:
+        label = label.lower() if settings.get("lower", getattr(cls, "lower", False)) else label
+        entries = list(label) if settings.get("label_split", "chars") == "chars" else graphemes(label)
+        left_out = ("\n", "\r", "\r\n", " " if settings.get("use_space_char") else "")
+        return [entry for entry in entries if entry not in left_out]
 
     def apply(self, data: Sample, context: Context) -> Sample:
-        indices, context.stripped = self._look_up(data["label"])
+        indices = self._look_up(data["label"], context)
         data["length"] = np.array(len(indices), np.int64)
-        self._store(data, indices)
+        self._store(data, indices, context)
         return data
 
     def accepts(self, text: str) -> bool:
         try:
-            self._look_up(text)
+            self._look_up(text, None)
         except (BadSample, DataError):
             return False
         return True
 
-    def decode(self, indices: Any, merge_repeats: bool = False) -> Any:
-        """The text of a row, or a list of texts for a batch. Set `merge_repeats` for a CTC model's output."""
-        rows = np.asarray(indices)
-        if rows.ndim > 1:
-            return [self.decode(row, merge_repeats) for row in rows]
-        tokens = rows.tolist()
-        return self._vocabulary.text((token for token, _ in groupby(tokens)) if merge_repeats else tokens)
+    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
+        data["label"] = self.vocabulary.row(indices)
 
-    def _store(self, data: Sample, indices: list[int]) -> None:
-        data["label"] = self._vocabulary.row(indices)
-
-    def _look_up(self, text: str) -> tuple[list[int], str]:
-        if not text:
-            raise BadSample("empty label", fix="Give the image a label, or remove the sample.")
-        indices, unknown = self._charset.look_up(text)
-        length = len(indices) + len(unknown)
-        if length > self.max_text_length or len(indices) > self._capacity:
-            needed = max(length, len(indices) + self.max_text_length - self._capacity)
-            fix = f"Raise Global.max_text_length, which is {self.max_text_length}."
-            raise BadSample("label too long", f"{text!r:.200} needs {needed} places", fix)
-        if unknown and (self.unknown_chars != "strip" or not indices):
-            problem = BadSample("characters outside the dictionary", f"{unknown!r} in {text!r}", UNKNOWN_CHARS_FIX)
-            raise DataError(str(problem)) if self.unknown_chars == "error" else problem
-        return indices, unknown
-
-
-UNKNOWN_CHARS_FIX = "Add them to the file at Global.character_dict_path; for spaces, also set Global.use_space_char."
+    def _check_length(self, label: str | Sequence[str], length: int, encoded_length: int) -> None:
+        limit = self.max_text_length
+        if length > limit or encoded_length > self._capacity:
+            raise too_long(label, max(length, encoded_length + limit - self._capacity), limit)
 
 
 @register_operator.add_builtin
 @options
 class CTCLabelEncode(LabelEncoder):
-    """Index 0 is the blank, and pads. `label_ace` counts each index in the row."""
+    """0 is the blank, and pads. `label_ace` counts each index in the row."""
 
     makes = ("length", "label_ace")
-    layout = CTC
+    layout = _CTC
 
-    def _store(self, data: Sample, indices: list[int]) -> None:
-        data["label"] = row = self._vocabulary.row(indices)
+    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
+        data["label"] = row = self.vocabulary.row(indices)
         data["label_ace"] = Histogram(row, len(self.character))
 
 
 @register_operator.add_builtin
-@options
 class NRTRLabelEncode(LabelEncoder):
     """0 pads, 2 starts and 3 ends."""
 
-    layout = NRTR
+    layout = Layout(("blank", "<unk>", "<s>", "</s>"), pad="blank", start="<s>", end="</s>", reserved=2)
 
 
 @register_operator.add_builtin
-@options
 class SARLabelEncode(LabelEncoder):
     """The last index pads, and the one before it both starts and ends."""
 
-    layout = SAR
+    layout = _SAR
 
 
 @register_operator.add_builtin
@@ -158,14 +107,14 @@ class SARLabelEncode(LabelEncoder):
 class MultiLabelEncode(LabelEncoder):
     """Rows for two heads: `label_ctc`, and `label_gtc` as `gtc_encode` makes it or else `label_sar`."""
 
-    layout = CTC
+    layout = _CTC
 
-    gtc_encode: Literal["NRTRLabelEncode", "SARLabelEncode", "CTCLabelEncode"] | None = None
+    gtc_encode: Literal["NRTRLabelEncode", "SARLabelEncode", "CTCLabelEncode", "AttnLabelEncode"] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         guide: Any = register_operator.builtin[self.gtc_encode or "SARLabelEncode"]
-        self._guide = Vocabulary(self._charset.entries, guide.layout, self.max_text_length)
+        self._guide = Vocabulary(self.charset.entries, guide.layout, self.max_text_length)
         self._guide_key = "label_gtc" if self.gtc_encode else "label_sar"
         self._capacity = self._guide.capacity
 
@@ -174,9 +123,152 @@ class MultiLabelEncode(LabelEncoder):
 
     def decode_gtc(self, indices: Any) -> Any:
         """As `decode`, for `label_gtc` or `label_sar`."""
-        rows = np.asarray(indices)
-        return [self.decode_gtc(row) for row in rows] if rows.ndim > 1 else self._guide.text(rows.tolist())
+        return decode_rows(self._guide, indices)
 
-    def _store(self, data: Sample, indices: list[int]) -> None:
-        data["label_ctc"] = self._vocabulary.row(indices)
+    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
+        data["label_ctc"] = self.vocabulary.row(indices)
         data[self._guide_key] = self._guide.row(indices)
+
+
+@register_operator.add_builtin
+class AttnLabelEncode(LabelEncoder):
+    """0 starts and pads, and the last index ends."""
+
+    layout = _ATTENTION
+
+
+@register_operator.add_builtin
+class RFLLabelEncode(LabelEncoder):
+    """As `AttnLabelEncode`. `cnt_label` counts each character."""
+
+    makes = ("length", "cnt_label")
+    layout = _ATTENTION
+
+    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
+        data["label"] = row = self.vocabulary.row(indices)
+        data["cnt_label"] = np.bincount(row[1 : len(indices) + 1], minlength=len(self.character)).astype(np.float64)
+
+
+@register_operator.add_builtin
+@options
+class SRNLabelEncode(LabelEncoder):
+    """The last index pads."""
+
+    layout = Layout((), ("sos", "eos"), pad="eos")
+
+    max_text_length: PositiveInt = 25
+
+
+@register_operator.add_builtin
+@options
+class SATRNLabelEncode(LabelEncoder):
+    """As `SARLabelEncode`, but an unknown character has a token, and a long label is cut."""
+
+    layout = _SAR._replace(unknown="<UKN>")
+
+    lower: bool = False
+
+    def _check_length(self, label: str | Sequence[str], length: int, encoded_length: int) -> None:
+        pass
+
+    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
+        if len(indices) > self._capacity:
+            problem = too_long(data["label"], len(indices) + 2, self.max_text_length)
+            context.notes += (Note("labels cut short", f"cut short: {problem.detail}", problem.fix),)
+        super()._store(data, indices, context)
+
+
+@register_operator.add_builtin
+class PRENLabelEncode(LabelEncoder):
+    """0 pads, 1 ends, and 2 is an unknown character."""
+
+    layout = Layout(("<PAD>", "<EOS>", "<UNK>"), pad="<PAD>", end="<EOS>", unknown="<UNK>", reserved=1)
+
+
+@register_operator.add_builtin
+class ParseQLabelEncode(LabelEncoder):
+    """0 ends, and the last two indices start and pad."""
+
+    layout = Layout(("[E]",), ("[B]", "[P]"), pad="[P]", start="[B]", end="[E]", reserved=3)
+
+
+@register_operator.add_builtin
+@options
+class ViTSTRLabelEncode(LabelEncoder):
+    """`ignore_index` starts and pads, and 1 ends."""
+
+    layout = Layout(("<s>", "</s>"), pad=IGNORED, start=IGNORED, end="</s>", extra=2, reserved=1)
+
+    ignore_index: int = 0
+
+
+@register_operator.add_builtin
+@options
+class ABINetLabelEncode(LabelEncoder):
+    """0 ends, and `ignore_index` pads."""
+
+    layout = _ABINET
+
+    ignore_index: int = 100
+
+
+@register_operator.add_builtin
+@options
+class SPINLabelEncode(LabelEncoder):
+    """0 starts and pads, and 1 ends. Labels are lower-cased."""
+
+    layout = Layout(("sos", "eos"), pad="sos", start="sos", end="eos", extra=2)
+
+    lower: bool = True
+
+
+@register_operator.add_builtin
+class VLLabelEncode(LabelEncoder):
+    """Also hides the character at a random `label_id`: `label_sub` has it, and `label_res` has the rest."""
+
+    makes = ("length", "label_res", "label_sub", "label_id", "length_res", "length_sub")
+    layout = _CTC
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.character = self.charset.entries  # PaddleOCR does not count the padding
+
+    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
+        text = data["label"]
+        data["label_id"] = at = context.rng.randrange(len(text))
+        for name, part in ("res", text[:at] + text[at + 1 :]), ("sub", text[at]):
+            known, _ = self.charset.look_up(part)
+            data[f"label_{name}"], data[f"length_{name}"] = self.vocabulary.row(known), np.array(len(known), np.int64)
+        super()._store(data, indices, context)
+
+
+@register_operator.add_builtin
+@options
+class CPPDLabelEncode(LabelEncoder):
+    """As `ABINetLabelEncode`. `label_node` counts each token (with `ch`, those in `label_index`) and marks places."""
+
+    makes = ("length", "label_node", "label_index")
+    layout = _ABINET
+    _NODES: ClassVar[int] = 37
+
+    ch: bool = False
+    ignore_index: int = 100
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._capacity += self.ch
+        if self.ch and len(self.character) < self._NODES:
+            raise ValueError(f"ch needs a dictionary of at least {self._NODES - 1} entries.")
+
+    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
+        counts = Counter(self.vocabulary.sequence(indices))
+        nodes: Sequence[int] = range(len(self.character))
+        if self.ch:
+            if len(counts) > self._NODES:
+                raise BadSample("label too varied", f"{data['label']!r:.200}", "CPPD takes 36 different characters.")
+            others = [node for node in context.rng.sample(nodes, self._NODES) if node not in counts]
+            nodes = sorted([*counts, *others][: self._NODES])
+            data["label_index"] = np.array(nodes)
+        places = [1] * (len(indices) + 1) + [0] * (self.max_text_length - len(indices))
+        data["label_node"] = np.array([counts.get(node, 0) for node in nodes] + places)
+        super()._store(data, indices, context)

@@ -14,6 +14,16 @@ from ppdata.imaug.deferred import Normalized
 from ppdata.options import OneOrMore, options
 from ppdata.registry import register_operator
 
+_IMAGENET_MEAN, _IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+
+def levels_for(scale: float, mean: Sequence[float], std: Sequence[float]) -> np.ndarray:
+    """The gain and the bias of (value x scale - mean) / std, by channel."""
+    return np.array([scale / np.array(std), -np.array(mean) / std], np.float32)
+
+
+IMAGENET_LEVELS = levels_for(1 / 255, _IMAGENET_MEAN, _IMAGENET_STD)
+
 
 def _parse_quotient(value: object) -> object:
     if not isinstance(value, str):
@@ -38,15 +48,17 @@ class NormalizeImage(Operator):
     order: Literal["chw", "hwc", ""] = "chw"
 
     def __post_init__(self) -> None:
-        mean, std = np.array(self.mean or [0.485, 0.456, 0.406]), np.array(self.std or [0.229, 0.224, 0.225])
+        mean, std = self.mean or _IMAGENET_MEAN, self.std or _IMAGENET_STD
         if len(mean) != len(std):
             raise ValueError(f"mean has {len(mean)} values, but std has {len(std)}.")
         scale = 1 / 255 if self.scale is None else self.scale
-        self._levels = np.array([scale / std, -mean / std], np.float32)
+        self._levels = levels_for(scale, mean, std)
 
     def apply(self, data: Sample, context: Context) -> Sample:
         image = image_of(data)
         channels_first = self.order == "chw"
+        if image.ndim == 2:
+            image = image[None] if channels_first else image[..., None]
         if image.ndim != 3 or image.shape[0 if channels_first else 2] != self._levels.shape[1]:
             raise ConfigError(
                 f"NormalizeImage has order: {self.order} and {self._levels.shape[1]} means, but the image has shape "
@@ -54,7 +66,7 @@ class NormalizeImage(Operator):
             )
         if channels_first:
             image = image.transpose(1, 2, 0)
-        data["image"] = Normalized(image, self._levels, image.shape[1], channels_first)
+        data["image"] = Normalized(image, self._levels, channels_first=channels_first)
         return data
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ppdata.context import Context, Sample
+from ppdata.context import Context, Note, Sample
 from ppdata.errors import BadSample
 from ppdata.imaug.base import Operator
 from ppdata.kernels.polygons import are_doubtful, moved
@@ -63,8 +63,10 @@ def training_polygons(data: Sample, context: Context) -> tuple[np.ndarray, np.nd
     polygons, ignored = as_polygons(data["polys"]), np.asarray(data["ignore_tags"], bool)
     doubtful = are_doubtful(polygons) & ~ignored
     # Counted only at the first look. What turns doubtful later was made so by a crop, not by its label.
-    if context.doubtful_polygons is None:
-        context.doubtful_polygons = int(np.count_nonzero(doubtful))
+    if not context.has_checked_polygons and (count := int(np.count_nonzero(doubtful))):
+        reason = "degenerate or self-crossing polygons"
+        context.notes += (Note(reason, f"ignored {count} {reason}", "Redraw them.", count),)
+    context.has_checked_polygons = True
     data["polys"], data["ignore_tags"] = polygons, ignored | doubtful
     return polygons, data["ignore_tags"]
 

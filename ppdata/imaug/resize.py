@@ -31,7 +31,7 @@ def fit_line(data: Sample, image: np.ndarray, channels: int, height: int, width:
     image = cv2.resize(image, (used_width, height))
     if found_channels != channels:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR)
-    data["image"] = Normalized(image[..., None] if channels == 1 else image, _LEVELS[channels], width)
+    data["image"] = Normalized(image[..., None] if channels == 1 else image, _LEVELS[channels], (height, width))
     data["valid_ratio"] = used_width / width
     return data
 

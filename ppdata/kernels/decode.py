@@ -1,5 +1,6 @@
 """Image files to pixels, as a person sees them."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -14,25 +15,29 @@ from ppdata.errors import BadSample
 from ppdata.kernels import png
 from ppdata.limits import MAX_PIXELS, MAX_SIDE
 
-ColourMode = Literal["BGR", "RGB", "GRAY"]
+ColourMode = Literal["BGR", "RGB", "GRAY", "L"]
 
 _JPEG_SIGNATURE = b"\xff\xd8\xff"
-_FROM_RGB = {"BGR": cv2.COLOR_RGB2BGR, "GRAY": cv2.COLOR_RGB2GRAY}
+_BMP_HEADER = struct.Struct("<14xIii2xH")
+_GREY_PALETTE = b"".join(bytes([level, level, level, 0]) for level in range(256))
+_FROM_RGB = {"BGR": cv2.COLOR_RGB2BGR, "L": cv2.COLOR_RGB2GRAY}
 _FIX = "Replace the image, or remove the sample."
 _TOO_LARGE_FIX = f"Shrink or divide it: the limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE:,} on a side."
 
 
 def decode_image(content: bytes, mode: ColourMode, orient: bool = True) -> np.ndarray:
-    """An HxWx3 uint8 array, in every mode. Opaque images have the very pixels that `cv2.imdecode` gives."""
+    """HxWx3 uint8, or in mode L, HxW. Opaque images have the very pixels that `cv2.imdecode` gives."""
+    if mode == "GRAY":
+        return cv2.cvtColor(decode_image(content, "L", orient), cv2.COLOR_GRAY2BGR)
     image = None
     if content.startswith(png.SIGNATURE):
-        if mode != "GRAY":
-            image = png.decode_plain_png(content, mode == "BGR")
+        image = png.decode_plain_png(content, mode)
     elif content.startswith(_JPEG_SIGNATURE):
         image = _decode_plain_jpeg(content, mode, orient)
-    if image is None:
-        image = _decode_any(content, mode, orient)
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if mode == "GRAY" else image
+    elif content.startswith(b"BM"):
+        image = _decode_plain_bmp(content, mode)
+    image = _decode_any(content, mode, orient) if image is None else image
+    return image.reshape(image.shape[:2]) if mode == "L" else image
 
 
 def image_size(content: bytes, orient: bool = True) -> tuple[int, int]:
@@ -74,9 +79,33 @@ def _decode_plain_jpeg(content: bytes, mode: ColourMode, orient: bool) -> np.nda
             return None
         height, width, _, _ = simplejpeg.decode_jpeg_header(content)
         _check_size(width, height)
-        return simplejpeg.decode_jpeg(content, mode)
+        return simplejpeg.decode_jpeg(content, "GRAY" if mode == "L" else mode)
     except (ValueError, OSError, Image.DecompressionBombError):
         return None
+
+
+def _decode_plain_bmp(content: bytes, mode: ColourMode) -> np.ndarray | None:
+    """None for one that may be transparent. Opening it with Pillow would take longer than decoding it."""
+    header_size, width, height, bits = _BMP_HEADER.unpack_from(content.ljust(_BMP_HEADER.size))
+    if header_size < 40 or bits > 24:
+        return None
+    _check_size(abs(width), abs(height))
+    if bits == 8 and mode == "L" and content[14 + header_size :].startswith(_GREY_PALETTE) and content[30] == 0 < width:
+        start, stride = int.from_bytes(content[10:14], "little"), -(-width // 4) * 4
+        if len(content) >= start + stride * height > start:
+            return np.frombuffer(content, np.uint8, stride * height, start).reshape(-1, stride)[::-1, :width].copy()
+    return _decode_by_opencv(content, mode, orient=False)
+
+
+def _decode_by_opencv(content: bytes, mode: ColourMode, orient: bool) -> np.ndarray | None:
+    flags = (cv2.IMREAD_GRAYSCALE if mode == "L" else cv2.IMREAD_COLOR) | (
+        0 if orient else cv2.IMREAD_IGNORE_ORIENTATION
+    )
+    try:
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    except cv2.error:
+        return None
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image is not None and mode == "RGB" else image
 
 
 def _is_turned(picture: Image.Image) -> bool:
@@ -87,12 +116,9 @@ def _decode_any(content: bytes, mode: ColourMode, orient: bool) -> np.ndarray:
     with _opened(content) as picture:
         # OpenCV drops transparency, and fills the rest of a cut-off JPEG with grey.
         if not picture.has_transparency_data and not content.startswith(_JPEG_SIGNATURE):
-            flags = cv2.IMREAD_GRAYSCALE if mode == "GRAY" else cv2.IMREAD_COLOR
-            flags |= 0 if orient else cv2.IMREAD_IGNORE_ORIENTATION
-            image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-            if image is None:
+            if (image := _decode_by_opencv(content, mode, orient)) is None:
                 raise OSError(f"the {picture.format} data is damaged, cut off or of a kind that OpenCV lacks")
-            return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if mode == "RGB" else image
+            return image
         rgb = _flatten(ImageOps.exif_transpose(picture) if orient else picture)
     return rgb if mode == "RGB" else cv2.cvtColor(rgb, _FROM_RGB[mode])
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import float32, uint8, void
+from numba import float32, float64, uint8, void
 from numba.extending import intrinsic
 
 from ppdata.kernels.jit import helper, kernel, reads, writes
@@ -58,22 +58,27 @@ def _scale_row(row: np.ndarray, step: int, first: int, gain: float, bias: float,
         out[x] = np.float32(row[step * x + first]) * gain + bias
 
 
-@kernel(*[(reads(pixel, 3), reads(float32, 2), writes(float32, 3)) for pixel in (uint8, float32)])
-def normalize_into(image: np.ndarray, levels: np.ndarray, out: np.ndarray) -> None:
-    """Write an HWC image, times `levels[0]` plus `levels[1]` by channel, to the left of a CHW array. Zero the rest."""
+@kernel(*[(reads(pixel, 3), reads(float32, 2), float64, writes(float32, 3)) for pixel in (uint8, float32)])
+def normalize_into(image: np.ndarray, levels: np.ndarray, fill: float, out: np.ndarray) -> None:
+    """Write an HWC image, times `levels[0]` plus `levels[1]`, to the top left of a CHW array, and fill the rest."""
     height, width, channels = image.shape
-    if out.shape[0] != channels or out.shape[1] != height or out.shape[2] < width or levels.shape[1] != channels:
+    _, out_height, out_width = out.shape
+    if len(out) != channels or out_height < height or out_width < width or levels.shape[1] != channels:
         raise ValueError("the image does not fit the output")
-    out_width = out.shape[2]
-    rows, planes = image.reshape(height, width * channels), out.reshape(channels, height * out_width)
-    block = np.zeros((max(1, _BLOCK // max(1, out_width)), out_width), np.float32)
-    for top in range(0, height, len(block)):
-        bottom = min(height, top + len(block))
+    rows, planes = image.reshape(height, width * channels), out.reshape(channels, out_height * out_width)
+    block = np.full((max(1, _BLOCK // max(1, out_width)), out_width), fill, np.float32)
+    for top in range(0, out_height, len(block)):
+        bottom = min(out_height, top + len(block))
+        if top <= height < bottom or top - len(block) < height < top:
+            block[max(0, height - top) :] = fill
         for channel in range(channels):
             gain, bias = levels[0, channel], levels[1, channel]
-            for y in range(top, bottom):
-                if channels == 3:  # only a constant step is vectorised
+            for y in range(top, min(bottom, height)):
+                # Only a constant step is vectorised.
+                if channels == 3:
                     _scale_row(rows[y], 3, channel, gain, bias, block[y - top], width)
+                elif channels == 1:
+                    _scale_row(rows[y], 1, 0, gain, bias, block[y - top], width)
                 else:
                     _scale_row(rows[y], channels, channel, gain, bias, block[y - top], width)
             _stream(block.reshape(-1), planes[channel, top * out_width : bottom * out_width])

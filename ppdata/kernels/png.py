@@ -20,12 +20,12 @@ _IDAT_CRC = deflate.crc32(b"IDAT")
 _SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
 
 
-def decode_plain_png(content: bytes, bgr: bool) -> np.ndarray | None:
-    """Three channels from an intact, opaque, 8-bit, non-interlaced PNG; None from any other."""
+def decode_plain_png(content: bytes, mode: str) -> np.ndarray | None:
+    """The pixels of an intact, opaque, 8-bit, non-interlaced PNG; None from any other, or in mode L from colour."""
     try:
         _, kind, width, height, depth, colour_type, methods, checksum = _HEADER(content, 8)
         channels = _CHANNELS.get(colour_type)
-        if not (kind == b"IHDR" and channels and depth == 8 and methods == b"\0\0\0"):
+        if not (kind == b"IHDR" and channels and depth == 8 and methods == b"\0\0\0") or (mode == "L" and channels > 1):
             return None
         if not 0 < width * height <= MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE:
             return None
@@ -50,8 +50,8 @@ def decode_plain_png(content: bytes, bgr: bool) -> np.ndarray | None:
         return None
     if len(rows) != size:
         return None
-    image = np.empty((height, width, 3), np.uint8)
-    return image if _reconstruct(np.frombuffer(rows, np.uint8), channels, bgr, image) else None
+    image = np.empty((height, width, 1 if mode == "L" else 3), np.uint8)
+    return image if _reconstruct(np.frombuffer(rows, np.uint8), channels, mode == "BGR", image) else None
 
 
 @helper
@@ -101,7 +101,7 @@ def _reconstruct(rows: np.ndarray, channels: int, bgr: bool, image: np.ndarray) 
     """Undo the row filters, in place, and fill `image`. False if a filter is unknown or a pixel is not opaque."""
     height, width, _ = image.shape
     stride = width * channels + 1
-    pixels = image.reshape(height, width * 3)
+    pixels = image.reshape(height, -1)
     above = np.zeros(stride - 1, np.uint8)
     for y in range(height):
         method, row = rows[y * stride], rows[y * stride + 1 : (y + 1) * stride]
@@ -117,7 +117,11 @@ def _reconstruct(rows: np.ndarray, channels: int, bgr: bool, image: np.ndarray) 
             _unfilter(row, above, width, channels, _PAETH)
         elif method != 0:
             return False
-        if channels == 1:
+        if image.shape[2] == 1:
+            out = pixels[y]
+            for x in range(width):
+                out[x] = row[x]
+        elif channels == 1:
             _store(row, pixels[y], width, 1, 0, 0, 0)
         elif channels == 3 and bgr:
             _store(row, pixels[y], width, 3, 2, 1, 0)

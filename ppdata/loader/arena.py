@@ -47,7 +47,7 @@ class Arena:
     def loads(self, message: bytes) -> Any:
         """Unpickle a worker's message. Each block is released when the last view of its array has gone."""
         unpickler = _Unpickler(io.BytesIO(message))
-        unpickler.arena = self
+        unpickler.arena, unpickler.views = self, {}
         return unpickler.load()
 
     def view(self, block: Block, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -81,9 +81,12 @@ class Arena:
 
 class _Unpickler(pickle.Unpickler):
     arena: Arena
+    views: dict[Block, np.ndarray]  # a batch may hold one array twice
 
     def persistent_load(self, reference: Any) -> np.ndarray:
-        return self.arena.view(*reference)
+        if reference[0] not in self.views:
+            self.views[reference[0]] = self.arena.view(*reference)
+        return self.views[reference[0]]
 
 
 class Allocator:
@@ -124,7 +127,7 @@ class Allocator:
         """Pickle `message`, with a reference in place of each large array."""
         stream = io.BytesIO()
         pickler = _Pickler(stream, pickle.HIGHEST_PROTOCOL)
-        pickler.allocator = self
+        pickler.allocator, pickler.seen = self, {}
         pickler.dump(message)
         self.release([block for _, block in self._unsent.values()])  # of a batch that failed halfway
         self._unsent.clear()
@@ -142,6 +145,11 @@ class Allocator:
 
 class _Pickler(pickle.Pickler):
     allocator: Allocator
+    seen: dict[int, tuple[np.ndarray, Any]]  # holding each array keeps its id its own
 
     def persistent_id(self, value: Any) -> Any:
-        return self.allocator.reference(value) if type(value) is np.ndarray else None
+        if type(value) is not np.ndarray:
+            return None
+        if id(value) not in self.seen:
+            self.seen[id(value)] = value, self.allocator.reference(value)
+        return self.seen[id(value)][1]

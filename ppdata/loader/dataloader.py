@@ -25,6 +25,7 @@ class DataLoader(paddle.io.DataLoader):
     def __init__(self, assembly: Assembly, device: Any, logger: logging.Logger, epoch: int = 0) -> None:
         name, dataset, pipeline, settings = assembly
         self.dataset = dataset
+        self.field_names = pipeline.field_names
         self.num_workers = settings.num_workers
         self.batch_sampler = self._cursor = Cursor(pipeline, epoch)
         self.batch_size = self._cursor.batch_size

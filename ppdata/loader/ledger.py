@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ppdata.errors import DataError
-from ppdata.imaug.labels import UNKNOWN_CHARS_FIX
 from ppdata.report import Failure, Report, commonest
 
 _MIN_SAMPLES_TO_JUDGE = 100
@@ -21,8 +20,8 @@ class Stats:
 
     delivered: int = 0
     left_out: dict[str, dict[str, int]] = field(default_factory=dict)  # by source, then by reason
-    stripped: dict[str, int] = field(default_factory=dict)  # characters outside the dictionary
-    ignored_polygons: int = 0  # degenerate or self-crossing
+    altered: dict[str, int] = field(default_factory=dict)  # changes to delivered samples, by reason
+    stripped: dict[str, int] = field(default_factory=dict)  # by character outside the dictionary
     repeated: int = 0  # samples used again within an epoch, to fill batches
     dropped: int = 0  # samples that finished epochs did not reach, over all ranks
 
@@ -30,11 +29,9 @@ class Stats:
         parts = [f"{self.delivered} samples delivered"]
         for source, reasons in self.left_out.items():
             parts += [f"{count} left out of {source} ({reason})" for reason, count in reasons.items()]
+        parts += [f"{count} {reason}" for reason, count in self.altered.items()]
         if self.stripped:
-            characters = "".join(character for character, _ in Counter(self.stripped).most_common(50))
-            parts.append(f"{sum(self.stripped.values())} characters outside the dictionary stripped ({characters!r})")
-        if self.ignored_polygons:
-            parts.append(f"{self.ignored_polygons} degenerate or self-crossing polygons ignored")
+            parts.append(f"not in the dictionary: {[piece for piece, _ in Counter(self.stripped).most_common(30)]}")
         if self.repeated:
             parts.append(f"{self.repeated} repeated to fill batches")
         if self.dropped:
@@ -44,12 +41,12 @@ class Stats:
     def add(self, report: Report) -> None:
         self.delivered += report.delivered
         self.repeated += report.repeated
-        self.ignored_polygons += sum(count for _, count in report.doubtful)
-        for failure in report.failures:
+        for failure in [*report.excluded, *report.failures]:
             reasons = self.left_out.setdefault(failure.source, {})
             reasons[failure.reason] = reasons.get(failure.reason, 0) + 1
-        for _, characters in report.stripped:
-            for character in characters:
+        for _, note in report.notes:
+            self.altered[note.reason] = self.altered.get(note.reason, 0) + note.amount
+            for character in note.characters:
                 self.stripped[character] = self.stripped.get(character, 0) + 1
 
 
@@ -66,13 +63,11 @@ class Ledger:
 
     def record(self, report: Report) -> None:
         self.stats.add(report)
-        for failure in report.failures:
+        for failure in [*report.excluded, *report.failures]:
             trace = "" if self._messages[failure.reason] else failure.traceback
             self._warn(failure.reason, f"{failure}\n{trace}".rstrip())
-        for location, characters in report.stripped:
-            self._warn("stripped", f"{location}: stripped {characters!r}, not in the dictionary. {UNKNOWN_CHARS_FIX}")
-        for location, count in report.doubtful:
-            self._warn("doubtful", f"{location}: ignored {count} degenerate or self-crossing polygons. Redraw them.")
+        for location, note in report.notes:
+            self._warn(note.reason, f"{location}: {note.detail}. {note.fix}")
 
     def _warn(self, reason: str, message: str) -> None:
         count, now = self._messages[reason], time.monotonic()
@@ -112,7 +107,7 @@ class EpochAudit:
         self._ledger.stats.dropped += dropped
         if self._is_whole:
             self._judge(list(self._planned))
-        if stats.left_out or stats.stripped or stats.ignored_polygons:
+        if stats.left_out or stats.altered:
             self._ledger.logger.warning(f"{self._ledger.name}: {stats}")
         elif stats.repeated or stats.dropped:
             self._ledger.logger.info(f"{self._ledger.name}: {stats}")

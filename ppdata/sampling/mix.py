@@ -48,7 +48,7 @@ class MixPlan(Plan):
             )
             tickets.append(self.tickets(epoch, step, member, indices, order.shuffle))
             repeated += int(np.count_nonzero(slots >= epoch_starts[member] * order.world_size + len(pool)))
-        return Draw(tickets, self.schedule.scales[scale].shape, repeated)
+        return Draw(tickets, self.schedule.scales[scale].shape, repeated, int(passes[-1]))
 
     def description(self) -> list[object]:
         return [*super().description(), self.weights]

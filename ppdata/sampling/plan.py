@@ -28,7 +28,7 @@ class Draw(NamedTuple):
     tickets: list[Tickets]
     shape: tuple[int, int] | None = None
     repeated: int = 0  # how many of them this epoch has already used
-    place: int = 0  # for the plan's own use in `substitute`
+    place: int = 0  # where the plan stood, for its own use
 
 
 @dataclass(frozen=True)

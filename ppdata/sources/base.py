@@ -22,6 +22,18 @@ class Source:
         """A new record, or `BadSample`."""
         raise NotImplementedError
 
+    def label(self, index: int) -> Any:
+        """A record's label. Formats that can, give it without reading the image."""
+        return self.read(index, Context(0))["label"]
+
+    def image_header(self, index: int, context: Context) -> Any:
+        """Enough of a record's image to tell its size."""
+        return self.read(index, context)["image"]
+
+    def listed_size(self, index: int) -> tuple[int, int] | None:
+        """The size under which the format lists a record, if it does."""
+        return None
+
     def locate(self, index: int) -> str:
         """Where a person finds the record, as `file:line`."""
         return f"{self.name}:{index}"

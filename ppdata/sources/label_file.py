@@ -3,40 +3,27 @@
 import os
 import re
 from pathlib import Path
-from zlib import crc32
 
 import numpy as np
 
 from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, DataError
-from ppdata.kernels.lines import index_lines
-from ppdata.log import current_logger
-from ppdata.sources.base import Source
 from ppdata.sources.images import ImageStore
+from ppdata.sources.lines import Lines
 from ppdata.textfile import read_utf8
 
 _NAMES_AN_IMAGE = re.compile(r"\.(?:jpe?g|jfif|png|bmp|gif|tiff?|webp|jp2|avif|p[bgnp]m)\b|^https?://", re.IGNORECASE)
-_MAX_HEADER_LINES = 3
 _LINES_TO_INSPECT = 100
 
 
-class LabelFile(Source):
-    """Held as one buffer and its line offsets, which workers share and a later change to the file cannot disturb."""
-
+class LabelFile(Lines):
     def __init__(self, path: Path, images: ImageStore, delimiter: str, encoding: str, needs_sizes: bool) -> None:
-        self.name = str(path)
+        super().__init__(str(path), read_utf8(path, encoding))
         self._images = images
         self._delimiter = delimiter
         self._needs_sizes = needs_sizes
-        self._text = read_utf8(path, encoding)
-        self._text += b"\n"
-        self._starts, self._blanks = index_lines(np.frombuffer(self._text, np.uint8), self._text.count(b"\n"))
-        self._header_lines = 0
-        self._skip_header()
+        self.skip_header(self._is_sample)
         self._check_delimiter()
-
-    def __len__(self) -> int:
-        return len(self._starts)
 
     def read(self, index: int, context: Context) -> Sample:
         columns = self._columns(index)
@@ -44,12 +31,8 @@ class LabelFile(Source):
         path = self._images.path_of(name)
         return {"img_path": path, "filename": path, "label": columns[1], "image": self._images.read(path)}
 
-    def locate(self, index: int) -> str:
-        index += self._header_lines
-        return f"{self.name}:{index + 1 + np.searchsorted(self._blanks, index, 'right')}"
-
-    def fingerprint(self) -> int:
-        return crc32(memoryview(self._text)[self._starts[0] :])
+    def label(self, index: int) -> str:
+        return self._columns(index)[1]
 
     def aspect_ratios(self) -> np.ndarray:
         ratios = np.ones(len(self))
@@ -61,13 +44,8 @@ class LabelFile(Source):
             ratios[index] = float(width) / float(height)
         return ratios
 
-    def _line(self, index: int) -> str:
-        start = self._starts.item(index)
-        # Joining files with `cat` leaves a BOM at the start of a later line.
-        return self._text[start : self._text.index(b"\n", start)].decode().removeprefix("\ufeff")
-
     def _columns(self, index: int) -> list[str]:
-        line = self._line(index)
+        line = self.line(index)
         columns = line.split(self._delimiter)
         if len(columns) == 2 and not self._needs_sizes:
             return columns
@@ -87,23 +65,14 @@ class LabelFile(Source):
         fix = f"Take {self._delimiter!r} out of the label, or use a `delimiter` that no label holds."
         raise BadSample("extra column", f"{len(columns)} columns in {line!r:.200}", fix)
 
-    def _skip_header(self) -> None:
-        if not len(self):
-            raise DataError(f"{self.name}: this label file is empty.")
-        lines = map(self._line, range(min(len(self), _MAX_HEADER_LINES + 1)))
-        count = next((index for index, line in enumerate(lines) if self._is_sample(line)), 0)
-        for index in range(count):
-            current_logger().warning(f"{self.locate(index)}: skipped the header {self._line(index)!r:.200}")
-        self._starts, self._header_lines = self._starts[count:], count
-
     def _is_sample(self, line: str) -> bool:
         name = line.split(self._delimiter)[0]
         return bool(_NAMES_AN_IMAGE.search(name)) or os.path.isfile(self._images.path_of(name))
 
     def _check_delimiter(self) -> None:
-        if not any(self._delimiter in self._line(index) for index in range(min(len(self), _LINES_TO_INSPECT))):
+        if not any(self._delimiter in line for line in self.first_lines(_LINES_TO_INSPECT)):
             raise DataError(
-                f"{self.locate(0)}: there is no {self._delimiter!r} in {self._line(0)!r:.200}, nor in the next lines. "
+                f"{self.locate(0)}: there is no {self._delimiter!r} in {self.line(0)!r:.200}, nor in the next lines. "
                 "Set `delimiter` to what stands between the path and the label."
             )
 

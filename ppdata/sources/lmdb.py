@@ -1,6 +1,5 @@
 """The LMDB layout of text recognition: `num-samples`, and `image-%09d` and `label-%09d` from 1."""
 
-import os
 from pathlib import Path
 from weakref import WeakValueDictionary
 from zlib import crc32
@@ -11,6 +10,7 @@ from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, DataError
 from ppdata.log import current_logger
 from ppdata.sources.base import Source
+from ppdata.sources.tree import walk
 
 _DATA_FILE = "data.mdb"
 _FIX = "Write the LMDB again."
@@ -25,25 +25,17 @@ def find_environments(root: Path) -> list[Path]:
         return [root]
     if not root.is_dir():
         raise DataError(f"There is no folder {root.absolute()}. Set data_dir to an LMDB, or to a folder of them.")
-    found, strays, seen = [], [], set()
-    for folder, children, files in os.walk(root, onerror=_refuse_folder, followlinks=True):
-        children.sort()
-        if (real := os.path.realpath(folder)) in seen:  # a link back to a folder above, or a second link to one
-            children.clear()
-        elif _DATA_FILE in files:
+    found, strays = [], []
+    for folder, children, files in walk(root):
+        if _DATA_FILE in files:
             found.append(Path(folder))
         elif not children:
             strays.append(folder)
-        seen.add(real)
     if not found:
         raise DataError(f"There is no {_DATA_FILE} in or under {root.absolute()}. Check data_dir.")
     for folder in strays:
         current_logger().warning(f"{folder}: skipped this folder, since it has no {_DATA_FILE}")
     return found
-
-
-def _refuse_folder(error: OSError) -> None:
-    raise DataError(f"Cannot list {error.filename}: {error.strerror}.")
 
 
 def open_environment(path: Path) -> lmdb.Environment:

@@ -1,7 +1,7 @@
 """Checkpoints.
 
 `NAME.pdparams` has the weights, for `paddle.load`. `NAME.state.npz` has all that resuming needs, the weights
-included, so that one rename makes a checkpoint current.
+included, so that one rename makes a checkpoint current. `NAME.dict.txt` is a copy of the dictionary.
 """
 
 import json
@@ -19,11 +19,12 @@ from ppdata.log import current_logger
 
 CHECKPOINT_VERSION = 1
 LATEST, BEST = "latest", "best_accuracy"
-_WEIGHTS, _STATE = ".pdparams", ".state.npz"
+_ENDINGS = _WEIGHTS, _STATE, _DICTIONARY = ".pdparams", ".state.npz", ".dict.txt"
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, model: Any, optimizer: Any) -> None:
+    def __init__(self, folder: Path, model: Any, optimizer: Any, dictionary: Path | None) -> None:
+        self._dictionary = dictionary.read_bytes() if dictionary else None
         self.folder = folder
         self._model = model
         self._optimizer = optimizer
@@ -41,6 +42,9 @@ class Checkpoints:
             np.savez(draft, progress=json.dumps({"version": CHECKPOINT_VERSION, **progress}), **arrays)
         with replacing(self.folder / f"{name}{_WEIGHTS}") as draft:
             paddle.save(self._model.state_dict(), str(draft))
+        if self._dictionary is not None:
+            with replacing(self.folder / f"{name}{_DICTIONARY}") as draft:
+                draft.write_bytes(self._dictionary)
 
     def resume(self, prefix: Path) -> dict[str, Any]:
         """Restore the model and the optimiser, and return what was saved as `progress`."""
@@ -83,7 +87,7 @@ class Checkpoints:
         return [key for key in ours if key not in weights or list(weights[key].shape) != list(ours[key].shape)]
 
     def _set_earlier_run_aside(self) -> None:
-        paths = (self.folder / f"{name}{ending}" for name in (LATEST, BEST) for ending in (_WEIGHTS, _STATE))
+        paths = (self.folder / f"{name}{ending}" for name in (LATEST, BEST) for ending in _ENDINGS)
         if earlier := [path for path in paths if path.exists()]:
             aside = next(path for number in count(1) if not (path := self.folder / f"earlier_{number}").exists())
             aside.mkdir()

@@ -18,10 +18,12 @@ class Classifier(nn.Layer):
     def __init__(self, classes: int, channels: int) -> None:
         super().__init__()
         self.columns = LineFeatures(channels, 4 * channels)
-        self.head = nn.Linear(4 * channels, classes)
+        self.letters = nn.Sequential(nn.Conv1D(4 * channels, 8 * channels, 3, padding=1), nn.ReLU())
+        self.head = nn.Linear(8 * channels, classes)
 
     def forward(self, images: Any) -> Any:
-        return self.head(self.columns(images).mean(axis=1))
+        # One telling letter decides, so the strongest evidence counts and not the mean.
+        return self.head(self.letters(self.columns(images).transpose([0, 2, 1])).max(axis=2))
 
 
 @options

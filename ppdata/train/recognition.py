@@ -9,8 +9,9 @@ from paddle import nn
 from pydantic import PositiveInt
 from rapidfuzz.distance import Levenshtein
 
+from ppdata.collate.padding import stack_padded
 from ppdata.datasets.base import BaseDataSet
-from ppdata.errors import DataError
+from ppdata.errors import ConfigError, DataError
 from ppdata.imaug.labels import CTCLabelEncode
 from ppdata.log import current_logger
 from ppdata.options import options
@@ -37,8 +38,7 @@ class CRNN(nn.Layer):
 class CompactCRNN(Task):
     model_type = "rec"
     sections: ClassVar = {"Loss": "CTCLoss", "PostProcess": "CTCLabelDecode", "Metric": "RecMetric"}
-    train_keys = ("image", "label", "length")
-    eval_keys = ("image", "label")
+    train_keys = eval_keys = ("image", "length")
     indicators = ("acc", "norm_edit_dis")
 
     channels: PositiveInt = 16
@@ -55,7 +55,7 @@ class CompactCRNN(Task):
     def loss(self, model: Any, batch: Batch) -> Any:
         logits = model(batch["image"])
         size, columns, _ = logits.shape
-        labels, lengths = batch["label"].numpy(), batch["length"].numpy()
+        labels, lengths = _label_rows(batch), batch["length"].numpy()
         # CTC needs a column for each character, and one more between equal neighbours.
         fits = lengths + ((labels[:, 1:] == labels[:, :-1]) & (labels[:, 1:] > 0)).sum(axis=1) <= columns
         if not fits.all():
@@ -84,8 +84,17 @@ class CompactCRNN(Task):
         pairs: list[tuple[str, str]] = []
         for batch in batches:
             guesses = self._encoder.decode(model(batch["image"]).argmax(-1).numpy(), merge_repeats=True)
-            pairs += zip(self._encoder.decode(batch["label"].numpy()), guesses, strict=True)
+            pairs += zip(self._encoder.decode(_label_rows(batch)), guesses, strict=True)
         return score_texts(pairs)
+
+
+def _label_rows(batch: Batch) -> np.ndarray:
+    if "label" in batch:
+        return batch["label"].numpy()
+    if "joined_label" not in batch:
+        raise ConfigError("CompactCRNN needs `label` among KeepKeys' keep_keys.")
+    lengths = batch["length"].numpy()
+    return stack_padded(np.split(batch["joined_label"].numpy(), lengths.cumsum()[:-1]), np.empty)
 
 
 def score_texts(pairs: Sequence[tuple[Any, Any]]) -> tuple[dict[str, float], list[str]]:

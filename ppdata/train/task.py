@@ -5,7 +5,7 @@ from typing import Any, ClassVar, TypeVar
 
 from ppdata.datasets.base import BaseDataSet
 from ppdata.errors import ConfigError
-from ppdata.imaug.output import KeepKeys
+from ppdata.loader.dataloader import DataLoader
 
 T = TypeVar("T")
 Batch = Mapping[str, Any]  # fields by name
@@ -45,8 +45,10 @@ def operator_of(dataset: BaseDataSet, kind: type[T]) -> T:
     raise ConfigError(f"{dataset.members[0].where}.transforms: this model needs {kind.__name__}.")
 
 
-def field_names(dataset: BaseDataSet, needed: Sequence[str]) -> Sequence[str]:
-    names = operator_of(dataset, KeepKeys).keep_keys
-    if not set(needed) <= set(names):
-        raise ConfigError(f"{dataset.members[0].where}.transforms: KeepKeys must keep {', '.join(needed)}.")
-    return names
+def field_names(loader: DataLoader, needed: Sequence[str]) -> Sequence[str]:
+    if missing := [name for name in needed if name not in loader.field_names]:
+        where = loader.dataset.members[0].where
+        raise ConfigError(
+            f"{where}: this model needs {', '.join(missing)} in its batches. See KeepKeys and collate_fn."
+        )
+    return loader.field_names

@@ -8,9 +8,13 @@ from ppdata.options import as_mapping, parse
 from ppdata.train.classification import CompactCls
 from ppdata.train.detection import CompactDB
 from ppdata.train.recognition import CompactCRNN
+from ppdata.train.retrieval import CompactRecipe
+from ppdata.train.sequences import CompactCoder, CompactFormula
 from ppdata.train.task import Task
 
-_TASKS: dict[str, type[Task]] = {task.__name__: task for task in [CompactCRNN, CompactDB, CompactCls]}
+_TASKS: dict[str, type[Task]] = {
+    task.__name__: task for task in [CompactCRNN, CompactDB, CompactCls, CompactFormula, CompactCoder, CompactRecipe]
+}
 _PADDLEOCR_PARTS = ("Transform", "Backbone", "Neck", "Head", "Models")
 _USE_PADDLEOCR = (
     "To train PaddleOCR's models on ppdata's loader, go to a PaddleOCR checkout and run "

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from ppdata.build import build_dataloader
 from ppdata.errors import ConfigError, DataError, PpdataError, suggest
+from ppdata.imaug.encoder import Encoder
 from ppdata.loader.dataloader import rank_and_world_size
 from ppdata.log import current_logger
 from ppdata.options import as_mapping, option_names, options, parse
@@ -68,15 +69,17 @@ class Trainer:
         self._stop = StopRequest(self._world_size)
 
         self.loader = cleanup.enter_context(build_dataloader(config, "Train"))
-        self._train_keys = field_names(self.loader.dataset, task.train_keys)
+        self._train_keys = field_names(self.loader, task.train_keys)
         self.eval_loader = cleanup.enter_context(build_dataloader(config, "Eval")) if config.get("Eval") else None
         if self.eval_loader:
-            self._eval_keys = field_names(self.eval_loader.dataset, task.eval_keys)
+            self._eval_keys = field_names(self.eval_loader, task.eval_keys)
 
         paddle.seed(derive_key(self._seed, "weights") % 2**31)
         self.model = task.build(config, self.loader.dataset)
         self._optimizer = optimizer_settings.create(self.model.parameters())
-        self._checkpoints = Checkpoints(settings.save_model_dir, self.model, self._optimizer)
+        encoders = (op for op in self.loader.dataset.members[0].ops if isinstance(op, Encoder))
+        dictionary = next((encoder.character_dict_path for encoder in encoders), None)
+        self._checkpoints = Checkpoints(settings.save_model_dir, self.model, self._optimizer, dictionary)
         self.best: dict[str, float] | None = None
         self.scores: dict[str, float] | None = None
         self.losses: list[float] = []  # the mean of each epoch of this run

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, PositiveInt
 
-from ppdata.options import OneOrMore, options
+from ppdata.errors import ConfigError, suggest
+from ppdata.options import OneOrMore, as_mapping, options, parse
 from ppdata.sampling.schedule import Scale
 
 _Pair = Annotated[
@@ -39,3 +40,26 @@ class MultiScaleSampler:
         shapes = [(height - height % height_step, width - width % width_step) for width, height in self.scales]
         pixels = first_width * first_height * self.first_bs
         return [Scale(self.first_bs if self.fix_bs else max(1, pixels // (h * w)), (h, w)) for h, w in shapes]
+
+
+@options
+class PixelBudgetSampler:
+    """Batches of images of similar area, with the largest area times the count within `max_pixels`."""
+
+    name: str = "PixelBudgetSampler"
+    max_pixels: PositiveInt = 350_000
+    max_tokens: PositiveInt = 200
+    max_padded_area: PositiveInt | None = None  # under DyMaskCollator, 1600 x 320
+
+
+Sampler = MultiScaleSampler | PixelBudgetSampler
+_SAMPLERS: dict[str, type[Sampler]] = {kind.__name__: kind for kind in (MultiScaleSampler, PixelBudgetSampler)}
+
+
+def create_sampler(section: object, where: str) -> Sampler | None:
+    if not section:
+        return None
+    name = str(as_mapping(section, where).get("name", "MultiScaleSampler"))
+    if name not in _SAMPLERS:
+        raise ConfigError(f"{where}.name: unknown sampler {name!r}. {suggest(name, _SAMPLERS)}")
+    return parse(_SAMPLERS[name], section, where)

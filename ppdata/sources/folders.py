@@ -1,0 +1,51 @@
+"""A folder for each sample, at any depth, with an image and its text."""
+
+import os
+from io import BytesIO
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+
+from ppdata.context import Context, Sample
+from ppdata.errors import BadSample, DataError
+from ppdata.sources.base import Source
+from ppdata.sources.images import ImageStore, read_file
+from ppdata.sources.tree import walk
+from ppdata.textfile import decode_to_utf8
+
+
+class SampleFolders(Source):
+    def __init__(self, root: Path, image_name: str, text_name: str, encoding: str) -> None:
+        self.name = str(root)
+        self._root = os.path.join(root.absolute(), "")
+        self._files = ImageStore(root)
+        self._image_name, self._text_name, self._encoding = image_name, text_name, encoding
+        # A folder with only one of the two is a sample too, so that it is reported.
+        found = [folder for folder, _, files in walk(root.absolute()) if image_name in files or text_name in files]
+        if not found:
+            raise DataError(f"No folder under {root.absolute()} has {image_name} or {text_name}. Check data_dir.")
+        # An array, since workers would copy each Python string that they touch.
+        self._folders = np.array([os.fsencode(folder[len(self._root) :]) for folder in found])
+
+    def __len__(self) -> int:
+        return len(self._folders)
+
+    def read(self, index: int, context: Context) -> Sample:
+        path = os.path.join(self.locate(index), self._image_name)
+        return {"img_path": path, "filename": path, "label": self.label(index), "image": self._files.read(path)}
+
+    def label(self, index: int) -> str:
+        path = os.path.join(self.locate(index), self._text_name)
+        try:
+            return decode_to_utf8(BytesIO(read_file(path)), path, self._encoding).decode()
+        except OSError as error:
+            raise BadSample("missing text", f"{path}: {error.strerror}", "Add it, or remove the folder.") from None
+        except DataError as error:
+            raise BadSample("undecodable label", str(error).rstrip(".")) from None
+
+    def locate(self, index: int) -> str:
+        return self._root + os.fsdecode(self._folders[index])
+
+    def fingerprint(self) -> int:
+        return crc32(self._folders.tobytes())
