@@ -25,7 +25,7 @@ def main() -> None:
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"unknown case {unknown.pop()}; choose from {', '.join(CASES)}")
     cases = {name: CASES[name] for name in arguments.cases or CASES}
-    peers.install(dali=any(case.with_dali for case in cases.values()))
+    peers.install(dali=any("DALI" in case.peers for case in cases.values()))
     with tempfile.TemporaryDirectory() as scratch:
         for name, case in cases.items():
             config = case.build(arguments.configs, arguments.corpus.resolve(), Path(scratch), arguments.workers)
@@ -37,15 +37,15 @@ def main() -> None:
 
 
 def _print_speeds(case: Case, config: dict[str, Any], seconds: float, rounds: int) -> None:
-    loaders = ["ppdata", "PaddleOCR", *["DALI"] * case.with_dali]
+    loaders = ["ppdata", *case.peers]
     runs = [
         {name: in_own_process("speed", name, config, case.mode, seconds) for name in loaders} for _ in range(rounds)
     ]
     for name in loaders:
         rate, memory = (median(run[name][figure] for run in runs) for figure in ("rate", "memory"))
         ratios = [run["ppdata"]["rate"] / run[name]["rate"] for run in runs]
-        verdict = f"ppdata is {median(ratios):.1f}x ({min(ratios):.1f} to {max(ratios):.1f})" * (name != "ppdata")
-        print(f"  {name:10}{rate:9,.0f} samples/s{memory / 1e6:8,.0f} MB   {verdict}", flush=True)
+        verdict = f"ppdata is {median(ratios):.3g}x ({min(ratios):.3g} to {max(ratios):.3g})" * (name != "ppdata")
+        print(f"  {name:12}{rate:9,.0f} samples/s{memory / 1e6:8,.0f} MB   {verdict}", flush=True)
 
 
 def _print_statistics(case: Case, config: dict[str, Any], count: int) -> None:

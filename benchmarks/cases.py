@@ -10,7 +10,7 @@ import lmdb
 import numpy as np
 from PIL import Image
 
-from benchmarks import peers
+from benchmarks import family_data, peers
 from ppdata import load_config
 from ppdata.examples.common import invent_word, save_lines
 from ppdata.kernels.polygons import box_corners
@@ -69,29 +69,49 @@ def _scans(corpus: Path, scratch: Path) -> dict[str, Any]:
 
 
 class Case(NamedTuple):
-    config: str
+    config: str  # PaddleOCR's, or ours where PaddleOCR is no peer
     mode: str
     data: Data
-    with_dali: bool = False
+    peers: tuple[str, ...] = ("PaddleOCR",)
+    overrides: tuple[str, ...] = ()
 
     def build(self, configs: Path, corpus: Path, scratch: Path, workers: int) -> dict[str, Any]:
-        config = load_config(next(configs.rglob(f"{self.config}.yml")), [f"{self.mode}.loader.num_workers={workers}"])
-        if dictionary := config["Global"].get("character_dict_path"):
-            config["Global"]["character_dict_path"] = str(peers.PADDLEOCR / dictionary)
+        is_ours = "PaddleOCR" not in self.peers
+        path = next((peers.ROOT / "configs" if is_ours else configs).rglob(f"{self.config}.y*ml"))
+        config = load_config(path, [f"{self.mode}.loader.num_workers={workers}", *self.overrides])
+        if is_ours:
+            config["Global"].update(character_dict_path=str(scratch / f"{self.config}.txt"), build_dict=True)
+        else:
+            config = with_paddleocrs_files(config)
         config[self.mode]["dataset"].update(self.data(corpus, scratch))
         return config
 
 
+def with_paddleocrs_files(node: Any) -> Any:
+    """Its configs name dictionaries from the root of its tree."""
+    if isinstance(node, dict):
+        return {key: with_paddleocrs_files(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return list(map(with_paddleocrs_files, node))
+    return str(peers.PADDLEOCR / node) if str(node).startswith(("ppocr/", "./ppocr/")) else node
+
+
 _WORDS = _label_file("rec_ic15_words", "rec_gt_test.txt")
 _STREETS = _label_file("det_ic15", "test_icdar2015_label.txt", _EPOCH_PAGES)
+_PHOTO_SIZE = "Train.dataset.transforms.1.ResizePhoto.size=[224, 224]"
+_PLAIN = ("Pillow", "decode only")
 
 CASES = {
     "rec-train": Case("PP-OCRv6_small_rec", "Train", _WORDS),
-    "rec-eval": Case("PP-OCRv6_small_rec", "Eval", _WORDS, with_dali=True),
+    "rec-eval": Case("PP-OCRv6_small_rec", "Eval", _WORDS, ("PaddleOCR", "DALI")),
     "crnn-lmdb": Case("rec_mv3_none_bilstm_ctc", "Train", _words_lmdb),
     "det6-train": Case("PP-OCRv6_small_det", "Train", _STREETS),
     "det5-train": Case("PP-OCRv5_mobile_det", "Train", _STREETS),
     "det-eval": Case("PP-OCRv6_small_det", "Eval", _STREETS),
     "det6-scans": Case("PP-OCRv6_small_det", "Train", _scans),
     "det5-scans": Case("PP-OCRv5_mobile_det", "Train", _scans),
+    "formulas": Case("formula_zip", "Train", family_data.formulas, _PLAIN),
+    "handwriting": Case("handwriting_ctc", "Train", family_data.handwriting, _PLAIN),
+    "code": Case("image_to_code", "Train", family_data.code, _PLAIN, (_PHOTO_SIZE,)),
+    "recipes": Case("recipe_multimodal", "Train", family_data.recipes, _PLAIN),
 }

@@ -1,8 +1,10 @@
 """Each contender as an endless stream of batches. This also runs in the peers' environment, which has no ppdata."""
 
 import logging
+import multiprocessing
 import os
 from collections.abc import Iterator
+from itertools import chain, cycle, islice, repeat
 from typing import Any
 
 
@@ -10,6 +12,12 @@ def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any
     if loader_name == "DALI":
         yield from _dali_batches(config[mode])
         return
+    if loader_name == "decode only":
+        yield from _decoded_only(config, mode)
+    if loader_name == "Pillow":
+        from benchmarks.plain import plain_loader
+
+        yield from chain.from_iterable(repeat(plain_loader(config, mode)))
     import paddle
 
     if loader_name == "ppdata":
@@ -22,6 +30,29 @@ def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any
     loader = build_dataloader(config, mode, paddle.CPUPlace(), logger)
     while True:
         yield from loader
+
+
+def _decoded_only(config: dict[str, Any], mode: str) -> Iterator[Any]:
+    """Workers that read each record and decode its image, in full, and do nothing else."""
+    from ppdata.assemble import assemble
+    from ppdata.context import Context
+    from ppdata.kernels.decode import decode_image
+
+    _, dataset, _, settings = assemble(config, mode)
+    (source,), colours = dataset.sources, getattr(dataset.ops[0], "img_mode", "RGB")
+    done = multiprocessing.SimpleQueue()
+
+    def work() -> None:
+        indices = cycle(range(len(source)))
+        while True:
+            done.put(
+                [decode_image(source.read(index, Context(0))["image"], colours).size for index in islice(indices, 64)]
+            )
+
+    for _ in range(settings.num_workers):
+        multiprocessing.get_context("fork").Process(target=work).start()
+    while True:
+        yield [done.get()]
 
 
 def _dali_batches(section: dict[str, Any]) -> Iterator[Any]:

@@ -24,8 +24,9 @@ _WARM_UP_BATCHES = 8  # more than any loader prefetches
 
 
 def in_own_process(task: str, loader: str, config: dict[str, Any], mode: str, amount: float) -> Any:
-    python = sys.executable if loader == "ppdata" else peers.PYTHON
-    path = os.pathsep.join(map(str, [peers.ROOT] if loader == "ppdata" else [peers.ROOT, peers.PADDLEOCR]))
+    is_peer = loader in ("PaddleOCR", "DALI")
+    python = peers.PYTHON if is_peer else sys.executable
+    path = os.pathsep.join(map(str, [peers.ROOT, peers.PADDLEOCR] if is_peer else [peers.ROOT]))
     environment = os.environ | {"PYTHONPATH": path, "NO_ALBUMENTATIONS_UPDATE": "1"}
     with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+") as log:
         result = Path(folder, "result.json")

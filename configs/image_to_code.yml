@@ -2,7 +2,7 @@
 # For your own data, change both `data_dir`s. A sample is a folder, at any depth, with image.jpg and code.txt.
 
 Global:
-  epoch_num: 10
+  epoch_num: 5
   seed: 1024
   use_gpu: true                 # if Paddle has one
   save_model_dir: output/image_to_code

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ppdata.build import BatchBalancedDataLoader, build_dataloader
     from ppdata.config import load_config
-    from ppdata.datasets import BalancedDataSet, LMDBDataSet, MultiScaleDataSet, SimpleDataSet
+    from ppdata.datasets import (
+        BalancedDataSet,
+        FormulaDataSet,
+        HandwritingDataSet,
+        ImageCodeDataSet,
+        LMDBDataSet,
+        MultiScaleDataSet,
+        RecipeDataSet,
+        SimpleDataSet,
+    )
     from ppdata.errors import BadSample, ConfigError, DataError, PpdataError, WorkerError
     from ppdata.imaug import create_operators, transform
     from ppdata.loader.signals import set_signal_handlers
@@ -20,9 +29,13 @@ __all__ = [
     "BatchBalancedDataLoader",
     "ConfigError",
     "DataError",
+    "FormulaDataSet",
+    "HandwritingDataSet",
+    "ImageCodeDataSet",
     "LMDBDataSet",
     "MultiScaleDataSet",
     "PpdataError",
+    "RecipeDataSet",
     "SimpleDataSet",
     "WorkerError",
     "build_dataloader",

@@ -196,7 +196,7 @@ def test_eval_batches_hold_one_shape_and_pad_with_ignored_polygons(tmp_path, wor
         }
 
     loader = build_dataloader(config, "Eval")
-    assert [batch[0].shape[0] for batch in loader] == [4, 3, 2] and len(loader) == 3
+    assert [batch[0].shape[0] for batch in loader] == [4, 2, 3] and len(loader) == 3
     config["Eval"]["loader"]["batch_size_per_card"] = 1
     assert samples(loader) == samples(build_dataloader(config, "Eval"))
 

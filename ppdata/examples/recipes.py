@@ -14,30 +14,8 @@ from ppdata.examples.common import save_image
 from ppdata.sources.lmdb_writer import write_lmdb
 
 _NAMES = [
-    "Salt",
-    "Sugar",
-    "Flour",
-    "Butter",
-    "Egg",
-    "Milk",
-    "Olive Oil",
-    "Garlic",
-    "Onion",
-    "Tomato",
-    "Basil",
-    "Rice",
-    "Lemon",
-    "Carrot",
-    "Beef",
-    "Chicken",
-    "Honey",
-    "Ginger",
-    "Pepper",
-    "Potato",
-    "Apple",
-    "Cheese",
-    "Cream",
-    "Mint",
+    *("Salt", "Sugar", "Flour", "Butter", "Egg", "Milk", "Olive Oil", "Garlic", "Onion", "Tomato", "Basil", "Rice"),
+    *("Lemon", "Carrot", "Beef", "Chicken", "Honey", "Ginger", "Pepper", "Potato", "Apple", "Cheese", "Cream", "Mint"),
 ]
 _COLOURS = [colour for colour in product((20, 130, 240), repeat=3) if len(set(colour)) > 1]
 

@@ -1,10 +1,13 @@
 """From a file's bytes to pixels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ppdata.context import Context, Sample
 from ppdata.errors import ConfigError
 from ppdata.imaug.base import DECODED, Operator
+from ppdata.imaug.photo import ResizePhoto
 from ppdata.kernels.decode import ColourMode, decode_image
 from ppdata.options import options
 from ppdata.registry import register_operator
@@ -22,10 +25,16 @@ class DecodeImage(Operator):
     channel_first: bool = False
     ignore_orientation: bool = False
 
+    _least_side = 0
+
+    def link(self, later: Sequence[object]) -> None:
+        if later and isinstance(later[0], ResizePhoto):  # nothing sees the pixels that it would throw away
+            self._least_side = later[0].short_side or max(later[0].size)
+
     def apply(self, data: Sample, context: Context) -> Sample:
         content = data["image"]
         if not isinstance(content, bytes):
             raise ConfigError(f"DecodeImage needs a file's bytes in `image`, but got {type(content).__name__}.")
-        image = decode_image(content, self.img_mode, not self.ignore_orientation)
+        image = decode_image(content, self.img_mode, not self.ignore_orientation, self._least_side)
         data["image"] = np.atleast_3d(image).transpose(2, 0, 1) if self.channel_first else image
         return data

@@ -19,6 +19,7 @@ _CODE_TOKEN = re.compile(r"[+-]?(?:\d*\.\d+(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+)|[^
 _RECIPE_STEPS = 20
 
 
+@options
 class TokenEncoder(Encoder):
     """Tokens are separated by whitespace, unless a subclass says otherwise."""
 

@@ -25,18 +25,23 @@ _FIX = "Replace the image, or remove the sample."
 _TOO_LARGE_FIX = f"Shrink or divide it: the limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE:,} on a side."
 
 
-def decode_image(content: bytes, mode: ColourMode, orient: bool = True) -> np.ndarray:
-    """HxWx3 uint8, or in mode L, HxW. Opaque images have the very pixels that `cv2.imdecode` gives."""
-    if mode == "GRAY":
-        return cv2.cvtColor(decode_image(content, "L", orient), cv2.COLOR_GRAY2BGR)
-    image = None
+def decode_image(content: bytes, mode: ColourMode, orient: bool = True, least_side: int = 0) -> np.ndarray:
+    """HxWx3 uint8, or in mode L, HxW. Outside that mode, opaque images have the very pixels of `cv2.imdecode`.
+
+    With `least_side`, a JPEG may come at a half, a quarter or an eighth of its size, if both sides keep that many.
+    """
+    image, own_mode = None, "L" if mode == "GRAY" else mode
     if content.startswith(png.SIGNATURE):
-        image = png.decode_plain_png(content, mode)
+        image = png.decode_plain_png(content, own_mode)
+        if image is None and mode == "L" and (colour := png.decode_plain_png(content, "BGR")) is not None:
+            image = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
     elif content.startswith(_JPEG_SIGNATURE):
-        image = _decode_plain_jpeg(content, mode, orient)
+        image = _decode_plain_jpeg(content, own_mode, orient, least_side)
     elif content.startswith(b"BM"):
-        image = _decode_plain_bmp(content, mode)
-    image = _decode_any(content, mode, orient) if image is None else image
+        image = _decode_plain_bmp(content, own_mode)
+    image = _decode_any(content, own_mode, orient) if image is None else image
+    if mode == "GRAY":
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
     return image.reshape(image.shape[:2]) if mode == "L" else image
 
 
@@ -72,19 +77,25 @@ def _check_size(width: int, height: int) -> None:
         raise BadSample("image too large", f"{width}x{height}", _TOO_LARGE_FIX)
 
 
-def _decode_plain_jpeg(content: bytes, mode: ColourMode, orient: bool) -> np.ndarray | None:
+def _decode_plain_jpeg(content: bytes, mode: str, orient: bool, least_side: int) -> np.ndarray | None:
     """None for a JPEG that is turned, or that libjpeg has any doubt about."""
     try:
         if orient and b"Exif\0\0" in content and _is_turned(Image.open(BytesIO(content))):
             return None
         height, width, _, _ = simplejpeg.decode_jpeg_header(content)
         _check_size(width, height)
-        return simplejpeg.decode_jpeg(content, "GRAY" if mode == "L" else mode)
+        colours = "GRAY" if mode == "L" else mode
+        if least_side and min(width, height) >= 2 * least_side:
+            factor = next(factor for factor in (8, 4, 2) if min(width, height) >= factor * least_side)
+            return simplejpeg.decode_jpeg(
+                content, colours, min_height=-(-height // factor), min_width=-(-width // factor)
+            )
+        return simplejpeg.decode_jpeg(content, colours)
     except (ValueError, OSError, Image.DecompressionBombError):
         return None
 
 
-def _decode_plain_bmp(content: bytes, mode: ColourMode) -> np.ndarray | None:
+def _decode_plain_bmp(content: bytes, mode: str) -> np.ndarray | None:
     """None for one that may be transparent. Opening it with Pillow would take longer than decoding it."""
     header_size, width, height, bits = _BMP_HEADER.unpack_from(content.ljust(_BMP_HEADER.size))
     if header_size < 40 or bits > 24:
@@ -97,7 +108,7 @@ def _decode_plain_bmp(content: bytes, mode: ColourMode) -> np.ndarray | None:
     return _decode_by_opencv(content, mode, orient=False)
 
 
-def _decode_by_opencv(content: bytes, mode: ColourMode, orient: bool) -> np.ndarray | None:
+def _decode_by_opencv(content: bytes, mode: str, orient: bool) -> np.ndarray | None:
     flags = (cv2.IMREAD_GRAYSCALE if mode == "L" else cv2.IMREAD_COLOR) | (
         0 if orient else cv2.IMREAD_IGNORE_ORIENTATION
     )
@@ -112,7 +123,7 @@ def _is_turned(picture: Image.Image) -> bool:
     return picture.getexif().get(ExifTags.Base.Orientation, 1) != 1
 
 
-def _decode_any(content: bytes, mode: ColourMode, orient: bool) -> np.ndarray:
+def _decode_any(content: bytes, mode: str, orient: bool) -> np.ndarray:
     with _opened(content) as picture:
         # OpenCV drops transparency, and fills the rest of a cut-off JPEG with grey.
         if not picture.has_transparency_data and not content.startswith(_JPEG_SIGNATURE):
