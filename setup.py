@@ -13,7 +13,7 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.10",
     packages=find_packages(include=["ppdata*"]),
-    package_data={"ppdata": ["py.typed"]},
+    package_data={"ppdata": ["py.typed", "compat/releases.json", "compat/startup/*.py"]},
     entry_points={"console_scripts": ["ppdata = ppdata.cli:main"]},
     install_requires=[
         "deflate>=0.7",

@@ -8,9 +8,11 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from ppdata.collate.collators import COLLATORS, Collator
 from ppdata.datasets.base import BaseDataSet, Placement, mode_named
 from ppdata.datasets.create import create_dataset
+from ppdata.datasets.foreign import PaddleOCRDataset
 from ppdata.datasets.splits import check_splits_agree
 from ppdata.datasets.vocabulary import build_missing_dictionary
 from ppdata.errors import ConfigError, suggest
+from ppdata.forks import current_fork, reporting_origins
 from ppdata.options import Proportion, as_mapping, options, parse
 from ppdata.pipeline import Pipeline
 from ppdata.planning import Planner
@@ -67,7 +69,14 @@ def assemble(config: Mapping[str, Any], mode: str, rank: int = 0, world_size: in
     training_section = as_mapping(config.get("Train"), "Train").get("dataset")
     check_splits_agree(training_section, section["dataset"], f"{mode}.dataset")
     build_missing_dictionary(training_section, global_config, Placement("Train.dataset"))
-    dataset = create_dataset(section["dataset"], global_config, Placement(f"{mode}.dataset", mode, shape))
+    with reporting_origins(mode):
+        dataset = create_dataset(section["dataset"], global_config, Placement(f"{mode}.dataset", mode, shape))
+        if isinstance(name := settings.collate_fn, str) and (fork := current_fork()):
+            # PaddleOCR's LaTeXOCRDataSet makes whole batches, which only its own collator takes.
+            is_ours = name in COLLATORS and not (name == "LaTeXOCRCollator" and isinstance(dataset, PaddleOCRDataset))
+            settings.collate_fn = (
+                theirs() if (theirs := fork.replacement("collator", name, is_ours, global_config)) else name
+            )
     return assemble_from(dataset, mode, settings, sampler, seed_of(global_config), rank, world_size)
 
 

@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 from pydantic import NonNegativeFloat, PositiveInt
 
 from ppdata.assemble import LoaderOptions, assemble, assemble_from
 from ppdata.datasets.balanced import Mix
+from ppdata.datasets.base import mode_named
+from ppdata.forks import current_fork
 from ppdata.loader.dataloader import DataLoader, rank_and_world_size
 from ppdata.log import current_logger, logging_to
 from ppdata.options import options, parse
@@ -24,6 +27,8 @@ def build_dataloader(
 ) -> DataLoader:
     """The loader for `Train`, `Eval` or `Test`. As in PaddleOCR 2.x, `seed=n` selects epoch n."""
     with logging_to(logger):
+        if (fork := current_fork()) and (builder := fork.own_builder(config, mode_named(mode))):
+            return builder(deepcopy(config), mode_named(mode), device, logger or current_logger(), seed)
         return DataLoader(assemble(config, mode, *rank_and_world_size()), device, current_logger(), seed or 0)
 
 

@@ -12,6 +12,10 @@ class ConfigError(PpdataError, ValueError):
     """A setting is missing, unknown or at odds with another."""
 
 
+class UnknownKey(ConfigError):
+    """A section has a key that nothing reads."""
+
+
 class DataError(PpdataError, RuntimeError):
     """A dataset cannot be read, or too much of it is bad."""
 

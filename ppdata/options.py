@@ -8,7 +8,7 @@ import pydantic
 from pydantic import BeforeValidator, Field
 from typing_extensions import dataclass_transform
 
-from ppdata.errors import ConfigError, suggest
+from ppdata.errors import ConfigError, UnknownKey, suggest
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ def parse(cls: type[T], section: object, where: str) -> T:
     known = option_names(cls)
     for key in values:
         if key not in known:
-            raise ConfigError(f"{where}.{key}: unknown key. {suggest(key, [*known, *spellings])}")
+            raise UnknownKey(f"{where}.{key}: unknown key. {suggest(key, [*known, *spellings])}")
     try:
         return cls(**values)
     except pydantic.ValidationError as error:

@@ -61,8 +61,7 @@ class Pipeline:
     def _collate(self, job: "_Job", allocate: Allocate) -> Any:
         if callable(self.collate_fn):
             seed_global_generators(Random(derive_key("collate", job.draw.tickets[0].keys[0])))
-            batch = self.collate_fn([compute_all(sample) for sample in job.samples])
-            return list(batch) if isinstance(batch, tuple) else batch
+            return _as_arrays(self.collate_fn([compute_all(sample) for sample in job.samples]))
         try:
             if self.collate_fn:
                 return self.collate_fn.arrange(job.samples, allocate)
@@ -163,6 +162,15 @@ class _Partners:
             if other != index:
                 return partner
         return self._dataset.draw_partner(index, epoch, rng)
+
+
+def _as_arrays(batch: Any) -> Any:
+    """A user's collator may make tensors, which cannot leave a worker."""
+    if isinstance(batch, list | tuple):
+        return list(map(_as_arrays, batch))
+    if isinstance(batch, dict):
+        return {key: _as_arrays(field) for key, field in batch.items()}
+    return batch.numpy() if hasattr(batch, "numpy") else batch
 
 
 def _tries_for(bad_ratio: float) -> int:

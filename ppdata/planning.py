@@ -42,6 +42,11 @@ class Planner:
             return WidthPlan(self._pools[0], schedule, self._order, ratios, sampler.max_w)
         if size is None:
             raise ConfigError(f"{where}.batch_size_per_card: this setting is required.")
+        # A user's dataset gives only finished samples, whose files we cannot measure.
+        if sampler and not all(member.sources[0].keys for member in self._members):
+            raise ConfigError(f"{where}: PixelBudgetSampler needs one of ppdata's own datasets.")
+        if not all(member.sources[0].keys for member in self._members):
+            return self._plain(Schedule([Scale(size)]))
         padded = _CAN_PADDED_AREA if collate_fn == "DyMaskCollator" else NO_LIMIT
         if sampler is not None:
             limits = sampler.max_pixels, sampler.max_padded_area or padded
@@ -84,11 +89,17 @@ class Planner:
         dataset = self._members[member]
         assert dataset.own_batches
         size, whole_only = dataset.own_batches
-        shapes = [source.listed_size(index) for source, index in map(dataset.source_of, indices.tolist())]
-        grouping = SameShape(indices.tolist(), shapes, size, whole_only)
+        shapes = {}
+        for index in indices.tolist():
+            source, own_index = dataset.source_of(index)
+            if problem := dataset.refusal(shape := source.listed_size(own_index)):
+                self.excluded.append(dataset.failure(member, index, problem))
+            else:
+                shapes[index] = shape
+        grouping = SameShape(shapes, shapes.values(), size, whole_only)
         if not len(grouping):
             raise ConfigError(
-                f"{dataset.where}: no {size} of its {len(indices)} samples have one size, so an epoch would have no "
+                f"{dataset.where}: no {size} of its {len(shapes)} samples in range have one size, so an epoch would have no "
                 "batch. Lower batch_size_per_pair, or set keep_smaller_batches: true."
             )
         return grouping

@@ -1,16 +1,22 @@
 """Names that a config may use for operators and datasets, and the plugins that add to them."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, NamedTuple, TypeVar, overload
 from zlib import crc32
 
 from ppdata.errors import ConfigError, suggest
+from ppdata.forks import current_fork
 
 Class = TypeVar("Class", bound=type)
+
+
+class Found(NamedTuple):
+    cls: Any
+    is_forks: bool = False
 
 
 class Registry:
@@ -36,14 +42,21 @@ class Registry:
         self.builtin[cls.__name__] = cls
         return cls
 
-    def find(self, name: object, where: str) -> type:
-        classes = self.builtin | self.registered
-        if not isinstance(name, str) or name not in classes:
+    def find(self, name: object, where: str, global_config: Mapping[str, Any], related: Iterable[object] = ()) -> Found:
+        """The user's class; else a fork's, if that differs from PaddleOCR's or we have none; else ours."""
+        if name in list(self.registered):
+            return Found(self.registered[str(name)])
+        ours = self.builtin.get(name) if isinstance(name, str) else None
+        fork = current_fork()
+        if fork and (theirs := fork.replacement(self.kind, str(name), ours is not None, global_config, related)):
+            return Found(theirs, is_forks=True)
+        if ours is None:
             raise ConfigError(
-                f"{where}: unknown {self.kind} {name!r}. {suggest(name, classes)} "
-                f"To add your own, use @register_{self.kind} and list its file in Global.plugins."
+                f"{where}: unknown {self.kind} {name!r}. {suggest(name, self.builtin | self.registered)} "
+                f"To add your own, use @register_{self.kind} and list its file in Global.plugins. "
+                "PaddleOCR's others are found when you run from its checkout."
             )
-        return classes[name]
+        return Found(ours)
 
 
 register_operator = Registry("operator")

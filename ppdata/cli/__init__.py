@@ -12,7 +12,7 @@ from tqdm import tqdm
 from ppdata import __version__
 from ppdata.errors import PpdataError
 
-_COMMANDS = ("train",)
+_COMMANDS = ("train", "run")
 _FROM_EXTRAS = {"paddle": "PaddlePaddle", "cv2": "OpenCV"}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ppdata.collate.padding import stack_masks, stack_padded
 from ppdata.collate.stack import Allocate, collate
-from ppdata.imaug.deferred import computed
+from ppdata.imaug.deferred import Stacked, computed
 
 Samples = Sequence[Sequence[Any]]
 Arrange = Callable[[Samples, Allocate], Any]
@@ -124,7 +124,7 @@ def _join_rotations(samples: Samples, allocate: Allocate) -> list[Any]:
 
 
 def _rows(value: Any) -> Any:
-    return value.rows if hasattr(value, "rows") else computed(value)
+    return value.rows if isinstance(value, Stacked) else computed(value)
 
 
 @_collator("UniMERNetCollator", "image label attention_mask", "image label attention_mask")

@@ -3,7 +3,8 @@
 from ppdata.datasets.balanced import BalancedDataSet
 from ppdata.datasets.families import FormulaDataSet, HandwritingDataSet, ImageCodeDataSet, RecipeDataSet
 from ppdata.datasets.file_list import MultiScaleDataSet, SimpleDataSet
-from ppdata.datasets.lmdb import LMDBDataSet
+from ppdata.datasets.lmdb import LMDBDataSet, LMDBDataSetSR
+from ppdata.datasets.structured import LaTeXOCRDataSet, PubTabDataSet
 
 __all__ = [
     "BalancedDataSet",
@@ -11,7 +12,10 @@ __all__ = [
     "HandwritingDataSet",
     "ImageCodeDataSet",
     "LMDBDataSet",
+    "LMDBDataSetSR",
+    "LaTeXOCRDataSet",
     "MultiScaleDataSet",
+    "PubTabDataSet",
     "RecipeDataSet",
     "SimpleDataSet",
 ]

@@ -115,11 +115,19 @@ class Dataset(BaseDataSet):
             used = f"ratio_list leaves none of its {self._firsts[-1]} samples" if self._firsts[-1] else "it is empty"
             used += f" under validation_split: {settings.validation_split}" * bool(settings.validation_split)
             raise DataError(f"{where}: {', '.join(source.name for source in sources)}: {used}.")
-        self.ops = create_operators(settings.transforms or [], global_config, f"{where}.transforms")
+        self.ops = self.completed(create_operators(settings.transforms or [], global_config, f"{where}.transforms"))
         self.chain = Chain(self.ops, settings.ext_op_transform_idx, self.shape is not None, f"{where}.transforms")
         if sources[0].keys is not None:
             self.chain.check_keys(sources[0].keys)
         self.has_user_code = self.chain.has_user_code
+
+    def completed(self, operators: list[Any]) -> list[Any]:
+        """The config's operators, with any that the format adds."""
+        return operators
+
+    def refusal(self, size: tuple[int, int]) -> BadSample | None:
+        """With `own_batches`: why a sample that is listed under this size is left out, if it is."""
+        return None
 
     @property
     def members(self) -> Sequence["Dataset"]:  # type: ignore[override]

@@ -1,13 +1,20 @@
 """Users' datasets: anything with a length and indexing."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from random import Random
+from types import SimpleNamespace
 from typing import Any
 
 from ppdata.context import Context
 from ppdata.datasets.base import BaseDataSet, Dataset, DatasetOptions, Placement
+from ppdata.datasets.splits import SPLIT_KEYS
 from ppdata.errors import ConfigError
 from ppdata.imaug.foreign import call_user_code
+from ppdata.log import current_logger
+from ppdata.options import parse
+from ppdata.rng import global_generators_preserved, seed_global_generators, seed_of
 from ppdata.sources.base import Source
 
 
@@ -45,6 +52,45 @@ class ForeignDataset(Dataset):
 
     def describe(self) -> dict[str, Any]:
         return super().describe() or dict(getattr(self.items, "info_dict", {}))
+
+
+class _PaddleOCRItems(_Indexable):
+    def read(self, index: int, context: Context) -> Any:
+        if hasattr(self.items, "_shared_epoch"):  # workers may be in different epochs, so each has its own
+            self.items._shared_epoch = SimpleNamespace(value=context.paddleocr_epoch)
+        key = (*context.shape[::-1], index, None) if context.shape else index
+        return call_user_code(self.items.__getitem__, key, type(self.items).__name__, context)
+
+
+class PaddleOCRDataset(Dataset):
+    """A class with PaddleOCR's signature, which runs its own `transforms`. Our plan shuffles, draws and batches."""
+
+    def __init__(
+        self, cls: Any, section: dict[str, Any], global_config: Mapping[str, Any], placement: Placement
+    ) -> None:
+        where, ours = placement.where, ("max_bad_ratio", "ratio_list", *SPLIT_KEYS)
+        settings = parse(DatasetOptions, {key: section[key] for key in ours if key in section}, where)
+        if section.get("ds_width"):
+            raise ConfigError(f"{where}.ds_width: this needs ppdata's own dataset. List it in Global.native_operators.")
+        files = section.get("label_file_list")
+        parts = [{"label_file_list": [files]} if isinstance(files, str) else {}]
+        if len(set(settings.ratio_list or ())) > 1 and isinstance(files, list):
+            parts = [{"label_file_list": [file]} for file in files]
+        elif settings.ratio_list:
+            settings.ratio_list = settings.ratio_list[:1]
+        sources = []
+        for part in parts:
+            own = section | part
+            own["ratio_list"] = [1.0] * len(own.get("label_file_list") or [None])
+            loader = {"shuffle": False, "batch_size_per_card": 1, "drop_last": False, "num_workers": 0}
+            config = deepcopy({"Global": global_config, placement.mode: {"dataset": own, "loader": loader}})
+            arguments = config, placement.mode, current_logger(), seed_of(global_config)
+            with global_generators_preserved():
+                seed_global_generators(Random(seed_of(global_config)))  # so that all ranks have one order
+                items = cls(*arguments[: len(inspect.signature(cls).parameters)])
+            sources.append(_PaddleOCRItems(items, f"{where} ({cls.__name__})"))
+        super().__init__(sources, settings, global_config, placement)
+        self.ops, self.has_user_code = list(getattr(items, "ops", ())), True
 
 
 def is_native(dataset: object) -> bool:

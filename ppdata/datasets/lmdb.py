@@ -12,7 +12,7 @@ from ppdata.options import OneOrMore, options
 from ppdata.paths import ConfigPath
 from ppdata.registry import register_dataset
 from ppdata.sources.base import Source
-from ppdata.sources.lmdb import RecognitionLMDB, find_environments
+from ppdata.sources.lmdb import PairLMDB, RecognitionLMDB, find_environments
 from ppdata.textfile import Encoding
 
 
@@ -31,6 +31,7 @@ class LMDBDataSet(ConfiguredDataset):
     """Every LMDB at or under `data_dir`. `ratio_list` has a number for each entry of `data_dir`."""
 
     options = LMDBOptions
+    layout: ClassVar[type[RecognitionLMDB]] = RecognitionLMDB
 
     def open_sources(self, settings: LMDBOptions, placement: Placement) -> Sequence[Source]:
         trees = [find_environments(root) for root in settings.data_dir]
@@ -38,4 +39,11 @@ class LMDBDataSet(ConfiguredDataset):
             if len(settings.ratio_list) != len(trees):
                 raise ConfigError(f"{placement.where}.ratio_list: expected one number for each entry of data_dir.")
             settings.ratio_list = [ratio for ratio, tree in zip(settings.ratio_list, trees, strict=True) for _ in tree]
-        return [RecognitionLMDB(path, settings.encoding) for tree in trees for path in tree]
+        return [self.layout(path, settings.encoding) for tree in trees for path in tree]
+
+
+@register_dataset.add_builtin
+class LMDBDataSetSR(LMDBDataSet):
+    """As `LMDBDataSet`, with a sharp and a blurred image for each label."""
+
+    layout = PairLMDB

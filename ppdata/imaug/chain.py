@@ -2,15 +2,18 @@
 
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
+from random import Random
 from typing import Any
 
-from ppdata.errors import ConfigError, suggest
+from ppdata.errors import ConfigError, UnknownKey, suggest
+from ppdata.forks import current_fork, reporting_origins
 from ppdata.imaug.base import DECODED, Operator
 from ppdata.imaug.foreign import ForeignOperator, as_operator
 from ppdata.imaug.output import KeepKeys, NormalizeImage
 from ppdata.imaug.resize import FitBatchShape, LineResizer
 from ppdata.options import as_mapping, option_names, parse
 from ppdata.registry import import_plugins, register_operator
+from ppdata.rng import derive_key, global_generators_preserved, seed_global_generators, seed_of
 
 
 def create_operators(
@@ -21,7 +24,8 @@ def create_operators(
     import_plugins(global_config)
     if not isinstance(op_param_list, list | tuple):
         raise ConfigError(f"{where}: expected a list of operators, but found {op_param_list!r}.")
-    operators = [_create(entry, global_config, f"{where}.{at}") for at, entry in enumerate(op_param_list)]
+    with reporting_origins(where):
+        operators = [_create(entry, global_config, f"{where}.{at}") for at, entry in enumerate(op_param_list)]
     for at, operator in enumerate(operators):
         if isinstance(operator, Operator):
             operator.link(operators[at + 1 :])
@@ -33,13 +37,19 @@ def _create(entry: object, global_config: Mapping[str, Any], where: str) -> Any:
     if not isinstance(entry, Mapping) or len(entry) != 1:
         raise ConfigError(f"{where}: expected one operator, with its settings indented under it, but found {entry!r}.")
     ((name, section),) = entry.items()
-    cls = register_operator.find(name, where)
+    settings = as_mapping(section, f"{where}.{name}")
+    cls, is_forks = register_operator.find(name, where, global_config, settings.values())
     where = f"{where}.{name}"
-    settings = as_mapping(section, where)
     if cls in register_operator.builtin.values():
-        return parse(
-            cls, settings | {key: global_config[key] for key in option_names(cls) if key in global_config}, where
-        )
+        try:
+            return parse(
+                cls, settings | {key: global_config[key] for key in option_names(cls) if key in global_config}, where
+            )
+        except ConfigError as error:
+            fork = None if isinstance(error, UnknownKey) else current_fork()
+            if not (fork and (cls := fork.fallback(name, global_config, error))):
+                raise
+            is_forks = True
     signature = inspect.signature(cls)
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values())
     settings |= {key: value for key, value in global_config.items() if takes_any or key in signature.parameters}
@@ -47,7 +57,12 @@ def _create(entry: object, global_config: Mapping[str, Any], where: str) -> Any:
         signature.bind(**settings)
     except TypeError as error:
         raise ConfigError(f"{where}: {error}.") from None
-    return cls(**settings)
+    if not is_forks:
+        return cls(**settings)
+    # Some of PaddleOCR's operators draw when they are made.
+    with global_generators_preserved():
+        seed_global_generators(Random(derive_key(seed_of(global_config), name)))
+        return cls(**settings)
 
 
 def transform(data: Any, ops: Iterable[Any] | None = None) -> Any:

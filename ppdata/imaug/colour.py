@@ -1,6 +1,8 @@
 """Random changes of colour."""
 
+from collections.abc import Callable
 from functools import partial
+from random import Random
 from typing import Annotated
 
 import cv2
@@ -45,8 +47,11 @@ class ColorJitter(Operator):
     hue: Annotated[float, Field(ge=0, le=0.5)] = 0
 
     def apply(self, data: Sample, context: Context) -> Sample:
-        rng = context.rng
+        for change in self.draw(context.rng):
+            data["image"] = warped_of(data).tinted(change)
+        return data
 
+    def draw(self, rng: Random) -> list[Callable[[np.ndarray], np.ndarray]]:
         def gain(limit: float) -> float:
             return rng.uniform(max(0, 1 - limit), 1 + limit)
 
@@ -57,7 +62,4 @@ class ColorJitter(Operator):
             (self.hue, partial(turn_hue, steps=int(rng.uniform(-self.hue, self.hue) * 255))),
         ]
         rng.shuffle(changes)
-        for limit, change in changes:
-            if limit:
-                data["image"] = warped_of(data).tinted(change)
-        return data
+        return [change for limit, change in changes if limit]

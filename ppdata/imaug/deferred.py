@@ -4,6 +4,7 @@ One that reaches a batch is written straight into its row. One that `KeepKeys` d
 ppdata never sees one.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,11 @@ class Normalized(Deferred):
         self.size = size = size or image.shape[:2]
         self.shape = (image.shape[2], *size) if channels_first else (*size, image.shape[2])
 
+    @property
+    def is_plain_hwc(self) -> bool:
+        """Whether a later operator can take over its image and levels."""
+        return not self.channels_first and self.size == self.image.shape[:2]
+
     def transposed(self) -> "Normalized":
         """From HWC to CHW."""
         return Normalized(self.image, self.levels, self.size, self.fill)
@@ -69,6 +75,29 @@ class Normalized(Deferred):
             normalize_into(self.image, self.levels, value, out)
             return True
         return super().write_padded(out, value)
+
+
+class Stacked(Deferred):
+    __slots__ = ("dtype", "rows")
+
+    def __init__(self, rows: Sequence[Deferred]) -> None:
+        self.rows, self.shape, self.dtype = rows, (len(rows), *rows[0].shape), rows[0].dtype
+
+    def write(self, out: np.ndarray) -> None:
+        for row, place in zip(self.rows, out, strict=True):
+            row.write(place)
+
+
+class Constant(Deferred):
+    """An array that all samples share, and so none may have as its own."""
+
+    __slots__ = ("_array", "dtype")
+
+    def __init__(self, array: np.ndarray) -> None:
+        self._array, self.shape, self.dtype = np.ascontiguousarray(array), array.shape, array.dtype
+
+    def write(self, out: np.ndarray) -> None:
+        out[...] = self._array
 
 
 class Histogram(Deferred):

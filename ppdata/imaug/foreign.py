@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 from ppdata.context import Context, Sample
@@ -9,6 +10,8 @@ from ppdata.errors import BadSample, ConfigError, DataError
 from ppdata.imaug.base import Operator
 from ppdata.imaug.deferred import compute_all
 from ppdata.rng import seed_global_generators
+
+_PARTNER_TRIES = 20
 
 
 def call_user_code(function: Callable[[Any], Any], argument: object, name: str, context: Context) -> Any:
@@ -32,17 +35,25 @@ class ForeignOperator(Operator):
         self.operator = operator
         self.name = getattr(operator, "__name__", type(operator).__name__)
         self.ext_data_num: int = getattr(operator, "ext_data_num", 0)
+        self._is_forks = type(operator).__module__.startswith("ppocr.")
 
     def apply(self, data: Sample, context: Context) -> Any:
         data = compute_all(data)
         if isinstance(data, dict):
-            data.setdefault("epoch", context.epoch)
-            partners = (context.draw_partner(context.rng) for _ in range(self.ext_data_num))
-            data["ext_data"] = [compute_all(deepcopy(partner)) for partner in partners if partner is not None]
+            data["epoch"] = context.paddleocr_epoch if self._is_forks else context.epoch
+            partners = (context.draw_partner(context.rng) for _ in range(self.ext_data_num * _PARTNER_TRIES))
+            usable = islice(filter(self._can_use, partners), self.ext_data_num)
+            data["ext_data"] = [compute_all(deepcopy(partner)) for partner in usable]
         result = call_user_code(self.operator, data, self.name, context)
         if isinstance(result, dict):
             result.pop("ext_data", None)
         return result
+
+    def _can_use(self, partner: Sample | None) -> bool:
+        """PaddleOCR offers its operators only pages of quadrilaterals."""
+        if partner is None or not (self._is_forks and "polys" in partner):
+            return partner is not None
+        return len(partner["polys"]) > 0 and len(partner["polys"][0]) == 4
 
 
 def as_operator(operator: Any) -> Operator:

@@ -55,8 +55,18 @@ class NormalizeImage(Operator):
         self._levels = levels_for(scale, mean, std)
 
     def apply(self, data: Sample, context: Context) -> Sample:
+        image, channels_first = data["image"], self.order == "chw"
+        if (
+            isinstance(image, Normalized)
+            and image.is_plain_hwc
+            and image.levels.shape == self._levels.shape
+            and not channels_first
+        ):
+            levels = image.levels * self._levels[0]
+            levels[1] += self._levels[1]
+            data["image"] = Normalized(image.image, levels, channels_first=False)
+            return data
         image = image_of(data)
-        channels_first = self.order == "chw"
         if image.ndim == 2:
             image = image[None] if channels_first else image[..., None]
         if image.ndim != 3 or image.shape[0 if channels_first else 2] != self._levels.shape[1]:

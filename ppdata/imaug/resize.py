@@ -1,44 +1,82 @@
-"""Fitting a text line to the model's input."""
+"""Fitting a text line to a model's input. Models differ in padding, channels, interpolation and normalisation."""
 
+from collections.abc import Sequence
 from math import ceil
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import cv2
 import numpy as np
-from pydantic import PositiveInt
+from PIL import Image
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from ppdata.context import Context, Sample
 from ppdata.errors import ConfigError
 from ppdata.imaug.base import DECODED, Operator, image_of
-from ppdata.imaug.deferred import Normalized
-from ppdata.options import options
+from ppdata.imaug.deferred import Constant, Normalized, Stacked
+from ppdata.imaug.output import IMAGENET_LEVELS, levels_for
+from ppdata.kernels.resample import pillow_resize
+from ppdata.options import OneOrMore, options
 from ppdata.registry import register_operator
 
-# From [0, 255] to [-1, 1], by channel count.
-_LEVELS = {channels: np.array([[2 / 255] * channels, [-1] * channels], np.float32) for channels in (1, 3)}
+Levels = dict[int, np.ndarray]  # by channel count
+_Shape = tuple[Literal[1, 3], PositiveInt, PositiveInt]
+_Interpolation = Literal[0, 1, 2, 3]  # nearest, linear, cubic and area, as OpenCV numbers them
 
 
-def fit_line(data: Sample, image: np.ndarray, channels: int, height: int, width: int, padding: bool) -> Sample:
-    """Resize to `height`, keeping the ratio if `padding` and it fits, then normalise and pad to `width`."""
-    shape = image.shape
-    found_channels = shape[2] if len(shape) == 3 else 1
-    if found_channels not in _LEVELS:
+def _levels(scale: float, mean: float = 0, std: float = 1) -> Levels:
+    return {channels: levels_for(scale, [mean] * channels, [std] * channels) for channels in (1, 3)}
+
+
+_SIGNED, _UNIT, _RAW, _BY_128 = _levels(1 / 255, 0.5, 0.5), _levels(1 / 255), _levels(1), _levels(1 / 128, 1)
+
+
+def fit_line(
+    image: np.ndarray,
+    shape: Sequence[int],
+    used_width: int,
+    levels: Levels = _SIGNED,
+    interpolation: int = cv2.INTER_LINEAR,
+    fill: float = 0,
+) -> Normalized:
+    """Resize to the height of `shape` (C, H, W) and to `used_width`, then normalise and pad."""
+    channels, height, width = shape
+    found_channels = image.shape[2] if image.ndim == 3 else 1
+    if found_channels not in (1, 3):
         raise ConfigError(
-            f"A text line must be HxWx3 or HxW to be resized, but has shape {shape}. "
+            f"A text line must be HxWx3 or HxW to be resized, but has shape {image.shape}. "
             "Resize it once, before ToCHWImage, and leave DecodeImage's channel_first off."
         )
-    used_width = min(width, ceil(height * (shape[1] / shape[0]))) if padding else width
-    image = cv2.resize(image, (used_width, height))
+    image = cv2.resize(image, (used_width, height), None, 0, 0, interpolation)
     if found_channels != channels:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR)
-    data["image"] = Normalized(image[..., None] if channels == 1 else image, _LEVELS[channels], (height, width))
-    data["valid_ratio"] = used_width / width
-    return data
+    return Normalized(image[..., None] if channels == 1 else image, levels[channels], (height, width), fill)
+
+
+def _natural_width(image: np.ndarray, height: int) -> int:
+    return ceil(height * (image.shape[1] / image.shape[0]))
+
+
+def _grey(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 and image.shape[2] == 3 else image
 
 
 class LineResizer(Operator):
     needs = (DECODED,)
-    makes = ("valid_ratio",)
+    makes: ClassVar[Sequence[str]] = ("valid_ratio",)
+
+    def _fit(self, data: Sample, image: np.ndarray, shape: Sequence[int], padding: bool, *style: Any) -> Sample:
+        """Keep the ratio if `padding` and it fits."""
+        used_width = min(shape[2], _natural_width(image, shape[1])) if padding else shape[2]
+        data["image"], data["valid_ratio"] = fit_line(image, shape, used_width, *style), used_width / shape[2]
+        return data
+
+
+class FitBatchShape(LineResizer):
+    """The resize of a multi-scale batch, whose shape the plan chooses."""
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        assert context.shape is not None
+        return self._fit(data, image_of(data), (3, *context.shape), True)
 
 
 @register_operator.add_builtin
@@ -46,12 +84,16 @@ class LineResizer(Operator):
 class SVTRRecResizeImg(LineResizer):
     """Resize to `image_shape` (C, H, W) and scale to [-1, 1]."""
 
-    image_shape: tuple[Literal[1, 3], PositiveInt, PositiveInt]
+    image_shape: _Shape
     padding: bool = True
 
     def apply(self, data: Sample, context: Context) -> Sample:
-        channels, height, width = self.image_shape
-        return fit_line(data, image_of(data), channels, height, width, self.padding)
+        return self._fit(data, image_of(data), self.image_shape, self.padding)
+
+
+@register_operator.add_builtin
+class ClsResizeImg(SVTRRecResizeImg):
+    """As `SVTRRecResizeImg`."""
 
 
 @register_operator.add_builtin
@@ -64,29 +106,175 @@ class RecResizeImg(SVTRRecResizeImg):
     character_dict_path: Any = True  # never read: only whether it is None matters
 
     def apply(self, data: Sample, context: Context) -> Sample:
-        image = image_of(data)
-        channels, height, width = self.image_shape
+        image, shape = image_of(data), self.image_shape
         widens = self.eval_mode or (self.infer_mode and self.character_dict_path is not None)
         if widens:
-            width = int(height * max(width / height, image.shape[1] / image.shape[0]))
-        return fit_line(data, image, channels, height, width, self.padding or widens)
+            shape = *shape[:2], int(shape[1] * max(shape[2] / shape[1], image.shape[1] / image.shape[0]))
+        return self._fit(data, image, shape, self.padding or widens)
+
+
+@register_operator.add_builtin
+class VLRecResizeImg(RecResizeImg):
+    """Stretch to `image_shape` and scale to [0, 1]."""
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        return self._fit(data, image_of(data), self.image_shape, False, _UNIT)
 
 
 @register_operator.add_builtin
 @options
-class ClsResizeImg(LineResizer):
-    """Resize to `image_shape` (C, H, W), keeping the ratio and padding, and scale to [-1, 1]."""
+class ABINetRecResizeImg(LineResizer):
+    """Stretch to `image_shape` and normalise as for ImageNet."""
 
-    image_shape: tuple[Literal[1, 3], PositiveInt, PositiveInt]
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        return fit_line(data, image_of(data), *self.image_shape, padding=True)
-
-
-class FitBatchShape(LineResizer):
-    """The resize of a multi-scale batch, whose shape the plan chooses."""
+    image_shape: tuple[Literal[3], PositiveInt, PositiveInt]
 
     def apply(self, data: Sample, context: Context) -> Sample:
-        assert context.shape is not None
-        height, width = context.shape
-        return fit_line(data, image_of(data), 3, height, width, padding=True)
+        return self._fit(data, image_of(data), self.image_shape, False, {3: IMAGENET_LEVELS})
+
+
+@register_operator.add_builtin
+@options
+class PRENResizeImg(LineResizer):
+    """Stretch to `image_shape` (H, W) and scale to [-1, 1]."""
+
+    image_shape: tuple[PositiveInt, PositiveInt]
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        return self._fit(data, image_of(data), (3, *self.image_shape), False)
+
+
+@register_operator.add_builtin
+@options
+class RFLRecResizeImg(SVTRRecResizeImg):
+    """As `SVTRRecResizeImg`, in grey. `interpolation` applies only without padding."""
+
+    interpolation: _Interpolation = 1
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        interpolation = cv2.INTER_LINEAR if self.padding else self.interpolation
+        return self._fit(data, _grey(image_of(data)), self.image_shape, self.padding, _SIGNED, interpolation)
+
+
+@register_operator.add_builtin
+@options
+class SPINRecResizeImg(LineResizer):
+    """Stretch to `image_shape` (W, H) in grey, and normalise. As in PaddleOCR, it is always linear."""
+
+    image_shape: tuple[PositiveInt, PositiveInt]
+    interpolation: _Interpolation = 2
+    mean: Annotated[OneOrMore[float], Field(max_length=1)] | None = None
+    std: Annotated[OneOrMore[PositiveFloat], Field(max_length=1)] | None = None
+
+    def __post_init__(self) -> None:
+        self._levels = _levels(1, *(self.mean or [127.5]), *(self.std or [127.5]))
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        return self._fit(data, _grey(image_of(data)), (1, *self.image_shape[::-1]), False, self._levels)
+
+
+def _pillow_filter(name: Any) -> Any:
+    return Image.Resampling.__members__.get(name.rpartition(".")[2], name) if isinstance(name, str) else name
+
+
+@register_operator.add_builtin
+@options
+class GrayRecResizeImg(LineResizer):
+    """Stretch to `image_shape` (W, H) in grey, or with `padding` fit (C, H, W). `scale` gives [-1, 1), else [0, 1]."""
+
+    image_shape: Annotated[list[PositiveInt], Field(min_length=2, max_length=3)]
+    resize_type: Literal["PIL", "OpenCV"]
+    inter_type: Annotated[Image.Resampling, BeforeValidator(_pillow_filter)] = Image.Resampling.LANCZOS
+    scale: bool = True
+    padding: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.image_shape) != 2 + self.padding:
+            raise ValueError("image_shape is [C, H, W] with padding, and otherwise [W, H].")
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        image = _grey(image_of(data))
+        if self.padding:
+            return self._fit(data, image, self.image_shape, True, _BY_128)
+        width, height = self.image_shape
+        if self.resize_type == "PIL":
+            image = pillow_resize(image, width, height, self.inter_type)
+        return self._fit(data, image, (1, height, width), False, _BY_128 if self.scale else _UNIT)
+
+
+@register_operator.add_builtin
+@options
+class SARRecResizeImg(LineResizer):
+    """Fit `image_shape` (C, H, least W, most W), with the width a multiple of 1 / ratio, and pad with -1."""
+
+    makes: ClassVar[Sequence[str]] = ("valid_ratio", "resized_shape", "pad_shape")
+
+    image_shape: tuple[Literal[1, 3], PositiveInt, PositiveInt | None, PositiveInt]
+    width_downsample_ratio: Annotated[float, Field(gt=0, le=1)] = 0.25
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        image, (channels, height, least, most) = image_of(data), self.image_shape
+        step = int(1 / self.width_downsample_ratio)
+        width = min(most, max(least or 1, round(_natural_width(image, height) / step) * step))
+        data.update(resized_shape=(channels, height, width), pad_shape=(channels, height, most))
+        data["image"], data["valid_ratio"] = fit_line(image, data["pad_shape"], width, fill=-1), width / most
+        return data
+
+
+@register_operator.add_builtin
+@options
+class RobustScannerRecResizeImg(SARRecResizeImg):
+    """As `SARRecResizeImg`, with each place's number under both of PaddleOCR's spellings."""
+
+    makes = (*SARRecResizeImg.makes, "word_positons", "word_positions")
+
+    max_text_length: PositiveInt
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        data["word_positons"] = data["word_positions"] = np.arange(self.max_text_length)
+        return super().apply(data, context)
+
+
+@register_operator.add_builtin
+@options
+class SRNRecResizeImg(LineResizer):
+    """Resize to 1, 2 or 3 squares or the full width, in grey from 0 to 255, and add SRN's positions and masks."""
+
+    makes = ("encoder_word_pos", "gsrm_word_pos", "gsrm_slf_attn_bias1", "gsrm_slf_attn_bias2")
+
+    image_shape: _Shape
+    num_heads: PositiveInt
+    max_text_length: PositiveInt
+
+    def __post_init__(self) -> None:
+        _, height, width = self.image_shape
+        ahead = np.triu(np.full((self.num_heads, self.max_text_length, self.max_text_length), -1e9), 1)
+        places = [np.arange(count)[:, None] for count in (height * width // 64, self.max_text_length)]
+        self._constants = dict(zip(self.makes, map(Constant, [*places, ahead, ahead.transpose(0, 2, 1)]), strict=True))
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        image, (_, height, width) = image_of(data), self.image_shape
+        squares = -(-image.shape[1] // image.shape[0])
+        used_width = min(squares * height, width) if squares <= 3 else width
+        data.update(self._constants, image=fit_line(image, (1, height, width), used_width, _RAW))
+        return data
+
+
+@register_operator.add_builtin
+@options
+class SSLRotateResize(LineResizer):
+    """The line turned by each quarter, or each half without `select_all`, with the turn as its label."""
+
+    makes = ("label",)
+
+    image_shape: _Shape
+    padding: bool = False
+    select_all: bool = True
+    mode: str = "train"
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        image = image_of(data)
+        turns = range(3) if self.select_all else [cv2.ROTATE_180]
+        turned = [image, *(cv2.rotate(image, turn) for turn in turns if self.mode != "test")]
+        rows = [self._fit({}, each, self.image_shape, self.padding)["image"] for each in turned]
+        data["image"], data["label"] = (rows[0], 0) if self.mode == "test" else (Stacked(rows), np.arange(len(rows)))
+        return data

@@ -1,9 +1,23 @@
-"""Faint noise."""
+"""Noise. Hashing each value's position, unlike stepping a generator, can be vectorised."""
+
+from functools import cache
+from statistics import NormalDist
 
 import numpy as np
-from numba import int64, uint8
+from numba import int16, int64, uint8
 
-from ppdata.kernels.jit import kernel, reads
+from ppdata.kernels.jit import helper, kernel, reads
+
+_TABLE_BITS = 10
+_QUANTILES = (np.arange(1 << _TABLE_BITS) + 0.5) / (1 << _TABLE_BITS)
+_NORMAL = np.array(list(map(NormalDist().inv_cdf, _QUANTILES)))
+
+
+@helper
+def _hash(number: int) -> np.uint32:
+    bits = np.uint32(np.uint32(number) * np.uint32(0x9E3779B1))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    return np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
 
 
 @kernel((reads(uint8, 3), int64))
@@ -12,9 +26,29 @@ def darken_half(image: np.ndarray, seed: int) -> np.ndarray:
     result = np.empty_like(image)
     values, out = image.reshape(-1), result.reshape(-1)
     for at in range(len(values)):
-        # Hashing the position, unlike stepping a generator, can be vectorised.
-        bits = np.uint32(np.uint32(at + seed) * np.uint32(0x9E3779B1))
-        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
-        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
-        out[at] = values[at] - min(values[at], np.uint8(bits >> np.uint32(31)))
+        out[at] = values[at] - min(values[at], np.uint8(_hash(at + seed) >> np.uint32(31)))
     return result
+
+
+@kernel((reads(uint8, 3), reads(int16, 1), int64))
+def _add_from_table(image: np.ndarray, table: np.ndarray, seed: int) -> np.ndarray:
+    result = np.empty_like(image)
+    values, out = image.reshape(-1), result.reshape(-1)
+    for at in range(len(values)):
+        out[at] = min(255, max(0, np.int32(values[at]) + table[_hash(at + seed) >> np.uint32(32 - _TABLE_BITS)]))
+    return result
+
+
+def add_gaussian(image: np.ndarray, deviation: float, seed: int) -> np.ndarray:
+    """The sum is truncated, as in PaddleOCR."""
+    return _add_from_table(np.ascontiguousarray(image), np.floor(_NORMAL * deviation).astype(np.int16), seed)
+
+
+def add_poisson(image: np.ndarray, mean: int, seed: int) -> np.ndarray:
+    return _add_from_table(np.ascontiguousarray(image), _poisson_table(mean), seed)
+
+
+@cache
+def _poisson_table(mean: int) -> np.ndarray:
+    chances = np.exp(-mean) * np.cumprod([1, *(mean / np.arange(1, 100))])
+    return np.searchsorted(chances.cumsum(), _QUANTILES).astype(np.int16)

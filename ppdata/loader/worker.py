@@ -7,6 +7,7 @@ from multiprocessing.connection import Connection
 
 import cv2
 import numpy as np
+import paddle
 from threadpoolctl import threadpool_limits
 
 from ppdata.errors import PpdataError, WorkerError
@@ -20,6 +21,7 @@ def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
     gc.freeze()  # collecting the parent's objects would copy their pages, and run their finalisers
     cv2.setNumThreads(0)  # 1 would wait for the parent's threads, which a fork does not copy
     threadpool_limits(1)
+    paddle.set_device("cpu")  # a user's code may make tensors, and CUDA does not survive a fork
     # Freeing one large block raises glibc's thresholds, so that it stops returning each batch's memory to the system.
     np.empty(31 << 20, np.uint8)
     pipeline.in_hand = arena.in_hand  # type: ignore[assignment]

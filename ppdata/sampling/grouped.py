@@ -57,7 +57,7 @@ class SameShape(Grouping):
         self.indices = self._joined(self._groups)
 
     def _joined(self, groups: Iterable[np.ndarray]) -> np.ndarray:
-        return np.concatenate([group[:used] for group, used in zip(groups, self._used, strict=True)])
+        return np.concatenate([np.arange(0), *(group[:used] for group, used in zip(groups, self._used, strict=True))])
 
     def _regrouped(self, rng: np.random.Generator) -> np.ndarray:
         return self._joined(map(rng.permutation, self._groups))

@@ -30,9 +30,9 @@ class Source:
         """Enough of a record's image to tell its size."""
         return self.read(index, context)["image"]
 
-    def listed_size(self, index: int) -> tuple[int, int] | None:
-        """The size under which the format lists a record, if it does."""
-        return None
+    def listed_size(self, index: int) -> tuple[int, int]:
+        """The height and width under which the format lists a record, if its dataset has `own_batches`."""
+        raise NotImplementedError
 
     def locate(self, index: int) -> str:
         """Where a person finds the record, as `file:line`."""

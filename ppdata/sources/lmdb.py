@@ -1,18 +1,23 @@
 """The LMDB layout of text recognition: `num-samples`, and `image-%09d` and `label-%09d` from 1."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from weakref import WeakValueDictionary
 from zlib import crc32
 
 import lmdb
+from PIL import Image
 
-from ppdata.context import Context, Sample
+from ppdata.context import Context, Note, Sample
 from ppdata.errors import BadSample, DataError
+from ppdata.kernels.decode import decode_image
 from ppdata.log import current_logger
 from ppdata.sources.base import Source
 from ppdata.sources.tree import walk
 
 _DATA_FILE = "data.mdb"
+_NOT_ALPHANUMERIC = re.compile("[^0-9A-Za-z]")
 _FIX = "Write the LMDB again."
 
 # lmdb refuses to open an environment twice in a process.
@@ -58,6 +63,8 @@ def open_environment(path: Path) -> lmdb.Environment:
 
 
 class RecognitionLMDB(Source):
+    _image_keys: Sequence[tuple[str, bytes]] = (("image", b"image-%09d"),)
+
     def __init__(self, path: Path, encoding: str) -> None:
         self.name = str(path)
         self._encoding = encoding
@@ -66,28 +73,31 @@ class RecognitionLMDB(Source):
         if count is None or not count.strip().isdigit():
             raise DataError(f"{path}: expected a number under the key num-samples, but found {count!r}. {_FIX}")
         self._count = int(count)
-        if self._get(b"image-%09d" % 0) is not None:
+        if self._get(self._image_keys[0][1] % 0) is not None:
             raise DataError(f"{path}: its keys count from 0, so a sample would be lost. Write it again, from 1.")
-        if self._get(b"image-%09d" % (self._count + 1)) is not None:
+        if self._get(self._image_keys[0][1] % (self._count + 1)) is not None:
             current_logger().warning(f"{path}: num-samples is {self._count}, so the samples after that are not used")
 
     def __len__(self) -> int:
         return self._count
 
     def read(self, index: int, context: Context) -> Sample:
-        number = index + 1
+        number, place = index + 1, self.locate(index)
+        data: Sample = {"img_path": place, "filename": place}
         try:
             with self._environment.begin() as transaction:
-                image, label = transaction.get(b"image-%09d" % number), transaction.get(b"label-%09d" % number)
-            if image is None or label is None:
-                raise BadSample("missing record", f"no key {'label' if image else 'image'}-{number:09d}", _FIX)
-            text = label.decode(self._encoding)
+                for name, key in (*self._image_keys, ("label", b"label-%09d")):
+                    data[name] = transaction.get(key % number)
+                    if data[name] is None:
+                        raise BadSample("missing record", f"no key {(key % number).decode()}", _FIX)
+            data["label"] = data["label"].decode(self._encoding)
         except lmdb.Error as error:
             raise BadSample("damaged record", str(error), _FIX) from None
         except UnicodeError:
-            raise BadSample("undecodable label", f"{label!r:.200} is not {self._encoding}", "Set `encoding`.") from None
-        place = self.locate(index)
-        return {"img_path": place, "filename": place, "label": text, "image": image}
+            raise BadSample(
+                "undecodable label", f"{data['label']!r:.200} is not {self._encoding}", "Set `encoding`."
+            ) from None
+        return data
 
     def locate(self, index: int) -> str:
         return f"{self.name}:{index + 1}"
@@ -104,3 +114,22 @@ class RecognitionLMDB(Source):
         except lmdb.Error as error:
             raise DataError(f"The LMDB {self.name} is damaged: {error}") from None
         return None if value is None else bytes(value)
+
+
+class PairLMDB(RecognitionLMDB):
+    """TextZoom's layout, with `image_hr-%09d` and `image_lr-%09d`. Labels keep only ASCII letters and digits."""
+
+    keys = ("image_hr", "image_lr", "label", "img_path", "filename")
+    _image_keys = (("image_hr", b"image_hr-%09d"), ("image_lr", b"image_lr-%09d"))
+
+    def read(self, index: int, context: Context) -> Sample:
+        data = super().read(index, context)
+        for key, _ in self._image_keys:
+            data[key] = Image.fromarray(decode_image(data[key], "RGB"))
+        if others := _NOT_ALPHANUMERIC.findall(data["label"]):
+            reason = "characters other than letters and digits"
+            context.notes += (
+                Note(reason, f"stripped {''.join(others)!r}", "These models read no others.", len(others)),
+            )
+            data["label"] = _NOT_ALPHANUMERIC.sub("", data["label"])
+        return data

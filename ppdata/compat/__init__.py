@@ -1,0 +1,1 @@
+"""Running inside a PaddleOCR fork, with the fork's changes kept."""

@@ -1,0 +1,136 @@
+"""Deciding, for each name in a config, between the fork's definition and ours."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ppdata.compat.definitions import digest_of
+from ppdata.errors import ConfigError
+from ppdata.log import current_logger
+
+MODULES = {
+    "operator": "ppocr.data.imaug",
+    "dataset": "ppocr.data",
+    "sampler": "ppocr.data",
+    "builder": "ppocr.data",
+    "collator": "ppocr.data.collate_fn",
+}
+BUILDER = "build_dataloader"
+# Under `ppdata run`, where the fork's own builder is kept.
+ORIGINAL_BUILDER = "_build_dataloader_of_the_fork"
+RELEASES_FILE = Path(__file__).with_name("releases.json")
+
+
+@cache
+def _known_digests() -> dict[str, list[str]]:
+    """For each name, its definitions in PaddleOCR's releases that behave as ours does."""
+    return json.loads(RELEASES_FILE.read_text("utf-8"))
+
+
+class Fork:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._origins: dict[str, str] = {}  # why each is the fork's; empty for ours
+
+    def replacement(
+        self, kind: str, name: str, is_ours: bool, global_config: Mapping[str, Any], related: Iterable[object] = ()
+    ) -> Any:
+        """The fork's class, if that is the one to use. `related` may name others that it looks up as it runs."""
+        if is_ours and name in _listed(global_config, "native_operators"):
+            self._origins[name] = ""
+            return None
+        theirs = self._definition(kind, name)
+        if name in _listed(global_config, "fork_operators"):
+            if theirs is None:
+                raise ConfigError(f"Global.fork_operators: {self.root} has no {kind} called {name}.")
+            reason = "listed in Global.fork_operators"
+        elif theirs is None:
+            reason = ""
+        elif not is_ours:
+            reason = "ppdata has none"
+        else:
+            others = [other for other in related if isinstance(other, str) and self._definition(kind, other)]
+            changed = next((each for each in [name, *others] if not self._is_as_released(kind, each, theirs)), None)
+            reason = (
+                "" if changed is None else f"{'it' if changed == name else changed} is not as in a release we match"
+            )
+        self._origins[name] = reason
+        return theirs if reason else None
+
+    def fallback(self, name: str, global_config: Mapping[str, Any], refusal: ConfigError) -> Any:
+        """The fork's operator, for settings that ours does not take."""
+        if name in _listed(global_config, "native_operators"):
+            return None
+        self._origins[name] = f"ours refuses its settings: {refusal}"
+        return self._definition("operator", name)
+
+    def own_builder(self, config: Mapping[str, Any], mode: str) -> Any:
+        """The fork's builder, if it or the sampler has changes. Those cannot run inside our loader."""
+        global_config, section = config.get("Global") or {}, config.get(mode)
+        sampler = section.get("sampler") if isinstance(section, Mapping) and mode == "Train" else None
+        parts = [("builder", BUILDER, True)]
+        if isinstance(sampler, Mapping) and "name" in sampler:
+            parts.append(("sampler", str(sampler["name"]), sampler["name"] == "MultiScaleSampler"))
+        for kind, name, is_ours in parts:
+            if self.replacement(kind, name, is_ours, global_config):
+                current_logger().warning(
+                    f"ppdata: {mode} runs on the fork's own, slower loader because of {name}: {self._origins[name]}. "
+                    + f"To do without its changes, list {name} in Global.native_operators." * is_ours
+                )
+                return self._definition("builder", BUILDER)
+        return None
+
+    def report(self, subject: str) -> None:
+        native = [name for name, reason in self._origins.items() if not reason]
+        theirs = [f"{name} ({reason})" for name, reason in self._origins.items() if reason]
+        if native:
+            current_logger().info(f"ppdata: {subject} runs natively: {', '.join(native)}")
+        if theirs:
+            current_logger().warning(f"ppdata: {subject} runs from the fork at {self.root}: {'; '.join(theirs)}")
+
+    def _is_as_released(self, kind: str, name: str, user: Any) -> bool:
+        # A name in a setting is looked up in the module of the class that reads it.
+        definition = self._definition(kind, name)
+        if definition is not user:
+            definition = getattr(sys.modules.get(user.__module__), name, definition)
+        return digest_of(definition, self.root, follow=kind != "builder") in _known_digests().get(name, ())
+
+    def _definition(self, kind: str, name: str) -> Any:
+        module = self._import(MODULES[kind])
+        found = getattr(
+            module, ORIGINAL_BUILDER if name == BUILDER and hasattr(module, ORIGINAL_BUILDER) else name, None
+        )
+        # A fork may import ours in place of its own. And `import *` brings in names of other kinds.
+        is_ours = getattr(found, "__module__", "").startswith("ppdata.")
+        return found if callable(found) and not is_ours else None
+
+    def _import(self, name: str) -> Any:
+        if "ppocr" not in sys.modules and str(self.root) not in sys.path:
+            sys.path.append(str(self.root))
+        import_module("ppdata.loader")  # the fork imports Paddle, and this does so safely
+        try:
+            return import_module(name)
+        except ImportError as error:
+            if error.name == name:
+                return None
+            raise ConfigError(
+                f"{self.root} is a PaddleOCR checkout, but its ppocr.data cannot be imported to see what it has "
+                f"changed: {error}. Install its requirements; or, to do without its changes, set "
+                "Global.native_operators: all."
+            ) from error
+
+
+class _Everything:
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+def _listed(global_config: Mapping[str, Any], key: str) -> Any:
+    names = global_config.get(key) or ()
+    return (
+        _Everything() if names == "all" and key == "native_operators" else [names] if isinstance(names, str) else names
+    )

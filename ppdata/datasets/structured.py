@@ -1,0 +1,72 @@
+"""PaddleOCR's datasets of tables and of printed formulas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import PositiveInt
+
+from ppdata.datasets.base import DatasetOptions, Placement
+from ppdata.datasets.configured import ConfiguredDataset
+from ppdata.datasets.file_list import LabelFileOptions
+from ppdata.errors import BadSample
+from ppdata.imaug.output import KeepKeys
+from ppdata.imaug.subwords import LatexOCRTokens
+from ppdata.options import option_names, options, parse
+from ppdata.paths import ConfigPath
+from ppdata.registry import register_dataset
+from ppdata.sources.base import Source
+from ppdata.sources.images import ImageStore
+from ppdata.sources.latex import LatexPickle
+from ppdata.sources.pubtab import PubTabFile
+
+
+@register_dataset.add_builtin
+class PubTabDataSet(ConfiguredDataset):
+    """Tables in PubTabNet's JSON lines."""
+
+    options = LabelFileOptions
+
+    def open_sources(self, settings: LabelFileOptions, placement: Placement) -> Sequence[Source]:
+        return [PubTabFile(path, settings.images_for(path), settings.encoding) for path in settings.label_file_list]
+
+
+register_dataset.builtin["PubTabTableRecDataset"] = PubTabDataSet
+
+
+@options
+class LatexOptions(DatasetOptions):
+    data: ConfigPath
+    data_dir: ConfigPath
+    min_dimensions: tuple[PositiveInt, PositiveInt] = (32, 32)
+    max_dimensions: tuple[PositiveInt, PositiveInt] = (672, 192)
+    batch_size_per_pair: PositiveInt
+    keep_smaller_batches: bool = True
+
+
+@register_dataset.add_builtin
+class LaTeXOCRDataSet(ConfiguredDataset):
+    """Formulas in batches of `batch_size_per_pair` images of one size. It tokenises the labels itself."""
+
+    options = LatexOptions
+    settings: LatexOptions
+
+    def open_sources(self, settings: LatexOptions, placement: Placement) -> Sequence[Source]:
+        self.own_batches = settings.batch_size_per_pair, not settings.keep_smaller_batches
+        return [LatexPickle(settings.data, ImageStore(settings.data_dir))]
+
+    def completed(self, operators: list[Any]) -> list[Any]:
+        if not operators:
+            return operators
+        given = {key: self.global_config[key] for key in option_names(LatexOCRTokens) if key in self.global_config}
+        steps = [operator for operator in operators if not hasattr(operator, "keep_keys")]
+        return [
+            *steps,
+            parse(LatexOCRTokens, given, "Global"),
+            KeepKeys(keep_keys=["image", "label", "attention_mask"]),
+        ]
+
+    def refusal(self, size: tuple[int, int]) -> BadSample | None:
+        limits = zip(self.settings.min_dimensions, size[::-1], self.settings.max_dimensions, strict=True)
+        if all(least <= side <= most for least, side, most in limits):
+            return None
+        return BadSample("size out of range", f"{size[1]}x{size[0]}", "Widen min_dimensions or max_dimensions.")

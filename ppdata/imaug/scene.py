@@ -1,0 +1,159 @@
+"""The augmentation of ABINet (Fang et al., 2021), and SVTR's and PARSeq's variants of it.
+
+PaddleOCR draws some strengths, and ABINet's kind of warp, once for a whole run. Here each sample draws its own.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from ppdata.context import Context, Sample
+from ppdata.imaug.base import DECODED, Operator, colour_image_of
+from ppdata.imaug.colour import ColorJitter
+from ppdata.kernels.noise import add_gaussian, add_poisson
+from ppdata.kernels.polygons import box_corners
+from ppdata.options import Proportion, options
+from ppdata.registry import register_operator
+
+_Step = Callable[[np.ndarray, Random], np.ndarray]
+
+
+def _around_zero(limit: float, rng: Random) -> float:
+    """Beta(4, 4): the median of 7 uniform draws."""
+    return (sorted([rng.random() for _ in range(7)])[3] - 0.5) * 2 * limit
+
+
+def _mostly_small(limit: float, rng: Random) -> int:
+    """Beta(1, 4), truncated."""
+    return int((1 - rng.random() ** 0.25) * limit)
+
+
+def _interpolation(rng: Random) -> int:
+    return rng.getrandbits(2)  # nearest, linear, cubic or area
+
+
+def _box_around(points: np.ndarray) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of the smallest turned box."""
+    xs, ys = cv2.boxPoints(cv2.minAreaRect(points)).astype(int).T.tolist()
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def _warp_centred(image: np.ndarray, matrix: np.ndarray, width: int, height: int, rng: Random) -> np.ndarray:
+    matrix[:, 2] += (width - image.shape[1]) / 2, (height - image.shape[0]) / 2
+    size = max(1, width), max(1, height)
+    return cv2.warpAffine(image, matrix, size, None, _interpolation(rng), cv2.BORDER_REPLICATE)
+
+
+def _rotate(image: np.ndarray, rng: Random) -> np.ndarray:
+    height, width, _ = image.shape
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), _around_zero(45, rng), 1)
+    cos, sin, _ = map(abs, matrix[0].tolist())
+    return _warp_centred(image, matrix, int(height * sin + width * cos), int(height * cos + width * sin), rng)
+
+
+def _shear(image: np.ndarray, rng: Random) -> np.ndarray:
+    height, width, _ = image.shape
+    angle, slant, rise = (math.radians(_around_zero(limit, rng)) for limit in (45, 45, 15))
+    a, c = math.cos(angle - rise) / math.cos(rise), math.sin(angle - rise) / math.cos(rise)
+    b, d = -a * math.tan(slant) - math.sin(angle), math.cos(angle) - c * math.tan(slant)
+    x, y, scale = width / 2, height / 2, rng.uniform(0.5, 2)
+    a, b, c, d = a / scale, b / scale, c / scale, d / scale
+    matrix = np.array([[d, -b, x - d * x + b * y], [-c, a, y + c * x - a * y]])
+    left, top, right, bottom = _box_around(cv2.transform(_corners(image)[None], matrix).astype(np.int32))
+    return _warp_centred(image, matrix, right - left, bottom - top, rng)
+
+
+def _tilt(image: np.ndarray, rng: Random) -> np.ndarray:
+    height, width, _ = image.shape
+    if min(height, width) < 2:
+        return image
+    inwards = [(x * _mostly_small(width / 4, rng), y * _mostly_small(height / 4, rng)) for x, y in _INWARDS]
+    corners = _corners(image) + np.array(inwards, np.float32)
+    left, top, right, bottom = _box_around(corners)
+    left, top = max(left, 0), max(top, 0)
+    matrix = cv2.getPerspectiveTransform(_corners(image), corners - np.array([left, top], np.float32))
+    size = max(1, right - left), max(1, bottom - top)
+    return cv2.warpPerspective(image, matrix, size, None, _interpolation(rng), cv2.BORDER_REPLICATE)
+
+
+_INWARDS = (1, 1), (-1, 1), (-1, -1), (1, -1)
+_WARPS = _rotate, _shear, _tilt
+
+
+def _corners(image: np.ndarray) -> np.ndarray:
+    return box_corners(0, 0, image.shape[1] - 1, image.shape[0] - 1)
+
+
+def _gaussian_noise(image: np.ndarray, rng: Random) -> np.ndarray:
+    return add_gaussian(image, max(1, _mostly_small(20, rng)) ** 0.5, rng.getrandbits(32))
+
+
+def _poisson_noise(image: np.ndarray, rng: Random) -> np.ndarray:
+    return add_poisson(image, max(1, _mostly_small(20, rng)), rng.getrandbits(32))
+
+
+def _motion_blur(image: np.ndarray, rng: Random) -> np.ndarray:
+    if (size := _mostly_small(6, rng)) < 2:
+        return image
+    line = np.zeros((size, size))
+    line[size // 2] = 1 / size
+    turn = cv2.getRotationMatrix2D((size // 2, size // 2), rng.uniform(-90, 90), 1)
+    return cv2.filter2D(image, -1, cv2.warpAffine(line, turn, (size, size)))
+
+
+def _lose_resolution(image: np.ndarray, rng: Random) -> np.ndarray:
+    if not (halvings := round(rng.uniform(0, 4))):
+        return image
+    small = cv2.resize(image, (512, 128), interpolation=_interpolation(rng))
+    for _ in range(halvings):
+        small = cv2.pyrDown(small)
+    return cv2.resize(small, image.shape[1::-1], interpolation=_interpolation(rng))
+
+
+@register_operator.add_builtin
+@options
+class ABINetRecAug(Operator):
+    """A rotation, shear or tilt; noise, motion blur and lost resolution; and colour jitter; each with a probability."""
+
+    needs = (DECODED,)
+    _deteriorations: ClassVar[Sequence[_Step]] = _gaussian_noise, _motion_blur, _lose_resolution
+
+    geometry_p: Proportion = 0.5
+    deterioration_p: Proportion = 0.25
+    colorjitter_p: Proportion = 0.25
+
+    def __post_init__(self) -> None:
+        self._jitter = ColorJitter(brightness=0.5, contrast=0.5, saturation=0.5, hue=0.1)
+
+    def apply(self, data: Sample, context: Context) -> Sample:
+        rng, image = context.rng, colour_image_of(data, self)
+        steps: list[_Step] = []
+        if rng.random() < self.geometry_p:
+            steps += rng.sample(_WARPS, rng.randint(1, 3) if getattr(self, "aug_type", 0) else 1)
+        if rng.random() < self.deterioration_p:
+            steps += rng.sample(self._deteriorations, len(self._deteriorations))
+        for step in steps:
+            image = step(image, rng)
+        for change in self._jitter.draw(rng) if rng.random() < self.colorjitter_p else ():
+            image = change(image)
+        data["image"] = image
+        return data
+
+
+@register_operator.add_builtin
+@options
+class SVTRRecAug(ABINetRecAug):
+    """As `ABINetRecAug`. With `aug_type: 1`, one to three of the warps."""
+
+    aug_type: int = 0
+
+
+@register_operator.add_builtin
+class ParseQRecAug(SVTRRecAug):
+    """As `SVTRRecAug`, with Poisson noise too. PaddleOCR's further blur has a 1x1 kernel, and so does nothing."""
+
+    _deteriorations = *SVTRRecAug._deteriorations, _poisson_noise

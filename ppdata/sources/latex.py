@@ -1,0 +1,33 @@
+"""LaTeX-OCR's pickle: for each (width, height), a list of (formula, image name)."""
+
+import json
+from pathlib import Path
+
+from ppdata.context import Context, Sample
+from ppdata.errors import DataError
+from ppdata.sources.images import ImageStore
+from ppdata.sources.lines import Lines
+from ppdata.sources.pickles import read_pickle
+
+
+class LatexPickle(Lines):
+    def __init__(self, path: Path, images: ImageStore) -> None:
+        self._images = images
+        try:
+            rows = [
+                json.dumps([str(formula), str(name), int(width), int(height)]).encode()
+                for (width, height), pairs in read_pickle(path).items()
+                for formula, name in pairs
+            ]
+        except (AttributeError, TypeError, ValueError):
+            raise DataError(f"{path}: expected a dict from (width, height) to a list of (formula, image).") from None
+        super().__init__(str(path), bytearray(b"\n").join(rows))
+
+    def read(self, index: int, context: Context) -> Sample:
+        label, name, _, _ = json.loads(self.line(index))
+        path = self._images.path_of(name)
+        return {"img_path": path, "filename": path, "label": label, "image": self._images.read(path)}
+
+    def listed_size(self, index: int) -> tuple[int, int]:
+        _, _, width, height = json.loads(self.line(index))
+        return height, width
