@@ -23,7 +23,8 @@ _REQUIREMENTS = [
 def install(dali: bool = False) -> None:
     if not PYTHON.exists():
         subprocess.run([sys.executable, "-m", "venv", PYTHON.parent.parent], check=True)
-    _pip("install", *_REQUIREMENTS, *(["nvidia-dali-cuda120"] if dali else []))
+    # With ppdata too, as in a fork's environment.
+    _pip("install", "--editable", str(ROOT), *_REQUIREMENTS, *(["nvidia-dali-cuda120"] if dali else []))
     if PADDLEOCR.exists():
         return
     with tempfile.TemporaryDirectory(dir=HOME) as folder:

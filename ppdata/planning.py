@@ -99,8 +99,8 @@ class Planner:
         grouping = SameShape(shapes, shapes.values(), size, whole_only)
         if not len(grouping):
             raise ConfigError(
-                f"{dataset.where}: no {size} of its {len(shapes)} samples in range have one size, so an epoch would have no "
-                "batch. Lower batch_size_per_pair, or set keep_smaller_batches: true."
+                f"{dataset.where}: no {size} of its {len(shapes)} samples in range have one size, so an epoch would "
+                "have no batch. Lower batch_size_per_pair, or set keep_smaller_batches: true."
             )
         return grouping
 

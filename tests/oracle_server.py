@@ -14,17 +14,18 @@ answers = os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)  # PaddleOCR logs to stdout
 
 
-def transform(transforms, global_config, samples):
+def transform(transforms, global_config, samples, anew=False):
     from ppocr.data import imaug
 
-    operators = imaug.create_operators(copy.deepcopy(transforms), global_config)
-    return [imaug.transform(copy.deepcopy(sample), operators) for sample in samples]
-
-
-def attribute(transforms, global_config, name):
-    from ppocr.data import imaug
-
-    return getattr(imaug.create_operators(transforms, global_config)[0], name)
+    results = []
+    for sample in samples:
+        if anew or not results:
+            operators = imaug.create_operators(copy.deepcopy(transforms), global_config)
+        try:
+            results.append(imaug.transform(copy.deepcopy(sample), operators))
+        except ModuleNotFoundError:  # its snow needs ImageMagick
+            results.append(None)
+    return results
 
 
 def batches(config, mode, count):

@@ -92,3 +92,20 @@ def test_a_partner_is_never_the_sample_itself(words, batch_size):
     pairs = [label.split("w")[1:] for _ in range(10) for (labels,) in loader for label in labels]
     assert all(own != partner for own, partner in pairs)
     assert len({partner for _, partner in pairs}) == 40
+
+
+@pytest.mark.parametrize(("split", "row"), [("chars", [1, 2, 3]), ("graphemes", [4, 3]), ("longest", [5])])
+def test_label_split(encoder, split, row, caplog):
+    operator = encoder("ก\nิ\nน\nกิ\nกิน", label_split=split)
+    assert operator({"label": "กิน"})["label"].tolist() == row + [0] * (6 - len(row))
+    assert ("can never give" in caplog.text) == (split != "longest")
+
+
+def test_a_real_dictionary_of_clusters(corpus, caplog):
+    folder = corpus / "rec_thai_synth"
+    labels = [line.split("\t")[1] for line in (folder / "rec_gt_val.txt").read_text("utf-8").splitlines()]
+    settings = {"character_dict_path": folder / "th_dict.txt", "max_text_length": 25}
+    create_operators(["CTCLabelEncode"], settings)
+    assert "label_split: chars can never give" in caplog.text
+    (encode,) = create_operators(["CTCLabelEncode"], settings | {"label_split": "longest"})
+    assert [encode.decode(encode({"label": label})["label"]) for label in labels] == labels

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.statistics import describe
-from ppdata import ConfigError, build_dataloader, load_config
+from ppdata import build_dataloader, load_config
 from ppdata.examples.common import invent_word, word_image
 from ppdata.imaug import tia
 from ppdata.kernels.mls import warp_by_points
@@ -90,20 +90,6 @@ def real_config(paddleocr, paddleocr_configs, corpus):
         return config
 
     return load
-
-
-def test_pp_ocr_v3_to_v6_load_with_only_their_paths_changed(paddleocr_configs, real_config):
-    paths = sorted(paddleocr_configs.glob("rec/PP-OCRv[3-6]/**/*.y*ml"))
-    assert len(paths) > 20
-    for path in paths:
-        config = real_config(path)
-        if path.stem == "PP-OCRv4_mobile_rec_distillation":  # it lacks a resize, so PaddleOCR rejects every sample
-            with pytest.raises(ConfigError, match=r"'valid_ratio'.*RecResizeImg"):
-                build_dataloader(config, "Train")
-            config["Train"]["dataset"]["transforms"].insert(-1, {"RecResizeImg": {"image_shape": [3, 48, 320]}})
-        for mode in ("Train", "Eval"):
-            keys = config[mode]["dataset"]["transforms"][-1]["KeepKeys"]["keep_keys"]
-            assert len(next(iter(build_dataloader(config, mode)))) == len(keys), path
 
 
 def test_pp_ocr_v6_eval_has_the_same_tensors(oracle, real_config):

@@ -30,6 +30,6 @@ def run(arguments: Namespace) -> int:
     # Through the environment, so that it reaches the ranks that a launcher starts.
     startup = Path(__file__).resolve().parent.parent / "compat" / "startup"
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(startup), os.environ.get("PYTHONPATH")]))
-    if sys.platform == "win32":
-        return subprocess.call([sys.executable, *words])
-    os.execv(sys.executable, [sys.executable, *words])
+    if sys.platform != "win32":  # so that signals reach the script itself
+        os.execv(sys.executable, [sys.executable, *words])
+    return subprocess.call([sys.executable, *words])

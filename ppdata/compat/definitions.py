@@ -19,9 +19,21 @@ from typing import Any
 
 # These only log, or tell which device or library version there is.
 _IRRELEVANT = frozenset({"get_logger", "get_device", "IS_ALBU_NEW_VERSION", "ALBU_VERSION"})
+_STANDARD_LIBRARY = Path(ast.__file__).resolve().parent
 _PLAIN = (str, bytes, int, float, bool, type(None))
 _NOT_MEMBERS = frozenset(
-    {"__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__static_attributes__"}
+    {
+        "__module__",
+        "__doc__",
+        "__dict__",
+        "__weakref__",
+        "__firstlineno__",
+        "__static_attributes__",
+        "__parameters__",
+        "__orig_bases__",
+        "__annotations__",
+        "__slotnames__",
+    }
 )
 
 
@@ -62,7 +74,15 @@ class _Walker:
         if not isinstance(value, type):
             return self.describe(type(value))
         members = sorted(name for name in vars(value) if name not in _NOT_MEMBERS and not _is_generated(value, name))
-        return self.describe([value.__bases__, {name: vars(value)[name] for name in members}])
+        return self.describe([value.__bases__, {name: self._member(value, name) for name in members}])
+
+    def _member(self, cls: type, name: str) -> Any:
+        """A library's metaclass may have wrapped it."""
+        member = vars(cls)[name]
+        if type(cls) is type or not isinstance(member, FunctionType) or self._is_users(member):
+            return member
+        cells = (cell.cell_contents for cell in member.__closure__ or ())
+        return next((cell for cell in cells if isinstance(cell, FunctionType) and self._is_users(cell)), member)
 
     def _is_users(self, definition: Any) -> bool:
         """Whether it is the fork's or a script's, and so not a library's."""
@@ -70,10 +90,12 @@ class _Walker:
             file = definition.__code__.co_filename
         else:
             file = getattr(sys.modules.get(definition.__module__), "__file__", None) or ""
-        if definition.__module__ == "__main__" or Path(file).resolve().is_relative_to(self._root / "ppocr"):
-            return True
-        is_library = "-packages" in file or file.startswith((sys.base_prefix, "<frozen"))
-        return bool(file) and not is_library
+        if not file or file.startswith("<frozen"):
+            return False
+        path = Path(file).resolve()
+        if path.is_relative_to(self._root):
+            return "-packages" not in str(path.relative_to(self._root))
+        return not ("-packages" in file or path.is_relative_to(_STANDARD_LIBRARY))
 
     def _function(self, function: FunctionType) -> object:
         code = function.__code__
@@ -125,7 +147,7 @@ def _functions_in(file: str, source: str) -> dict[tuple[str, int], ast.AST]:
     found: dict[tuple[str, int], ast.AST] = {}
     for node in ast.walk(ast.parse(source, file)):
         if isinstance(node, ast.FunctionDef):
-            found[node.name, min(part.lineno for part in [node, *node.decorator_list])] = node
+            found[node.name, (node.decorator_list[0] if node.decorator_list else node).lineno] = node
         elif isinstance(node, ast.Lambda):
             found["<lambda>", node.lineno] = node
     return found

@@ -1,14 +1,13 @@
 """Deciding, for each name in a config, between the fork's definition and ours."""
 
-import json
 import sys
 from collections.abc import Iterable, Mapping
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ppdata.compat.definitions import digest_of
+from ppdata.compat.releases import Version, release_of, settings_as_in
 from ppdata.errors import ConfigError
 from ppdata.log import current_logger
 
@@ -22,19 +21,13 @@ MODULES = {
 BUILDER = "build_dataloader"
 # Under `ppdata run`, where the fork's own builder is kept.
 ORIGINAL_BUILDER = "_build_dataloader_of_the_fork"
-RELEASES_FILE = Path(__file__).with_name("releases.json")
-
-
-@cache
-def _known_digests() -> dict[str, list[str]]:
-    """For each name, its definitions in PaddleOCR's releases that behave as ours does."""
-    return json.loads(RELEASES_FILE.read_text("utf-8"))
 
 
 class Fork:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._origins: dict[str, str] = {}  # why each is the fork's; empty for ours
+        self._versions: dict[str, Version | None] = {}
 
     def replacement(
         self, kind: str, name: str, is_ours: bool, global_config: Mapping[str, Any], related: Iterable[object] = ()
@@ -55,11 +48,13 @@ class Fork:
         else:
             others = [other for other in related if isinstance(other, str) and self._definition(kind, other)]
             changed = next((each for each in [name, *others] if not self._is_as_released(kind, each, theirs)), None)
-            reason = (
-                "" if changed is None else f"{'it' if changed == name else changed} is not as in a release we match"
-            )
+            reason = "" if changed is None else f"{'it' if changed == name else changed} differs from every release"
         self._origins[name] = reason
         return theirs if reason else None
+
+    def adjusted(self, name: str, settings: dict[str, Any]) -> dict[str, Any]:
+        """For our operator to behave as the fork's release does."""
+        return settings_as_in(version, name, settings) if (version := self._versions.get(name)) else settings
 
     def fallback(self, name: str, global_config: Mapping[str, Any], refusal: ConfigError) -> Any:
         """The fork's operator, for settings that ours does not take."""
@@ -97,7 +92,8 @@ class Fork:
         definition = self._definition(kind, name)
         if definition is not user:
             definition = getattr(sys.modules.get(user.__module__), name, definition)
-        return digest_of(definition, self.root, follow=kind != "builder") in _known_digests().get(name, ())
+        self._versions[name] = release_of(name, digest_of(definition, self.root, follow=kind != "builder"))
+        return self._versions[name] is not None
 
     def _definition(self, kind: str, name: str) -> Any:
         module = self._import(MODULES[kind])

@@ -41,13 +41,14 @@ def _create(entry: object, global_config: Mapping[str, Any], where: str) -> Any:
     cls, is_forks = register_operator.find(name, where, global_config, settings.values())
     where = f"{where}.{name}"
     if cls in register_operator.builtin.values():
+        fork, merged = (
+            current_fork(),
+            settings | {key: global_config[key] for key in option_names(cls) if key in global_config},
+        )
         try:
-            return parse(
-                cls, settings | {key: global_config[key] for key in option_names(cls) if key in global_config}, where
-            )
+            return parse(cls, fork.adjusted(name, merged) if fork else merged, where)
         except ConfigError as error:
-            fork = None if isinstance(error, UnknownKey) else current_fork()
-            if not (fork and (cls := fork.fallback(name, global_config, error))):
+            if isinstance(error, UnknownKey) or not (fork and (cls := fork.fallback(name, global_config, error))):
                 raise
             is_forks = True
     signature = inspect.signature(cls)

@@ -1,0 +1,56 @@
+"""PaddleOCR's releases from 2.7 on: recognising their definitions, and where those differ from 3.7's."""
+
+import json
+import sys
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ppdata.limits import MAX_SIDE
+
+# For each name: each digest, and the last release that has it. tools/digest_releases.py writes it.
+RELEASES_FILE = Path(__file__).with_name("releases.json")
+
+Version = tuple[int, ...]
+
+
+def as_numbers(version: str) -> Version:
+    return tuple(map(int, version.split(".")))
+
+
+@cache
+def _digests() -> dict[str, dict[str, str]]:
+    return json.loads(RELEASES_FILE.read_text("utf-8"))
+
+
+def release_of(name: str, digest: str) -> Version | None:
+    """None unless a release has this definition, and ours can behave as it does."""
+    version = _digests().get(name, {}).get(digest)
+    if name == "UniMERNetTrainTransform" and getattr(sys.modules.get("albumentations"), "__version__", "2") < "2":
+        return None  # there its noise is weaker, and its borders white
+    return as_numbers(version) if version else None
+
+
+def settings_as_in(version: Version, name: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings under which our operator behaves as that release's does under `settings`."""
+    if version >= (3, 7):
+        return settings
+    ignored: tuple[str, ...] = ()
+    if name == "DetResizeForTest":
+        return settings | {"max_side_limit": MAX_SIDE}
+    if name == "IaaAugment" and isinstance(steps := settings.get("augmenter_args"), list):
+        return settings | {"augmenter_args": list(map(_always_rotating, steps))}
+    if name == "UniMERNetImgDecode" and version < (3,):
+        ignored = "random_resize", "random_crop"
+    # From 2.9 to 3.6, nothing tells these two the epoch.
+    if name in ("MakeBorderMap", "MakeShrinkMap") and not hasattr(
+        sys.modules["ppocr.data"].SimpleDataSet, "set_epoch_as_seed"
+    ):
+        ignored = ("total_epoch",)
+    return {key: value for key, value in settings.items() if key not in ignored}
+
+
+def _always_rotating(step: Any) -> Any:
+    is_affine = isinstance(step, Mapping) and step.get("type") == "Affine"
+    return {**step, "args": {**(step.get("args") or {}), "p": 1}} if is_affine else step
