@@ -12,10 +12,10 @@ HOME = ROOT / ".peers"
 PYTHON = HOME / "venv" / "bin" / "python"
 PADDLEOCR = HOME / f"paddleocr-{PADDLEOCR_VERSION}"
 
-# PaddleOCR's EastRandomCropData fails on NumPy 2.4, and it opens an LMDB twice, which lmdb 2 refuses.
+# PaddleOCR fails on NumPy 2.4, lmdb 2 and tokenizers 1.
 _REQUIREMENTS = [
     *("paddlepaddle", "numpy<2.4", "lmdb<2", "opencv-python-headless", "pillow", "pyyaml", "shapely", "pyclipper"),
-    *("scikit-image", "albumentations", "rapidfuzz", "tqdm", "requests", "packaging", "tokenizers", "imagesize"),
+    *("scikit-image", "albumentations", "rapidfuzz", "tqdm", "requests", "packaging", "tokenizers<1", "imagesize"),
     "psutil",
 ]
 

@@ -87,10 +87,10 @@ def test_an_unedited_checkout_runs_natively_on_each_rank(fork, words):
 @pytest.mark.parametrize("module", ["ppocr.data", "ppdata"])
 def test_a_changed_encoder_a_changed_augmenter_and_a_new_operator(fork, words, module):
     fork.edit("imaug/label_ops.py", "", "\nCTCLabelEncode.encode = lambda self, text: [7, 7]\n")
-    fork.edit("imaug/rec_img_aug.py", "def blur(img):", "def blur(img):\n    return img * 0")
+    fork.edit("imaug/rec_img_aug.py", "def hsv_aug(img):", "def hsv_aug(img):\n    return img * 0")
     new = "\nimport random\nclass Coin:\n    def __init__(self, **kwargs): pass\n"
     fork.edit("imaug/__init__.py", "", new + "    def __call__(self, data): return {**data, 'coin': random.random()}\n")
-    augment = {"RecAug": {"blur_prob": 1, "reverse_prob": 0, "noise_prob": 0}}
+    augment = {"RecAug": {"hsv_aug_prob": 1, "reverse_prob": 0, "noise_prob": 0}}
     chain = [DECODE, augment, {"CTCLabelEncode": None}, {"Coin": None}, RESIZE, keep("image", "label", "coin")]
     overridden = config_with(words, chain, global_config={"native_operators": ["CTCLabelEncode"]})
     alone, parallel, native = fork.run(

@@ -13,6 +13,7 @@ from tests.parity import assert_same
 
 FOLDER = Path(os.environ.get("PPDATA_PADDLEOCR_CONFIGS", "absent"))
 NATIVE = [path for path in sorted(FOLDER.rglob("*.y*ml")) if is_native(load_config(path))]
+PADDING_COLLATORS = ("DyMaskCollator", "UniMERNetCollator", "LaTeXOCRCollator")
 RANDOM_IN_EVAL = {"VLLabelEncode": (2, 3, 4), "'ch': True": (2, 3)}
 
 
@@ -76,6 +77,8 @@ def test_train_has_the_same_fields_shapes_and_dtypes(path, data, oracle_batches)
     assert len(loader) == length
     by_shape = (sorted(run, key=lambda batch: tuple(batch[0].shape)) for run in (ours, theirs))
     for our_batch, their_batch in zip(*by_shape, strict=True):
+        if config["Train"]["loader"].get("collate_fn") in PADDING_COLLATORS:  # shapes follow from the samples drawn
+            our_batch, their_batch = ([np.asarray(f)[..., :1, :1] for f in b] for b in (our_batch, their_batch))
         assert_same(our_batch, their_batch, values=False)
 
 

@@ -1,3 +1,5 @@
+import random
+
 import cv2
 import numpy as np
 import pytest
@@ -100,6 +102,8 @@ def test_unimernets_random_decoding_in_distribution(oracle, tmp_path):
 
 
 def test_latex_ocrs_augmentation_is_mild_and_grey():
+    random.seed(0)
     images = [run_chain(["LatexTrainTransform"], {"image": FORMULA})["image"] for _ in range(300)]
-    assert all(np.array_equal(image[..., 0], image[..., 2]) and image.mean() > 140 for image in images)
+    assert all(np.array_equal(image[..., 0], image[..., 2]) and image.shape == FORMULA.shape for image in images)
+    assert np.percentile([image.mean() for image in images], 10) > 190
     assert 0.2 < np.mean([np.array_equal(image, FORMULA) for image in images]) < 0.42

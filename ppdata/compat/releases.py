@@ -37,6 +37,8 @@ def settings_as_in(version: Version, name: str, settings: dict[str, Any]) -> dic
     if version >= (3, 7):
         return settings
     ignored: tuple[str, ...] = ()
+    if name == "RecAug" and version <= (2, 7, 3):
+        return settings | {"tilt_small_images": True}
     if name == "DetResizeForTest":
         return settings | {"max_side_limit": MAX_SIDE}
     if name == "IaaAugment" and isinstance(steps := settings.get("augmenter_args"), list):

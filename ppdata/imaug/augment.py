@@ -58,15 +58,17 @@ class RecAug(BaseDataAugmentation):
     """Three warps, together or not at all, and then `BaseDataAugmentation`."""
 
     tia_prob: Proportion = 0.4
+    tilt_small_images: bool = False  # as PaddleOCR did up to 2.7.3
 
     def apply(self, data: Sample, context: Context) -> Sample:
         image = colour_image_of(data, self)
         uniform = context.rng.random
         height, width, _ = image.shape
-        if uniform() < self.tia_prob and min(height, width) >= _MIN_SIDE:
+        is_large = min(height, width) >= _MIN_SIDE
+        if uniform() < self.tia_prob and (is_large or (self.tilt_small_images and min(height, width) > 1)):
             # They are not composed into one, since the softening of three resamplings is part of the augmentation.
-            warps = [draw(width, height, uniform) for draw in (tia.distort, tia.stretch, tia.tilt)]
-            data["image"] = warp_by_points(image, warps)
+            kinds = (tia.distort, tia.stretch, tia.tilt) if is_large else (tia.tilt,)
+            data["image"] = warp_by_points(image, [draw(width, height, uniform) for draw in kinds])
         return super().apply(data, context)
 
 

@@ -34,13 +34,20 @@ class _SubwordEncoder(Operator):
     rec_char_dict_path: ConfigPath
     max_seq_len: PositiveInt
 
-    def _load(self, path: Path) -> None:
-        library, text = _tokenizers(), read_utf8(path).decode()
+    def _load(self, path: Path, settings_path: Path | None = None) -> None:
+        # Through its JSON, which unlike the library's methods is the same before and after version 1.
+        library = _tokenizers()
         try:
-            self._tokenizer = library.Tokenizer.from_str(text)
+            description = json.loads(read_utf8(path)) | {"padding": None, "truncation": None}
+            more = json.loads(read_utf8(settings_path)).get("added_tokens_decoder", {}) if settings_path else {}
+            added = {token["id"]: token for token in description.get("added_tokens", ())}
+            added |= {int(number): {"id": int(number), **token} for number, token in more.items()}
+            tokenizer = library.Tokenizer.from_str(json.dumps(description | {"added_tokens": list(added.values())}))
+        except DataError:
+            raise
         except Exception as error:  # the library raises nothing narrower
             raise DataError(f"{path} is no tokenizer: {error}") from None
-        self._tokenizer.no_padding()
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
     def decode(self, indices: Any) -> Any:
         rows = np.asarray(indices)
@@ -60,18 +67,14 @@ class UniMERNetLabelEncode(_SubwordEncoder):
     """Token ids, cut to `max_seq_len`, by the tokenizer in the folder `rec_char_dict_path`."""
 
     def __post_init__(self) -> None:
-        self._load(self.rec_char_dict_path / "tokenizer.json")
-        settings = json.loads(read_utf8(self.rec_char_dict_path / "tokenizer_config.json"))
-        for _, token in sorted(settings.get("added_tokens_decoder", {}).items(), key=lambda entry: int(entry[0])):
-            add = self._tokenizer.add_special_tokens if token.get("special") else self._tokenizer.add_tokens
-            add([_tokenizers().AddedToken(**token)])
-        self._tokenizer.enable_truncation(self.max_seq_len)
+        self._load(self.rec_char_dict_path / "tokenizer.json", self.rec_char_dict_path / "tokenizer_config.json")
 
     def apply(self, data: Sample, context: Context) -> Sample:
-        encoded = self._tokenizer.encode(data["label"])
-        if encoded.overflowing:
+        ids = list(self._tokenizer.encode(data["label"]).ids)
+        if len(ids) > self.max_seq_len:
             context.notes += (Note("labels cut short", f"cut short: {data['label']!r:.200}", self._fix()),)
-        return self._store(data, encoded.ids)
+            del ids[self.max_seq_len - 1 : -1]  # the end token stays
+        return self._store(data, ids)
 
 
 @options
