@@ -2,10 +2,22 @@ import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
 
 HERE = Path(__file__).parent
 
+
+class BuildWithConfigs(build_py):
+    """`ppdata new` starts from the shipped configs."""
+
+    def run(self):
+        super().run()
+        if not self.editable_mode:
+            self.copy_tree(str(HERE / "configs"), str(Path(self.build_lib, "ppdata", "configs")))
+
+
 setup(
+    cmdclass={"build_py": BuildWithConfigs},
     name="ppdata",
     version=re.findall(r'__version__ = "(.+)"', (HERE / "ppdata" / "__init__.py").read_text("utf-8"))[0],
     description="A fast, reproducible PaddlePaddle data pipeline for OCR",
@@ -18,6 +30,7 @@ setup(
     install_requires=[
         "deflate>=0.7",
         "filelock>=3",
+        "fonttools>=4",
         "lmdb>=1.4",
         "numba>=0.59",
         "numpy>=1.24",

@@ -12,7 +12,8 @@ from PIL import Image
 
 from benchmarks import family_data, peers
 from ppdata import load_config
-from ppdata.examples.common import invent_word, save_lines
+from ppdata.atomic import write_lines
+from ppdata.examples.common import invent_word
 from ppdata.kernels.polygons import box_corners
 from ppdata.kernels.render import BUILT_IN_FONTS
 
@@ -64,7 +65,7 @@ def _scans(corpus: Path, scratch: Path) -> dict[str, Any]:
             label_file.parent.mkdir(exist_ok=True)
             Image.fromarray(page).convert("RGB").save(label_file.with_name(f"{number}.png"))
             pages.append(f"{number}.png\t{json.dumps(label)}")
-        save_lines(label_file, pages)
+        write_lines(label_file, pages)
     return repeated(label_file, scratch / "scans.txt", _EPOCH_PAGES)
 
 

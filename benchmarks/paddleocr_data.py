@@ -9,7 +9,8 @@ import numpy as np
 
 from benchmarks.cases import with_paddleocrs_files
 from ppdata import load_config
-from ppdata.examples.common import encoded, save_image, save_lines
+from ppdata.atomic import write_lines
+from ppdata.examples.common import encoded, save_image
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 
 _NOT_NATIVE = ("EAST", "SAST", "CTLabelEncode", "DRRG", "FCENet", "PGDataSet", "VQA", "KieLabel", "SEED")
@@ -63,7 +64,7 @@ class PaddleOCRData:
         return {"data_dir": "/", "label_file_list": [str(self.folder / f"{kind}.txt")]}
 
     def _listed(self, name, rows):
-        save_lines(self.folder / f"{name}.txt", (f"{path}\t{label}" for path, label in rows))
+        write_lines(self.folder / f"{name}.txt", (f"{path}\t{label}" for path, label in rows))
 
     def _write_pairs(self, rows):
         entries = {b"num-samples": b"%d" % len(rows)}
@@ -73,7 +74,7 @@ class PaddleOCRData:
             entries[b"image_lr-%09d" % number] = encoded(cv2.resize(sharp, None, fx=0.5, fy=0.5))
             entries[b"label-%09d" % number] = label.encode()
         write_lmdb(self.folder / "pairs", entries.items())
-        save_lines(self.folder / "strokes.txt", (f"{chr(code)} {code}" for code in range(48, 123)))
+        write_lines(self.folder / "strokes.txt", (f"{chr(code)} {code}" for code in range(48, 123)))
 
     def _write_formulas(self, path, count):
         archive, handwritten, printed, by_size = zipfile.ZipFile(path), [], [], {}
@@ -97,8 +98,8 @@ class PaddleOCRData:
         tables = [table for table in tables if len(table["html"]["structure"]["tokens"]) < 490]
         for table in tables:
             table["filename"] = str(folder / table["filename"])
-        save_lines(self.folder / "tables4.txt", map(json.dumps, tables))
+        write_lines(self.folder / "tables4.txt", map(json.dumps, tables))
         for cell in (cell for table in tables for cell in table["html"]["cells"] if "bbox" in cell):
             left, top, right, bottom = cell["bbox"]
             cell["bbox"] = [[left, top], [right, top], [right, bottom], [left, bottom]]
-        save_lines(self.folder / "tables8.txt", map(json.dumps, tables))
+        write_lines(self.folder / "tables8.txt", map(json.dumps, tables))

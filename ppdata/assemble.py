@@ -1,11 +1,12 @@
 """From a config to a pipeline. It needs no Paddle."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from ppdata.collate.collators import COLLATORS, Collator
+from ppdata.cores import auto_workers
 from ppdata.datasets.base import BaseDataSet, Placement, mode_named
 from ppdata.datasets.create import create_dataset
 from ppdata.datasets.foreign import PaddleOCRDataset
@@ -30,7 +31,9 @@ class LoaderOptions:
     batch_size_per_card: PositiveInt | None = None
     shuffle: bool | None = None  # by default, only in training
     drop_last: bool = False
-    num_workers: NonNegativeInt = 0
+    num_workers: Annotated[
+        NonNegativeInt, BeforeValidator(lambda value: auto_workers() if value == "auto" else value)
+    ] = 0
     prefetch: PositiveInt = 2
     timeout: NonNegativeFloat = 600
     max_bad_ratio: Proportion | None = None
@@ -51,8 +54,10 @@ class Assembly(NamedTuple):
     settings: LoaderOptions
 
 
-def assemble(config: Mapping[str, Any], mode: str, rank: int = 0, world_size: int = 1) -> Assembly:
-    """Check one mode's section, and build all that it names."""
+def assemble(
+    config: Mapping[str, Any], mode: str, rank: int = 0, world_size: int = 1, max_bad_ratio: float | None = None
+) -> Assembly:
+    """Check one mode's section, and build all that it names. `max_bad_ratio` replaces the loader's own."""
     mode = mode_named(mode)
     section = as_mapping(as_mapping(config, "The config").get(mode), mode)
     if "dataset" not in section:
@@ -61,6 +66,7 @@ def assemble(config: Mapping[str, Any], mode: str, rank: int = 0, world_size: in
         raise ConfigError(f"{mode}.{key}: unknown key. {suggest(key, ['dataset', 'sampler', 'loader'])}")
     global_config = as_mapping(config.get("Global"), "Global")
     settings = parse(LoaderOptions, section.get("loader"), f"{mode}.loader")
+    settings.max_bad_ratio = max_bad_ratio or settings.max_bad_ratio
     if settings.max_bad_ratio is None and "max_bad_ratio" in global_config:
         limit = {"max_bad_ratio": global_config["max_bad_ratio"]}
         settings.max_bad_ratio = parse(_GlobalLimit, limit, "Global").max_bad_ratio

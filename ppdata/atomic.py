@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,3 +20,8 @@ def replacing(target: Path) -> Iterator[Path]:
         elif target.exists():
             target.rename(draft.with_name(f"{target.name}.old"))  # a folder cannot be renamed over another
         draft.replace(target)
+
+
+def write_lines(target: Path, lines: Iterable[str]) -> None:
+    with replacing(target) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)

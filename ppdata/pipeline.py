@@ -15,6 +15,7 @@ from ppdata.context import Context, Sample
 from ppdata.datasets.base import Dataset
 from ppdata.errors import BadSample, DataError
 from ppdata.imaug.deferred import compute_all
+from ppdata.read_ahead import ReadAhead
 from ppdata.report import Failure, Report, commonest
 from ppdata.rng import derive_key, global_generators_preserved, seed_global_generators
 from ppdata.sampling.plan import Draw, Plan, Tickets
@@ -41,6 +42,7 @@ class Pipeline:
         self.bad_ratios = bad_ratios
         self.collate_fn = collate_fn
         self.excluded = excluded
+        self.read_aheads = [ReadAhead() for _ in members]
         self.field_names = getattr(collate_fn, "gives", ()) or members[0].chain.field_names
         # The member and index in hand. A worker shares these cells, so that a sample that kills it can be named.
         self.in_hand: MutableSequence[int] = [NO_SAMPLE, 0]
@@ -96,34 +98,57 @@ class _Job:
         in_hand[0] = member
         self.report.planned[member] = len(tickets.indices)
         contexts = [Context(key, self.epoch, self.draw.shape) for key in tickets.keys]
+        records = self._read_ahead(dataset, tickets, contexts)
         begun: list[Any] = [None] * len(contexts)
         draw_partner = dataset.draw_partner
         if dataset.chain.wants_partners and tickets.is_uniform and len(contexts) >= _MIN_PARTNERS_IN_BATCH:
             for row, index in enumerate(tickets.indices):
                 in_hand[1] = index
                 try:
-                    begun[row] = dataset.begin(index, contexts[row])
+                    begun[row] = dataset.begin(index, contexts[row], records.pop(row, None))
                 except BadSample as problem:
                     begun[row] = problem
             draw_partner = _Partners(dataset, tickets.indices, begun).draw
 
-        for index, context, data in zip(tickets.indices, contexts, begun, strict=True):
+        for row, (index, context, data) in enumerate(zip(tickets.indices, contexts, begun, strict=True)):
             try:
                 if isinstance(data, BadSample):
                     raise data
-                self._add(member, index, context, draw_partner, data)
+                self._add(member, index, context, draw_partner, data, records.pop(row, None))
             except BadSample as problem:
                 self.report.failures.append(dataset.failure(member, index, problem))
                 if self.pipeline.plan.order.training:
                     self._substitute(member, Random(derive_key("substitute", context.key or 0)), draw_partner)
 
-    def _add(self, member: int, index: int, context: Context, draw_partner: Any, data: Any = None) -> None:
+    def _read_ahead(self, dataset: Dataset, tickets: Tickets, contexts: list[Context]) -> dict[int, Any]:
+        reading: set[int] = set()
+
+        def read(row: int) -> Any:
+            index = self.pipeline.in_hand[1] = tickets.indices[row]
+            reading.add(index)
+            try:
+                return dataset.read(index, contexts[row])
+            except BadSample as problem:
+                return problem
+            finally:
+                reading.discard(index)
+                self.pipeline.in_hand[1] = next(iter(reading.copy()), index)  # in the end, one that is stuck
+
+        if dataset.sources[0].keys is None:  # a user's dataset may not be safe on threads
+            return {}
+        return self.pipeline.read_aheads[tickets.member].read_some(read, range(len(contexts)))
+
+    def _add(
+        self, member: int, index: int, context: Context, draw_partner: Any, data: Any = None, record: Any = None
+    ) -> None:
         dataset = self.pipeline.members[member]
         self.pipeline.in_hand[1] = index
         if dataset.chain.wants_partners:
             context.draw_partner = partial(draw_partner, index, self.epoch)
         try:
-            self.samples.append(dataset.finish(dataset.begin(index, context) if data is None else data, context))
+            self.samples.append(
+                dataset.finish(dataset.begin(index, context, record) if data is None else data, context)
+            )
         except DataError as error:
             raise DataError(f"{dataset.locate(index)}: {error}") from error.__cause__
         self.origins.append((member, index))

@@ -6,18 +6,21 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ppdata.context import Note
+from ppdata.errors import BadSample
 
 
 class Failure(NamedTuple):
     member: int
+    sample: int
     source: str
     location: str
     reason: str
-    message: str  # the reason, the detail and the fix
+    detail: str
+    fix: str
     traceback: str  # of an exception in a user's code, if that was the reason
 
     def __str__(self) -> str:
-        return f"{self.location}: {self.message}"
+        return f"{self.location}: {BadSample(self.reason, self.detail, self.fix)}"
 
 
 @dataclass

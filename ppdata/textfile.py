@@ -1,16 +1,18 @@
 """Reading users' text files: the one place that knows about encodings, BOMs and line endings."""
 
 import codecs
-from io import TextIOWrapper
+from collections.abc import Iterator
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 from pydantic import AfterValidator
 
 from ppdata.errors import DataError
 
 DEFAULT_ENCODING = "utf-8-sig"
-_CHUNK_CHARACTERS = 1 << 20
+_CHUNK_CHARACTERS = 1 << 18
+_FIX = "Save it as UTF-8, or set `encoding` (such as gbk, cp1252 or utf-16)."
 
 
 def _known_encoding(name: str) -> str:
@@ -24,30 +26,30 @@ def _known_encoding(name: str) -> str:
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 
-def read_utf8(path: Path, encoding: str = DEFAULT_ENCODING, fix: str = "") -> bytearray:
-    try:
-        with path.open("rb") as file:
-            return decode_to_utf8(file, str(path), encoding, fix)
-    except OSError as error:
-        raise DataError(f"Cannot read {path.absolute()}: {error.strerror}.") from None
+def read_text(path: Path | str, encoding: str = DEFAULT_ENCODING, fix: str = _FIX, content: bytes | None = None) -> str:
+    return b"".join(utf8_chunks(path, encoding, fix, content)).decode()
 
 
-def decode_to_utf8(stream: BinaryIO, name: str, encoding: str, fix: str = "") -> bytearray:
-    """The text as UTF-8 with LF line endings and no BOM. It goes by chunks, since label files reach gigabytes."""
-    fix = fix or "Save it as UTF-8, or set `encoding` (such as gbk, cp1252 or utf-16)."
-    content = bytearray()
+def utf8_chunks(path: Path | str, encoding: str, fix: str = _FIX, content: bytes | None = None) -> Iterator[bytes]:
+    """The text as UTF-8 with LF line endings and no BOM. `content` stands for the file, if it is at hand."""
+    done = 0  # characters, whose lines are counted only for an error
     try:
         # Undecodable bytes become surrogates, which fail to encode at a place that gives the line.
-        with TextIOWrapper(stream, encoding, "surrogateescape") as file:
-            while chunk := file.read(_CHUNK_CHARACTERS):
-                content += chunk.encode()
-    except UnicodeEncodeError as error:
-        line = content.count(b"\n") + error.object.count("\n", 0, error.start) + 1
-        raise DataError(f"{name}:{line}: this is not {encoding} text. {fix}") from None
+        with TextIOWrapper(
+            open(path, "rb") if content is None else BytesIO(content), encoding, "surrogateescape"
+        ) as file:
+            while text := file.read(_CHUNK_CHARACTERS):
+                try:
+                    chunk = text.encode()
+                except UnicodeEncodeError as error:
+                    file.seek(0)
+                    line = 1 + file.read(done + error.start).count("\n")
+                    raise DataError(f"{path}:{line}: this is not {encoding} text. {fix}") from None
+                if b"\0" in chunk:
+                    raise DataError(f"{path}: this holds NUL bytes, so it is not {encoding} text. {fix}")
+                yield chunk if done else chunk.removeprefix(codecs.BOM_UTF8)
+                done += len(text)
+    except OSError as error:
+        raise DataError(f"Cannot read {Path(path).absolute()}: {error.strerror}.") from None
     except UnicodeError as error:
-        raise DataError(f"{name}: this is not {encoding} text ({error}). {fix}") from None
-    if b"\0" in content:
-        raise DataError(f"{name}: this holds NUL bytes, so it is not {encoding} text. {fix}")
-    if content.startswith(codecs.BOM_UTF8):
-        del content[: len(codecs.BOM_UTF8)]
-    return content
+        raise DataError(f"{path}: this is not {encoding} text ({error}). {fix}") from None

@@ -5,7 +5,7 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from ppdata import DataError, SimpleDataSet, build_dataloader
@@ -104,6 +104,7 @@ def test_any_label_comes_back_as_written(tmp_path_factory, labels):
     folder = tmp_path_factory.mktemp("labels")
     (folder / "a.png").touch()
     (folder / "labels.txt").write_bytes("\r\n".join(f"a.png\t{label}" for label in labels).encode())
+    assume(not any('""' in label for label in labels))
     assert [sample["label"] for sample in SimpleDataSet({"label_file_list": folder / "labels.txt"})] == labels
 
 
@@ -138,3 +139,9 @@ def test_urls_are_retried_and_time_out(words, server, monkeypatch):
     assert labels_of(loader) == ["fine", "flaky"]
     assert requests == {"/fine": 1, "/flaky": 3, "/gone": 1, "/slow": 3}
     assert loader.stats.left_out == {str(words.label_file): {"download failed": 2}}
+
+
+def test_a_label_quoted_by_a_spreadsheet_is_named(words, caplog):
+    words.write([*words.lines, 'img/0.png\t"say ""so"""'])
+    assert labels_in(config_for(words.section())) == words.labels
+    assert "labels.txt:41: label quoted by a spreadsheet" in caplog.text

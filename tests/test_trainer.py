@@ -95,8 +95,7 @@ def test_a_checkpoint_with_another_dictionary_starts_a_run_but_resumes_none(smal
 @pytest.mark.parametrize(
     "override", ["Architecture.algorithm=CRNN", "Architecture.Backbone.name=MobileNetV3", "Loss.name=MultiLoss"]
 )
-def test_another_model_is_never_trained_in_place_of_the_one_named(small, tmp_path, override, capsys, monkeypatch):
-    monkeypatch.setattr("ppdata.cli._log_to_terminal", lambda: None)
+def test_another_model_is_never_trained_in_place_of_the_one_named(small, tmp_path, override, capsys):
     assert main(["train", "-c", str(saved_as_yaml(small(), tmp_path)), "-o", override]) == 2
     assert "ppdata run" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()

@@ -4,6 +4,7 @@ import argparse
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -11,8 +12,9 @@ from tqdm import tqdm
 
 from ppdata import __version__
 from ppdata.errors import PpdataError
+from ppdata.log import logging_to
 
-_COMMANDS = ("train", "run")
+_COMMANDS = ("new", "check", "preview", "profile", "train", "run", "convert", "split", "dict")
 _FROM_EXTRAS = {"paddle": "PaddlePaddle", "cv2": "OpenCV"}
 
 
@@ -28,9 +30,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
-    _log_to_terminal()
+    warnings.filterwarnings("ignore", "No ccache found")  # Paddle's, about C++ extensions
     try:
-        return arguments.run(arguments) or 0
+        with logging_to(_terminal_logger(getattr(arguments, "json", False))):
+            return arguments.run(arguments) or 0
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except PpdataError as error:
         message = str(error)
     except ModuleNotFoundError as error:
@@ -44,15 +52,19 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 class _BesideProgressBars(logging.Handler):
+    def __init__(self, keeps_stdout_clear: bool) -> None:
+        super().__init__()
+        self.keeps_stdout_clear = keeps_stdout_clear
+
     def emit(self, record: logging.LogRecord) -> None:
         is_warning = record.levelno >= logging.WARNING
-        stream = sys.stderr if is_warning else sys.stdout
+        stream = sys.stderr if is_warning or self.keeps_stdout_clear else sys.stdout
         tqdm.write("warning: " * is_warning + record.getMessage(), stream)
         stream.flush()
 
 
-def _log_to_terminal() -> None:
-    logger = logging.getLogger("ppdata")
-    logger.handlers = [_BesideProgressBars()]
-    logger.propagate = False
-    logger.setLevel(logging.INFO if os.environ.get("PADDLE_TRAINER_ID", "0") == "0" else logging.WARNING)
+def _terminal_logger(keeps_stdout_clear: bool) -> logging.Logger:
+    is_first_rank = os.environ.get("PADDLE_TRAINER_ID", "0") == "0"
+    logger = logging.Logger("ppdata.cli", logging.INFO if is_first_rank else logging.WARNING)
+    logger.addHandler(_BesideProgressBars(keeps_stdout_clear))
+    return logger

@@ -5,7 +5,6 @@ examples:
   ppdata train -c configs/rec_ctc.yml -o Global.epoch_num=20 Global.checkpoints=output/rec_ctc/latest
 """
 
-import warnings
 from argparse import ArgumentParser, Namespace
 
 from ppdata.cli.arguments import add_config, config_of
@@ -17,7 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     config = config_of(arguments)
-    warnings.filterwarnings("ignore", "No ccache found")  # Paddle's, about C++ extensions
     from ppdata.train.stopping import Stopped
     from ppdata.train.trainer import train
 

@@ -5,6 +5,7 @@ from ppdata.datasets.families import FormulaDataSet, HandwritingDataSet, ImageCo
 from ppdata.datasets.file_list import MultiScaleDataSet, SimpleDataSet
 from ppdata.datasets.lmdb import LMDBDataSet, LMDBDataSetSR
 from ppdata.datasets.structured import LaTeXOCRDataSet, PubTabDataSet
+from ppdata.datasets.synthetic import SynthTextDataSet
 
 __all__ = [
     "BalancedDataSet",
@@ -18,4 +19,5 @@ __all__ = [
     "PubTabDataSet",
     "RecipeDataSet",
     "SimpleDataSet",
+    "SynthTextDataSet",
 ]

@@ -16,6 +16,7 @@ from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, ConfigError, DataError
 from ppdata.imaug.chain import Chain, create_operators
 from ppdata.imaug.deferred import compute_all
+from ppdata.imaug.tokens import TokenEncoder
 from ppdata.kernels.decode import image_size
 from ppdata.options import OneOrMore, Proportion, options
 from ppdata.report import Failure
@@ -119,6 +120,7 @@ class Dataset(BaseDataSet):
         self.chain = Chain(self.ops, settings.ext_op_transform_idx, self.shape is not None, f"{where}.transforms")
         if sources[0].keys is not None:
             self.chain.check_keys(sources[0].keys)
+        self._tokenizer = next((op for op in self.ops if isinstance(op, TokenEncoder)), None)
         self.has_user_code = self.chain.has_user_code
 
     def completed(self, operators: list[Any]) -> list[Any]:
@@ -151,13 +153,17 @@ class Dataset(BaseDataSet):
         except BadSample as problem:
             raise BadSample(problem.reason, f"{self.locate(index)}: {problem.detail}", problem.fix) from problem
 
-    def begin(self, index: int, context: Context) -> Any:
-        """Read a sample, and take it as far as partners go."""
+    def read(self, index: int, context: Context) -> Any:
+        number = bisect_right(self._firsts, index) - 1
+        return self.sources[number].read(index - self._firsts[number], context)
+
+    def begin(self, index: int, context: Context, record: Any = None) -> Any:
+        """Read a sample, unless that is done, and take it as far as partners go."""
         if self.pool.has_fraction:
             context.paddleocr_epoch = context.epoch
-        number = bisect_right(self._firsts, index) - 1
-        data = self.sources[number].read(index - self._firsts[number], context)
-        return self._run(self.chain.head, data, context)
+        if isinstance(record, BadSample):
+            raise record
+        return self._run(self.chain.head, self.read(index, context) if record is None else record, context)
 
     def finish(self, data: Any, context: Context) -> Any:
         return self._run(self.chain.tail, data, context)
@@ -182,21 +188,25 @@ class Dataset(BaseDataSet):
         source, index = self.source_of(index)
         orient = not any(getattr(op, "ignore_orientation", False) for op in self.ops)
         try:
-            image = source.image_header(index, Context(key))
+            image = source.read(index, Context(key))["image"]
             return image_size(image, orient) if isinstance(image, bytes) else image.shape[:2]
         except BadSample:
             return None
 
     def token_count(self, index: int) -> int:
         source, index = self.source_of(index)
-        label = source.label(index)
-        encoder = next((op for op in self.ops if hasattr(op, "entries_in")), None)
-        return len(encoder.entries_in(label, {}) if encoder else str(label).split())
+        return self.length_of(source.label(index))
+
+    def length_of(self, label: Any) -> int:
+        """In the encoder's tokens, or else in characters."""
+        if self._tokenizer and isinstance(label, str):
+            return len(self._tokenizer.entries_in(label, {}))
+        return len(label) if isinstance(label, str | list) else 0
 
     def failure(self, member: int, index: int, problem: BadSample) -> Failure:
-        source, index = self.source_of(index)
         trace = "".join(traceback.format_exception(problem.__cause__)) if problem.__cause__ else ""
-        return Failure(member, source.name, source.locate(index), problem.reason, str(problem), trace)
+        place = self.source_of(index)[0].name, self.locate(index)
+        return Failure(member, index, *place, problem.reason, problem.detail, problem.fix, trace)
 
     def source_of(self, index: int) -> tuple[Source, int]:
         number = bisect_right(self._firsts, index) - 1

@@ -27,7 +27,8 @@ def _splits(section: Any, inherited: Mapping[str, Any]) -> Iterator[tuple[tuple[
     for member in _listed(section.get("datasets")):
         yield from _splits(member, split)
     paths = next(
-        (section[key] for key in ("label_file_list", "file_list", "data", "data_dir") if section.get(key)), None
+        (section[key] for key in ("label_file_list", "file_list", "data", "corpus", "data_dir") if section.get(key)),
+        None,
     )
     for path in _listed(paths):
         for part in _listed(section.get("split", section.get("part", ""))):

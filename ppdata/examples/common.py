@@ -1,6 +1,5 @@
 """What the examples are made of."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from random import Random
 from zlib import crc32
@@ -37,10 +36,6 @@ def encoded(image: np.ndarray, suffix: str = ".jpg") -> bytes:
 def save_image(path: Path, image: np.ndarray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(encoded(image, path.suffix))
-
-
-def save_lines(path: Path, lines: Iterable[str]) -> None:
-    path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
 
 
 def wobbled(image: np.ndarray, rng: Random) -> np.ndarray:

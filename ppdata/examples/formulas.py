@@ -7,14 +7,15 @@ from random import Random
 import cv2
 import numpy as np
 
-from ppdata.examples.common import encoded, save_lines, wobbled
+from ppdata.atomic import write_lines
+from ppdata.examples.common import encoded, wobbled
 from ppdata.kernels.render import BUILT_IN_FONTS
 
 _SYMBOLS, _OPERATORS = "0123456789abnxy", "+-="
 
 
 def write_formulas(folder: Path, rng: Random) -> None:
-    save_lines(folder / "dictionary.txt", ["eos", "sos", *_SYMBOLS, *_OPERATORS, *"^{}", "\\frac"])
+    write_lines(folder / "dictionary.txt", ["eos", "sos", *_SYMBOLS, *_OPERATORS, *"^{}", "\\frac"])
     seen: set[str] = set()
     with zipfile.ZipFile(folder / "data.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for split, count in ("train", 3200), ("test", 200):

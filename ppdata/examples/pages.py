@@ -8,7 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ppdata.examples.common import invent_word, save_image, save_lines
+from ppdata.atomic import write_lines
+from ppdata.examples.common import invent_word, save_image
 from ppdata.kernels.polygons import box_corners
 from ppdata.kernels.render import BUILT_IN_FONTS, paper, print_on
 
@@ -20,7 +21,7 @@ def write_pages(folder: Path, rng: Random) -> None:
             image, label = _page(part, rng)
             save_image(folder / part / f"{number:04d}.jpg", image)
             lines.append(f"{part}/{number:04d}.jpg\t{json.dumps(label)}")
-        save_lines(folder / f"{part}.txt", lines)
+        write_lines(folder / f"{part}.txt", lines)
 
 
 def _page(part: str, rng: Random) -> tuple[np.ndarray, list[dict[str, Any]]]:

@@ -6,18 +6,19 @@ from random import Random
 
 import cv2
 
-from ppdata.examples.common import encoded, invent_word, save_image, save_lines, wobbled, word_image
+from ppdata.atomic import write_lines
+from ppdata.examples.common import encoded, invent_word, save_image, wobbled, word_image
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 
 
 def write_file_list(folder: Path, rng: Random) -> None:
     # All of printable ASCII, so that the dictionary also serves real English data.
-    save_lines(folder / "dict.txt", map(chr, range(33, 127)))
+    write_lines(folder / "dict.txt", map(chr, range(33, 127)))
     for part, count in ("train", 6400), ("val", 500):
         words = {f"{part}/{number:05d}.jpg": invent_word(rng, part) for number in range(count)}
         for name, word in words.items():
             save_image(folder / name, word_image(word, rng))
-        save_lines(folder / f"{part}.txt", map("\t".join, words.items()))
+        write_lines(folder / f"{part}.txt", map("\t".join, words.items()))
 
 
 def write_words_lmdb(folder: Path, rng: Random) -> None:
@@ -31,7 +32,7 @@ def write_turned_words(folder: Path, rng: Random) -> None:
         for name, angle in angles.items():
             image = word_image(invent_word(rng, part), rng)
             save_image(folder / name, image if angle == "0" else image[::-1, ::-1])
-        save_lines(folder / f"{part}.txt", map("\t".join, angles.items()))
+        write_lines(folder / f"{part}.txt", map("\t".join, angles.items()))
 
 
 def write_handwriting(folder: Path, rng: Random) -> None:

@@ -22,6 +22,7 @@ class BaseDataAugmentation(Operator):
     """Crop, blur, pass through HSV, jitter, add noise and invert, each with its own probability."""
 
     needs = (DECODED,)
+    only_augments = True
 
     crop_prob: Proportion = 0.4
     reverse_prob: Proportion = 0.4

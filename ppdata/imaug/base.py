@@ -22,6 +22,7 @@ class Operator:
 
     needs: ClassVar[Sequence[str]] = ()
     makes: ClassVar[Sequence[str]] = ()
+    only_augments: ClassVar[bool] = False  # whether a sample is as good without it
 
     def apply(self, data: Sample, context: Context) -> Any:
         """Return the sample, or raise `BadSample`."""

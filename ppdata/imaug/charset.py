@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-import regex
-
-from ppdata.atomic import replacing
+from ppdata.atomic import write_lines
 from ppdata.errors import DataError
-from ppdata.textfile import DEFAULT_ENCODING, read_utf8
+from ppdata.graphemes import graphemes
+from ppdata.textfile import DEFAULT_ENCODING, read_text
 
 VOCABULARY_VERSION = 1
 _FORMAT = "ppdata-vocabulary"
@@ -22,7 +21,7 @@ LabelSplit = Literal["chars", "graphemes", "longest"]
 
 def read_dictionary(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
     """One entry a line; or our JSON, whose tokens may hold line breaks."""
-    text = read_utf8(path, encoding).decode()
+    text = read_text(path, encoding)
     if not (text.startswith("{") and f'"{_FORMAT}"' in text[:100]):
         # Not `splitlines`: some of the characters that it splits at are entries.
         return text.removesuffix("\n").split("\n")
@@ -38,12 +37,7 @@ def read_dictionary(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
 def write_dictionary(path: Path, entries: Sequence[str], as_json: bool = False) -> None:
     content = {"format": _FORMAT, "version": VOCABULARY_VERSION, "tokens": entries}
     lines = [json.dumps(content, ensure_ascii=False, indent=0)] if as_json else entries
-    with replacing(path) as draft:
-        draft.write_bytes("".join(f"{line}\n" for line in lines).encode())
-
-
-def graphemes(text: str) -> list[str]:
-    return regex.findall(r"\X", text)
+    write_lines(path, lines)
 
 
 class Charset:
@@ -57,7 +51,9 @@ class Charset:
         self._by_composed_form = {unicodedata.normalize("NFC", entry): index for entry, index in self._indices.items()}
         self._longest = max(map(len, [*self.entries, *self._by_composed_form]), default=0)
 
-    def look_up(self, label: str | Sequence[str]) -> tuple[list[int], list[tuple[int, str]]]:
+    def look_up(
+        self, label: str | Sequence[str], whole_unknowns: bool = False
+    ) -> tuple[list[int], list[tuple[int, str]]]:
         """The indices of what is known; and each unknown piece, with how many known ones precede it.
 
         Text is split as the dictionary's `split` says. A list is taken as tokens.
@@ -65,7 +61,9 @@ class Charset:
         if isinstance(label, str):
             label = label.lower() if self.folds_case else label
             if self._split != "chars":
-                return self._gather(graphemes(label) if self._split == "graphemes" else self._matches(label), True)
+                return self._gather(
+                    graphemes(label) if self._split == "graphemes" else self._matches(label), not whole_unknowns
+                )
         try:
             return list(map(self._indices.__getitem__, label)), []
         except KeyError:

@@ -40,6 +40,7 @@ class ColorJitter(Operator):
     """Paddle's ColorJitter: each change up to its limit, in a random order."""
 
     needs = (DECODED,)
+    only_augments = True
 
     brightness: NonNegativeFloat = 0
     contrast: NonNegativeFloat = 0

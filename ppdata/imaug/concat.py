@@ -19,6 +19,7 @@ class RecConAug(Operator):
     """Append up to `ext_data_num` partners, while the line stays within the shape's ratio and the label's length."""
 
     needs = (DECODED, "label")
+    only_augments = True
 
     prob: Proportion = 0.5
     image_shape: tuple[PositiveInt, PositiveInt, PositiveInt] = (32, 320, 3)

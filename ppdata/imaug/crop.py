@@ -26,6 +26,7 @@ _MIN_CUT_HEIGHT = 0.35  # of the text's
 @options
 class _PageCrop(Operator):
     needs = (DECODED, *PAGE_KEYS)
+    only_augments = True
 
     size: tuple[PositiveInt, PositiveInt] = (640, 640)  # width, height
     max_tries: NonNegativeInt = 10

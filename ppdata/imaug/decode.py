@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+import deflate
 import numpy as np
+from pydantic import NonNegativeInt
 
 from ppdata.context import Context, Sample
 from ppdata.errors import ConfigError
 from ppdata.imaug.base import DECODED, Operator
+from ppdata.imaug.cache import ImageCache
 from ppdata.imaug.photo import ResizePhoto
 from ppdata.kernels.decode import ColourMode, decode_image
 from ppdata.options import options
@@ -25,7 +28,11 @@ class DecodeImage(Operator):
     channel_first: bool = False
     ignore_orientation: bool = False
 
-    _least_side = 0
+    cache_mb: NonNegativeInt = 0  # of decoded images, which workers share
+
+    def __post_init__(self) -> None:
+        self._least_side = 0
+        self._cache = ImageCache(self.cache_mb << 20) if self.cache_mb else None
 
     def link(self, later: Sequence[object]) -> None:
         if later and isinstance(later[0], ResizePhoto):  # nothing sees the pixels that it would throw away
@@ -35,6 +42,15 @@ class DecodeImage(Operator):
         content = data["image"]
         if not isinstance(content, bytes):
             raise ConfigError(f"DecodeImage needs a file's bytes in `image`, but got {type(content).__name__}.")
-        image = decode_image(content, self.img_mode, not self.ignore_orientation, self._least_side)
+        image = self._decode(content) if self._cache is None else self._cached(self._cache, content, data)
         data["image"] = np.atleast_3d(image).transpose(2, 0, 1) if self.channel_first else image
         return data
+
+    def _decode(self, content: bytes) -> np.ndarray:
+        return decode_image(content, self.img_mode, not self.ignore_orientation, self._least_side)
+
+    def _cached(self, cache: ImageCache, content: bytes, data: Sample) -> np.ndarray:
+        key = hash((data.get("img_path"), len(content), deflate.crc32(content))) | 1
+        if (image := cache.get(key)) is None:
+            cache.put(key, image := self._decode(content))
+        return image

@@ -87,6 +87,7 @@ class IaaAugment(Operator):
     """A list of {type, args}: Fliplr and Flipud (p), Affine (p, rotate, fit_output) and Resize (size, as factors)."""
 
     needs = (DECODED,)
+    only_augments = True
 
     augmenter_args: list[Any] | None = None
 
@@ -118,6 +119,7 @@ class RandomPerspective(Operator):
     """Tilt, rotate, scale and shear about the centre. Polygons that leave the picture or shrink too far are dropped."""
 
     needs = (DECODED, *PAGE_KEYS)
+    only_augments = True
 
     prob: Proportion = 0.3
     degrees: NonNegativeFloat = 0

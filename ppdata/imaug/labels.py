@@ -9,7 +9,8 @@ from pydantic import PositiveInt
 
 from ppdata.context import Context, Note, Sample
 from ppdata.errors import BadSample, DataError
-from ppdata.imaug.charset import DEFAULT_ENTRIES, Charset, LabelSplit, graphemes, read_dictionary
+from ppdata.graphemes import graphemes
+from ppdata.imaug.charset import DEFAULT_ENTRIES, Charset, LabelSplit, read_dictionary
 from ppdata.imaug.deferred import Histogram
 from ppdata.imaug.encoder import Encoder, decode_rows, too_long
 from ppdata.imaug.vocabulary import IGNORED, Layout, Vocabulary
@@ -40,6 +41,9 @@ class LabelEncoder(Encoder):
         if unreachable := charset.unreachable():
             problem = f"{path}: label_split: {self.label_split} can never give {len(unreachable)} entries"
             fix = f"such as {unreachable[:5]}. To use them, set Global.label_split to graphemes or longest."
+            fix += " If line 1 is a header, remove it: it shifts every index." * (
+                entries[0] in unreachable[:1] == unreachable
+            )
             if len(unreachable) == sum(bool(entry.strip()) for entry in entries):
                 raise DataError(f"{problem}, which is all of them, {fix}")
             warn_once(f"{problem} of several characters, {fix}")

@@ -76,6 +76,7 @@ class RandAugment(Operator):
     """With probability `prob`, apply `num_layers` of RandAugment's 14 changes (Cubuk et al., 2020)."""
 
     needs = (DECODED,)
+    only_augments = True
 
     prob: Proportion = 0.5
     num_layers: NonNegativeInt = 2

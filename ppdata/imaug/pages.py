@@ -46,6 +46,12 @@ class DetLabelEncode(Operator):
         return data
 
 
+def is_page_label(label: object) -> bool:
+    return isinstance(label, str) and (
+        label.strip() == "[]" or (label.lstrip().startswith("[") and '"points"' in label)
+    )
+
+
 def as_polygons(outlines: Sequence[Any]) -> np.ndarray:
     if not len(outlines):
         return np.empty((0, 4, 2), np.float32)

@@ -24,6 +24,7 @@ class CopyPaste(Operator):
     """Paste a share of a partner's polygons, turned at random. With `limit_paste`, only where there is no text."""
 
     needs = (DECODED, *PAGE_KEYS)
+    only_augments = True
     ext_data_num: ClassVar[int] = 1
 
     objects_paste_ratio: NonNegativeFloat = 0.2

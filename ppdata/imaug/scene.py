@@ -120,6 +120,7 @@ class ABINetRecAug(Operator):
     """A rotation, shear or tilt; noise, motion blur and lost resolution; and colour jitter; each with a probability."""
 
     needs = (DECODED,)
+    only_augments = True
     _deteriorations: ClassVar[Sequence[_Step]] = _gaussian_noise, _motion_blur, _lose_resolution
 
     geometry_p: Proportion = 0.5

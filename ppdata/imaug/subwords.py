@@ -13,7 +13,7 @@ from ppdata.imaug.base import Operator
 from ppdata.options import options
 from ppdata.paths import ConfigPath
 from ppdata.registry import register_operator
-from ppdata.textfile import read_utf8
+from ppdata.textfile import read_text
 
 _START, _END = 1, 2  # LaTeX-OCR's
 
@@ -38,8 +38,8 @@ class _SubwordEncoder(Operator):
         # Through its JSON, which unlike the library's methods is the same before and after version 1.
         library = _tokenizers()
         try:
-            description = json.loads(read_utf8(path)) | {"padding": None, "truncation": None}
-            more = json.loads(read_utf8(settings_path)).get("added_tokens_decoder", {}) if settings_path else {}
+            description = json.loads(read_text(path)) | {"padding": None, "truncation": None}
+            more = json.loads(read_text(settings_path)).get("added_tokens_decoder", {}) if settings_path else {}
             added = {token["id"]: token for token in description.get("added_tokens", ())}
             added |= {int(number): {"id": int(number), **token} for number, token in more.items()}
             tokenizer = library.Tokenizer.from_str(json.dumps(description | {"added_tokens": list(added.values())}))

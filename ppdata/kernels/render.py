@@ -1,6 +1,8 @@
 """Drawing text."""
 
-from functools import lru_cache
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -8,32 +10,58 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ppdata.errors import DataError
+
 _HERSHEY_FACES = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX)
 _MIN_CONTRAST = 90
 
 
 class Font:
+    @cached_property
+    def characters(self) -> frozenset[str]:
+        return frozenset(map(chr, range(32, 127)))
+
     def coverage(self, text: str, size: int) -> np.ndarray:
         """How much ink each pixel gets, from 0 to 255. The height follows the font, not the text."""
         raise NotImplementedError
 
 
 class PillowFont(Font):
-    """The font built into Pillow."""
+    """A TrueType or OpenType file, or else the font built into Pillow."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        self._faces: dict[int, Any] = {}
+        if path:
+            try:
+                self._content = path.read_bytes()
+                self.characters, self.at_size(12)
+            except Exception as error:  # both libraries raise many types
+                raise DataError(f"Cannot read the font {path}: {error}") from None
+
+    @cached_property
+    def characters(self) -> frozenset[str]:
+        from fontTools.ttLib import TTFont
+
+        content = self._content if self._path else self.at_size(12).font_bytes
+        glyphs = TTFont(BytesIO(content), fontNumber=0, lazy=True).getBestCmap()
+        return frozenset(chr(code) for code, name in glyphs.items() if name != ".notdef")
+
+    def at_size(self, size: int) -> Any:
+        if size not in self._faces:
+            self._faces[size] = (
+                ImageFont.truetype(str(self._path), size) if self._path else ImageFont.load_default(size)
+            )
+        return self._faces[size]
 
     def coverage(self, text: str, size: int) -> np.ndarray:
-        font = _pillow_font(size)
-        ascent, descent = font.getmetrics()
-        left, top, right, bottom = font.getbbox(text)
+        face = self.at_size(size)
+        ascent, descent = face.getmetrics()
+        left, top, right, bottom = face.getbbox(text)
         left, top = min(left, 0), min(top, 0)
         canvas = Image.new("L", (max(1, right - left), max(bottom, ascent + descent) - top))
-        ImageDraw.Draw(canvas).text((-left, -top), text, 255, font)
+        ImageDraw.Draw(canvas).text((-left, -top), text, 255, face)
         return np.asarray(canvas)
-
-
-@lru_cache(maxsize=256)
-def _pillow_font(size: int) -> Any:
-    return ImageFont.load_default(size)
 
 
 class OpenCVFont(Font):

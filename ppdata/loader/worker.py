@@ -1,8 +1,6 @@
 """What runs in a worker."""
 
 import gc
-import pickle
-import traceback
 from multiprocessing.connection import Connection
 
 import cv2
@@ -10,10 +8,9 @@ import numpy as np
 import paddle
 from threadpoolctl import threadpool_limits
 
-from ppdata.errors import PpdataError, WorkerError
 from ppdata.loader.arena import Allocator, Arena
-from ppdata.loader.group import flush_streams
 from ppdata.pipeline import Pipeline
+from ppdata.processes import flush_streams, portable_error
 
 
 def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
@@ -33,17 +30,8 @@ def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
             try:
                 message = allocator.dumps(pipeline.run(epoch, step, allocator.allocate))
             except Exception as error:
-                message = allocator.dumps(_for_the_loader(error))
+                message = allocator.dumps(portable_error(error))
             flush_streams()
             connection.send_bytes(message)
     except (EOFError, ConnectionError):
         return
-
-
-def _for_the_loader(error: Exception) -> tuple[Exception, str]:
-    """The exception, which keeps its type where it can, and its traceback unless the message says it all."""
-    trace = "" if isinstance(error, PpdataError) else "".join(traceback.format_exception(error))
-    try:
-        return pickle.loads(pickle.dumps(error)), trace
-    except Exception:
-        return WorkerError(f"{type(error).__name__}: {error}"), trace

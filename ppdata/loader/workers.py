@@ -11,9 +11,9 @@ from typing import Any
 
 from ppdata.errors import WorkerError
 from ppdata.loader.arena import Arena
-from ppdata.loader.group import ProcessGroup
 from ppdata.loader.worker import serve
 from ppdata.pipeline import NO_SAMPLE, Pipeline
+from ppdata.processes import ProcessGroup
 
 Position = tuple[int, int]  # epoch, step
 _POLL_SECONDS = 0.5

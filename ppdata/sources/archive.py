@@ -13,7 +13,7 @@ import deflate
 
 from ppdata.errors import BadSample, DataError
 from ppdata.limits import MAX_FILE_BYTES
-from ppdata.sources.images import ImageStore
+from ppdata.sources.images import ImageStore, too_large
 from ppdata.sources.tree import walk
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
@@ -71,7 +71,7 @@ class _Zip(Archive):
     def read(self, name: str) -> bytes:
         offset, stored_size, size, method, checksum = self._entries[name]
         if max(size, stored_size) > MAX_FILE_BYTES:
-            raise BadSample("file too large", f"{self.path}/{name} is over {MAX_FILE_BYTES:,} bytes", "Remove it.")
+            raise too_large(f"{self.path}/{name}")
         try:
             _, name_size, extra_size = _LOCAL_HEADER.unpack(self._read_at(offset, _LOCAL_HEADER.size))
             content = self._read_at(offset + _LOCAL_HEADER.size + name_size + extra_size, stored_size)

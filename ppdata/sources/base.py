@@ -26,13 +26,21 @@ class Source:
         """A record's label. Formats that can, give it without reading the image."""
         return self.read(index, Context(0))["label"]
 
-    def image_header(self, index: int, context: Context) -> Any:
-        """Enough of a record's image to tell its size."""
-        return self.read(index, context)["image"]
-
     def listed_size(self, index: int) -> tuple[int, int]:
         """The height and width under which the format lists a record, if its dataset has `own_batches`."""
         raise NotImplementedError
+
+    def image_name(self, index: int, record: Any) -> str | None:
+        """A relative path that suits the record's image in a copy of the dataset, if it has one."""
+        return None
+
+    @property
+    def whole(self) -> "Source":
+        """What this is a part of, under `validation_split`."""
+        return self
+
+    def index_in_whole(self, index: int) -> int:
+        return index
 
     def locate(self, index: int) -> str:
         """Where a person finds the record, as `file:line`."""

@@ -1,12 +1,10 @@
 """CROHME's layout: `<split>/caption.txt` has a name and then tokens, and `<split>/<name>.bmp` is the image."""
 
-from io import BytesIO
-
 from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, DataError, suggest
 from ppdata.sources.archive import Archive
 from ppdata.sources.lines import Lines
-from ppdata.textfile import decode_to_utf8
+from ppdata.textfile import utf8_chunks
 
 _CAPTIONS = "caption.txt"
 _SUFFIXES = (".bmp", ".png", ".jpg", ".jpeg", "", ".BMP", ".PNG", ".JPG", ".JPEG")
@@ -23,7 +21,7 @@ class Captions(Lines):
             content = archive.read(self._folder + _CAPTIONS)
         except BadSample as problem:
             raise DataError(str(problem)) from None
-        super().__init__(name, decode_to_utf8(BytesIO(content), name, encoding))
+        super().__init__(name, utf8_chunks(name, encoding, content=content))
         self.skip_header(lambda line: any(map(str.isdigit, _split(line)[0])) or bool(self._find(_split(line)[0])))
 
     def read(self, index: int, context: Context) -> Sample:

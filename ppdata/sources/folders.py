@@ -1,7 +1,6 @@
 """A folder for each sample, at any depth, with an image and its text."""
 
 import os
-from io import BytesIO
 from pathlib import Path
 from zlib import crc32
 
@@ -12,7 +11,7 @@ from ppdata.errors import BadSample, DataError
 from ppdata.sources.base import Source
 from ppdata.sources.images import ImageStore, read_file
 from ppdata.sources.tree import walk
-from ppdata.textfile import decode_to_utf8
+from ppdata.textfile import read_text
 
 
 class SampleFolders(Source):
@@ -38,7 +37,7 @@ class SampleFolders(Source):
     def label(self, index: int) -> str:
         path = os.path.join(self.locate(index), self._text_name)
         try:
-            return decode_to_utf8(BytesIO(read_file(path)), path, self._encoding).decode()
+            return read_text(path, self._encoding, content=read_file(path))
         except OSError as error:
             raise BadSample("missing text", f"{path}: {error.strerror}", "Add it, or remove the folder.") from None
         except DataError as error:

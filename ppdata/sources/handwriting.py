@@ -10,7 +10,7 @@ from ppdata.errors import BadSample, DataError
 from ppdata.log import warn_once
 from ppdata.sources.images import ImageStore
 from ppdata.sources.lines import MAX_HEADER_LINES, Lines
-from ppdata.textfile import read_utf8
+from ppdata.textfile import utf8_chunks
 
 _IAM_NAME = re.compile(r"(([a-z]\d\d)-\d{3}[a-z]?)-\d\d(?:-\d\d)?(\.\w+)?")
 _IAM_LINE = re.compile(r"(\S+) (?:ok|err|er) (?:-?\d+ ){5}\S+ (.*)")
@@ -18,8 +18,10 @@ _MAX_COMMENT_LINES = 100
 
 
 class HandwritingList(Lines):
+    is_label_file = True
+
     def __init__(self, path: Path, images: ImageStore, encoding: str, delimiter: str, columns: tuple[str, str]) -> None:
-        super().__init__(str(path), read_utf8(path, encoding))
+        super().__init__(str(path), utf8_chunks(path, encoding))
         self._images = images
         self._delimiter = delimiter
         lines = self.first_lines(_MAX_COMMENT_LINES)
@@ -31,6 +33,9 @@ class HandwritingList(Lines):
         name, label = self._record(index)
         path = self._path_of(name.strip())
         return {"img_path": path, "filename": path, "label": label, "image": self._images.read(path)}
+
+    def listed_name(self, index: int) -> str:
+        return self._record(index)[0].strip()
 
     def label(self, index: int) -> str:
         return self._record(index)[1]

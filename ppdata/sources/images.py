@@ -2,12 +2,14 @@
 
 import json
 import os
+import threading
 import time
 from pathlib import Path
 from typing import Any
 
 from ppdata.context import Context
 from ppdata.errors import BadSample
+from ppdata.limits import MAX_FILE_BYTES
 
 _FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a FIFO must not block
 _FIRST_READ = 1 << 16
@@ -24,11 +26,11 @@ class ImageStore:
         self._prefix = strip_prefix.replace("\\", "/")
         self._timeout = url_timeout
         self._retries = url_retries
-        self._sessions: dict[int, Any] = {}  # by process, since connections cannot be shared
+        self._sessions: dict[tuple[int, int], Any] = {}  # by process and thread, which cannot share connections
 
     def choose(self, column: str, context: Context) -> str:
         """The name in a path column, which may be a JSON list of alternatives."""
-        if not (column.startswith("[") and column.endswith("]")):
+        if not is_list_of_names(column):
             return column
         try:
             names = json.loads(column)
@@ -61,15 +63,19 @@ class ImageStore:
     def _download(self, url: str) -> bytes:
         import requests  # a tenth of a second that few runs need
 
-        session = self._sessions.get(os.getpid())
-        if session is None:
-            session = self._sessions[os.getpid()] = requests.Session()
+        if (owner := (os.getpid(), threading.get_ident())) not in self._sessions:
+            self._sessions[owner] = requests.Session()
         for attempt in range(self._retries + 1):
             time.sleep(0.1 * (2**attempt - 1))
             try:
-                response = session.get(url, timeout=self._timeout)
-                response.raise_for_status()
-                return bytes(response.content)
+                with self._sessions[owner].get(url, timeout=self._timeout, stream=True) as response:
+                    response.raise_for_status()
+                    content = bytearray()
+                    for piece in response.iter_content(_FIRST_READ):
+                        content += piece
+                        if len(content) > MAX_FILE_BYTES:
+                            raise too_large(url)
+                    return bytes(content)
             except requests.RequestException as error:
                 problem = error
                 if error.response is not None and error.response.status_code not in _WORTH_RETRYING:
@@ -77,13 +83,27 @@ class ImageStore:
         raise BadSample("download failed", f"{url}: {problem}", "Check the URL, or raise url_timeout or url_retries.")
 
 
+def is_list_of_names(column: str) -> bool:
+    return column.startswith("[") and column.endswith("]")
+
+
 def read_file(path: str) -> bytes:
-    """As `Path.read_bytes`, in half the time for a small file."""
+    """As `Path.read_bytes`, in half the time for a small file, and with a limit."""
     descriptor = os.open(path, _FLAGS)
     try:
         content = os.read(descriptor, _FIRST_READ)
-        while more := os.read(descriptor, os.fstat(descriptor).st_size if len(content) == _FIRST_READ else _FIRST_READ):
-            content += more
-        return content
+        if not (more := os.read(descriptor, _FIRST_READ)):
+            return content
+        if (size := os.fstat(descriptor).st_size) > MAX_FILE_BYTES:
+            raise too_large(path)
+        pieces, count = [content, more], len(content) + len(more)
+        while count < size and (more := os.read(descriptor, size - count)):
+            pieces.append(more)
+            count += len(more)
+        return b"".join(pieces)
     finally:
         os.close(descriptor)
+
+
+def too_large(path: str) -> BadSample:
+    return BadSample("file too large", f"{path} is over {MAX_FILE_BYTES:,} bytes", "Remove it.")

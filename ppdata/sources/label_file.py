@@ -8,17 +8,20 @@ import numpy as np
 
 from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, DataError
-from ppdata.sources.images import ImageStore
+from ppdata.sources.images import ImageStore, is_list_of_names
 from ppdata.sources.lines import Lines
-from ppdata.textfile import read_utf8
+from ppdata.textfile import utf8_chunks
 
 _NAMES_AN_IMAGE = re.compile(r"\.(?:jpe?g|jfif|png|bmp|gif|tiff?|webp|jp2|avif|p[bgnp]m)\b|^https?://", re.IGNORECASE)
+_QUOTED_BY_A_SPREADSHEET = re.compile(r'"[^"]*(?:""[^"]*)+"')
 _LINES_TO_INSPECT = 100
 
 
 class LabelFile(Lines):
+    is_label_file = True
+
     def __init__(self, path: Path, images: ImageStore, delimiter: str, encoding: str, needs_sizes: bool) -> None:
-        super().__init__(str(path), read_utf8(path, encoding))
+        super().__init__(str(path), utf8_chunks(path, encoding))
         self._images = images
         self._delimiter = delimiter
         self._needs_sizes = needs_sizes
@@ -30,6 +33,12 @@ class LabelFile(Lines):
         name = self._images.choose(columns[0].strip(), context)
         path = self._images.path_of(name)
         return {"img_path": path, "filename": path, "label": columns[1], "image": self._images.read(path)}
+
+    def listed_name(self, index: int) -> str:
+        return self._columns(index)[0].strip()
+
+    def has_alternatives(self, index: int) -> bool:
+        return is_list_of_names(self.listed_name(index))
 
     def label(self, index: int) -> str:
         return self._columns(index)[1]
@@ -47,6 +56,9 @@ class LabelFile(Lines):
     def _columns(self, index: int) -> list[str]:
         line = self.line(index)
         columns = line.split(self._delimiter)
+        if line.endswith('"') and _QUOTED_BY_A_SPREADSHEET.fullmatch(columns[-1]):
+            fix = "Save the file without that quoting; or read it as a CSV, with HandwritingDataSet and `delimiter`."
+            raise BadSample("label quoted by a spreadsheet", f"{columns[-1]!r:.200}", fix)
         if len(columns) == 2 and not self._needs_sizes:
             return columns
         while len(columns) > 2 and not columns[-1]:  # spreadsheets pad rows

@@ -21,7 +21,7 @@ class LatexPickle(Lines):
             ]
         except (AttributeError, TypeError, ValueError):
             raise DataError(f"{path}: expected a dict from (width, height) to a list of (formula, image).") from None
-        super().__init__(str(path), bytearray(b"\n").join(rows))
+        super().__init__(str(path), [b"\n".join(rows)])
 
     def read(self, index: int, context: Context) -> Sample:
         label, name, _, _ = json.loads(self.line(index))

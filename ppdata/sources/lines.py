@@ -1,59 +1,86 @@
 """Text files with a record on each line."""
 
-from collections.abc import Callable
-from zlib import crc32
+import os
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any
 
+import deflate
 import numpy as np
 
-from ppdata.errors import BadSample, DataError
-from ppdata.kernels.lines import index_lines
+from ppdata.errors import DataError
 from ppdata.limits import MAX_LINE_BYTES
 from ppdata.log import warn_once
 from ppdata.sources.base import Source
 
 MAX_HEADER_LINES = 3
+_MAX_BYTES_IN_MEMORY = 16 << 20
+_NEWLINE, _SPACE = 10, 32
 
 
 class Lines(Source):
-    """Held as one buffer and its line offsets, which workers share and a later change to the file cannot disturb."""
+    """A private copy of the text, which no later change to the file can disturb, and each line's offset.
 
-    def __init__(self, name: str, text: bytearray) -> None:
+    A large copy is an unnamed temporary file. Workers share it, and the system may page it out.
+    """
+
+    is_label_file = False  # whether its lines are those of a user's file, and each names an image
+
+    def __init__(self, name: str, chunks: Iterable[bytes]) -> None:
         self.name = name
-        self._text = text
-        self._text += b"\n"
-        self._starts, self._blanks = index_lines(np.frombuffer(self._text, np.uint8), self._text.count(b"\n"))
-        self._skipped = 0
-        if not len(self):
+        self.header: list[str] = []
+        self._text = bytearray()
+        self._file: IO[bytes] | None = None
+        self._checksum = size = count = 0
+        starts, blanks = [], []
+        for block in self._whole_lines(chunks):
+            own, is_blank = _find_lines(block)
+            # For each blank line, how many others precede it.
+            blanks.append((places := np.flatnonzero(is_blank)) - np.arange(len(places)) + count)
+            starts.append((own[~is_blank] + size).astype(np.uint32 if size + len(block) < 1 << 32 else np.int64))
+            size, count = size + len(block), count + len(starts[-1])
+            self._keep(block)
+        self._starts = np.concatenate([*starts, np.array([size], starts[-1].dtype)])
+        self._blanks = np.concatenate(blanks)
+        if not count:
             raise DataError(f"{name}: this file is empty.")
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self._starts) - 1
 
     def line(self, index: int) -> str:
-        start = self._starts.item(index)
-        end = self._text.find(b"\n", start, start + MAX_LINE_BYTES)
-        if end < 0:
-            raise BadSample("line too long", f"over {MAX_LINE_BYTES:,} bytes", "Put each sample on a line of its own.")
+        start, stop = self._starts.item(index), self._starts.item(index + 1)
+        text = os.pread(self._file.fileno(), stop - start, start) if self._file else self._text[start:stop]
         # Joining files with `cat` leaves a BOM at the start of a later line.
-        return self._text[start:end].decode().removeprefix("\ufeff")
+        return text[: text.index(b"\n")].decode().removeprefix("\ufeff")
+
+    def with_header(self, indices: Iterable[int]) -> Iterator[str]:
+        yield from self.header
+        yield from map(self.line, indices)
+
+    def listed_name(self, index: int) -> str:
+        """In a label file, the image as the line names it."""
+        raise NotImplementedError
+
+    def image_name(self, index: int, record: Any) -> str | None:
+        return self.listed_name(index).replace("\\", "/") if self.is_label_file else None
 
     def first_lines(self, count: int) -> list[str]:
-        try:
-            return [self.line(index) for index in range(min(count, len(self)))]
-        except BadSample as problem:
-            raise DataError(f"{self.name}: {problem}") from None
+        return [self.line(index) for index in range(min(count, len(self)))]
 
     def locate(self, index: int) -> str:
-        index += self._skipped
+        index += len(self.header)
         return f"{self.name}:{index + 1 + np.searchsorted(self._blanks, index, 'right')}"
 
     def fingerprint(self) -> int:
-        return crc32(memoryview(self._text)[self._starts[0] :])
+        return self._checksum
 
     def skip(self, count: int) -> None:
         if count == len(self):
             raise DataError(f"{self.name}: there is no sample after the header.")
-        self._starts, self._skipped = self._starts[count:], self._skipped + count
+        self.header += self.first_lines(count)
+        self._starts = self._starts[count:]
 
     def skip_header(self, is_sample: Callable[[str], bool]) -> None:
         lines = self.first_lines(MAX_HEADER_LINES + 1)
@@ -61,3 +88,46 @@ class Lines(Source):
         for index in range(count):
             warn_once(f"{self.locate(index)}: skipped the header {lines[index]!r:.200}")
         self.skip(count)
+
+    def _whole_lines(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        rest = b""
+        for chunk in chunks:
+            if len(rest) + (chunk.find(b"\n") + 1 or len(chunk)) > MAX_LINE_BYTES:
+                raise DataError(
+                    f"{self.name}: the line that starts {(rest + chunk)[:60]!r} is over {MAX_LINE_BYTES:,} bytes. "
+                    "Put each sample on a line of its own."
+                )
+            if end := chunk.rfind(b"\n") + 1:
+                yield rest + memoryview(chunk)[:end]
+                rest = b""
+            rest += chunk[end:]
+        yield rest + b"\n"
+
+    def _keep(self, block: bytes) -> None:
+        self._checksum = deflate.crc32(block, self._checksum)
+        try:
+            if self._file is None and len(self._text) > _MAX_BYTES_IN_MEMORY and hasattr(os, "pread"):
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+                block, self._text = bytes(self._text) + block, bytearray()
+            if self._file is None:
+                self._text += block
+            else:
+                self._file.write(block)
+                self._file.flush()
+        except OSError as error:
+            place = tempfile.gettempdir()
+            raise DataError(
+                f"Cannot copy {self.name} to {place}: {error.strerror}. Set TMPDIR to a folder with room."
+            ) from None
+
+
+def _find_lines(block: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Where each line starts, and whether it is blank."""
+    text = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(text == _NEWLINE)
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    is_blank = starts == ends
+    for at in np.flatnonzero((text[starts] <= _SPACE) & ~is_blank).tolist():
+        is_blank[at] = block[starts[at] : ends[at]].isspace()
+    return starts, is_blank

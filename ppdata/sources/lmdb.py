@@ -1,9 +1,11 @@
 """The LMDB layout of text recognition: `num-samples`, and `image-%09d` and `label-%09d` from 1."""
 
+import os
 import re
+import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from weakref import WeakValueDictionary
 from zlib import crc32
 
 import lmdb
@@ -16,12 +18,13 @@ from ppdata.log import current_logger
 from ppdata.sources.base import Source
 from ppdata.sources.tree import walk
 
+VERSION_KEY, LMDB_VERSION = b"ppdata-version", 1  # of the LMDBs that we write
 _DATA_FILE = "data.mdb"
 _NOT_ALPHANUMERIC = re.compile("[^0-9A-Za-z]")
 _FIX = "Write the LMDB again."
 
 # lmdb refuses to open an environment twice in a process.
-_open_environments: WeakValueDictionary[tuple[int, int], lmdb.Environment] = WeakValueDictionary()
+_open_environments: weakref.WeakValueDictionary[tuple[int, int], lmdb.Environment] = weakref.WeakValueDictionary()
 
 
 def find_environments(root: Path) -> list[Path]:
@@ -69,6 +72,11 @@ class RecognitionLMDB(Source):
         self.name = str(path)
         self._encoding = encoding
         self._environment = open_environment(path)
+        self._file = (path / _DATA_FILE if path.is_dir() else path).open("rb", buffering=0)
+        weakref.finalize(self, self._file.close)
+        self._size = os.fstat(self._file.fileno()).st_size
+        if (version := self._get(VERSION_KEY)) not in (None, b"%d" % LMDB_VERSION):
+            raise DataError(f"{path} has format version {version!r}. Upgrade ppdata to read it.")
         count = self._get(b"num-samples")
         if count is None or not count.strip().isdigit():
             raise DataError(f"{path}: expected a number under the key num-samples, but found {count!r}. {_FIX}")
@@ -83,6 +91,8 @@ class RecognitionLMDB(Source):
 
     def read(self, index: int, context: Context) -> Sample:
         number, place = index + 1, self.locate(index)
+        if self._file.seek(0, os.SEEK_END) < self._size:  # reading on would be a SIGBUS
+            raise DataError(f"{self.name} has been cut short or overwritten since it was opened.")
         data: Sample = {"img_path": place, "filename": place}
         try:
             with self._environment.begin() as transaction:
@@ -98,6 +108,16 @@ class RecognitionLMDB(Source):
                 "undecodable label", f"{data['label']!r:.200} is not {self._encoding}", "Set `encoding`."
             ) from None
         return data
+
+    def image_name(self, index: int, record: Sample) -> str | None:
+        name = self._get(b"name-%09d" % (index + 1))
+        return name.decode(errors="replace") if name else None
+
+    def label(self, index: int) -> str:
+        with suppress(UnicodeError):
+            if (label := self._get(b"label-%09d" % (index + 1))) is not None:
+                return label.decode(self._encoding)
+        return super().label(index)  # which says what is wrong
 
     def locate(self, index: int) -> str:
         return f"{self.name}:{index + 1}"

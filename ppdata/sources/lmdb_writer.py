@@ -5,6 +5,8 @@ from pathlib import Path
 
 import lmdb
 
+from ppdata.sources.lmdb import LMDB_VERSION, VERSION_KEY
+
 _BYTES_PER_TRANSACTION = 64 << 20
 # From version 2, lmdb writes by default a format that its earlier versions, and so PaddleOCR's users, cannot open.
 _OLD_FORMAT = {"lib_version": 0} if int(lmdb.__version__.split(".")[0]) >= 2 else {}
@@ -26,13 +28,15 @@ def write_lmdb(path: Path, entries: Iterable[Entry]) -> None:
         environment.sync(True)
 
 
-def recognition_entries(samples: Iterable[tuple[bytes, str]]) -> Iterator[Entry]:
-    """PaddleOCR's keys for (image file, label) pairs."""
+def recognition_entries(samples: Iterable[tuple[bytes, str] | tuple[bytes, str, str]]) -> Iterator[Entry]:
+    """PaddleOCR's keys for each image file and label; and ours, which it ignores, for the file's name."""
     count = 0
-    for count, (image, label) in enumerate(samples, 1):
+    for count, (image, label, *names) in enumerate(samples, 1):
         yield b"image-%09d" % count, image
         yield b"label-%09d" % count, label.encode()
+        yield from ((b"name-%09d" % count, str(name).encode()) for name in names)
     yield b"num-samples", b"%d" % count
+    yield VERSION_KEY, b"%d" % LMDB_VERSION
 
 
 def _grouped(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

@@ -35,7 +35,7 @@ class Recipes(Lines):
             raise DataError(f"Expected a list of ids in {id_file}, and a dict by id in {name_file}.")
         names = {_text(key): _names_in(entry) for key, entry in details.items()}
         lines = (json.dumps([key, names.get(key)]).encode() for key in map(_text, ids))
-        super().__init__(str(folder / f"{part}_lmdb"), bytearray(b"\n").join(lines))
+        super().__init__(str(folder / f"{part}_lmdb"), [b"\n".join(lines)])
 
     def read(self, index: int, context: Context) -> Sample:
         key, _ = json.loads(self.line(index))

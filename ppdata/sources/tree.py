@@ -1,10 +1,12 @@
 """Walking folders."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ppdata.errors import DataError
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
 
 def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
@@ -18,6 +20,11 @@ def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
         seen.add(identity)
         children[:] = sorted(child for child in children if child not in ("__MACOSX", ".ipynb_checkpoints"))
         yield folder, children, files
+
+
+def files_under(root: Path, suffixes: Sequence[str]) -> list[Path]:
+    names = ((folder, name) for folder, _, files in walk(root) for name in sorted(files))
+    return [Path(folder, name) for folder, name in names if name.lower().endswith(tuple(suffixes)) and name[0] != "."]
 
 
 def _refuse(error: OSError) -> None:

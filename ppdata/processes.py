@@ -1,12 +1,15 @@
 """A process group that cannot outlive this process."""
 
 import os
+import pickle
 import signal
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
+
+from ppdata.errors import PpdataError, WorkerError
 
 _live_groups: set["ProcessGroup"] = set()
 
@@ -107,6 +110,15 @@ def _run_child(main: Callable[[Connection], None], connection: Connection, mask:
         traceback.print_exc()
     finally:
         os._exit(code)  # never into the caller's script or its exit handlers
+
+
+def portable_error(error: Exception) -> tuple[Exception, str]:
+    """The exception, which keeps its type where it can, and its traceback unless the message says it all."""
+    trace = "" if isinstance(error, PpdataError) else "".join(traceback.format_exception(error))
+    try:
+        return pickle.loads(pickle.dumps(error)), trace
+    except Exception:
+        return WorkerError(f"{type(error).__name__}: {error}"), trace
 
 
 def flush_streams() -> None:

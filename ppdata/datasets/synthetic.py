@@ -1,0 +1,56 @@
+"""A dataset of rendered text."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import PositiveInt
+
+from ppdata.datasets.base import DatasetOptions, Placement
+from ppdata.datasets.configured import ConfiguredDataset
+from ppdata.errors import BadSample, DataError
+from ppdata.kernels.render import BUILT_IN_FONTS, PillowFont
+from ppdata.options import OneOrMore, options
+from ppdata.paths import ConfigPath
+from ppdata.registry import register_dataset
+from ppdata.sources.base import Source
+from ppdata.sources.synthetic import RenderedCorpus, load_background
+from ppdata.sources.tree import IMAGE_SUFFIXES, files_under
+from ppdata.textfile import DEFAULT_ENCODING, Encoding
+
+
+@options
+class SynthOptions(DatasetOptions):
+    corpus: OneOrMore[ConfigPath]
+    fonts: OneOrMore[ConfigPath] | None = None
+    backgrounds: OneOrMore[ConfigPath] | None = None
+    font_size: tuple[PositiveInt, PositiveInt] = (22, 34)
+    max_length: PositiveInt | None = None  # by default 2 below Global.max_text_length, which suits every encoder
+    encoding: Encoding = DEFAULT_ENCODING
+
+
+@register_dataset.add_builtin
+class SynthTextDataSet(ConfiguredDataset):
+    """Each line of a corpus, rendered on the fly in a font that has all its characters."""
+
+    options = SynthOptions
+
+    def open_sources(self, settings: SynthOptions, placement: Placement) -> Sequence[Source]:
+        fonts = [PillowFont(path) for path in _files(settings.fonts, (".ttf", ".otf", ".ttc"))] or BUILT_IN_FONTS
+        backgrounds = []
+        for path in _files(settings.backgrounds, IMAGE_SUFFIXES):
+            try:
+                backgrounds.append(load_background(path))
+            except BadSample as problem:
+                raise DataError(f"{path}: {problem}") from None
+        sizes = min(settings.font_size), max(settings.font_size)
+        length = settings.max_length or max(1, self.global_config.get("max_text_length", 27) - 2)
+        return [RenderedCorpus(path, settings.encoding, fonts, sizes, backgrounds, length) for path in settings.corpus]
+
+
+def _files(places: list[Path] | None, suffixes: Sequence[str]) -> list[Path]:
+    found = []
+    for place in places or ():
+        if not (own := [place] if place.is_file() else files_under(place, suffixes)):
+            raise DataError(f"There is no {' or '.join(suffixes)} file under {place.absolute()}.")
+        found += own
+    return found

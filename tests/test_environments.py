@@ -1,0 +1,132 @@
+import json
+import os
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from ppdata import DataError, SimpleDataSet, WorkerError, build_dataloader, cores
+from ppdata.sources import images, lines
+from tests.helpers import AUGMENTED, augmented_config, config_for, digests, keep, labels_of, own_session, read_until
+
+SPAWNED = """
+import json, multiprocessing, sys
+
+def load(config):
+    from ppdata import build_dataloader
+    from tests.helpers import digests
+    print("RESULT", json.dumps(digests(build_dataloader(config, "Train"))), flush=True)
+
+if __name__ == "__main__":
+    multiprocessing.set_start_method("spawn")
+    child = multiprocessing.Process(target=load, args=[json.loads(sys.argv[1])], daemon=True)
+    child.start()
+    child.join()
+"""
+
+
+def test_under_the_spawn_start_method(words, tmp_path):
+    (tmp_path / "script.py").write_text(SPAWNED)
+    with own_session(tmp_path / "script.py", json.dumps(augmented_config(words, num_workers=2))) as child:
+        assert json.loads(read_until(child, "RESULT")[7:]) == digests(
+            build_dataloader(augmented_config(words), "Train")
+        )
+
+
+def test_without_linuxs_calls_the_batches_are_the_same(words, monkeypatch, caplog):
+    expected = digests(build_dataloader(augmented_config(words), "Train"))
+    for name in ("memfd_create", "pread", "fork"):
+        monkeypatch.delattr(os, name)
+    assert digests(build_dataloader(augmented_config(words, num_workers=2), "Train")) == expected
+    assert "Workers need Linux" in caplog.text
+
+
+def test_dev_shm_is_not_used_and_descriptors_stay_flat(words):
+    with build_dataloader(augmented_config(words, num_workers=2), "Train") as loader:
+        counts = []
+        for _ in range(2):
+            digests(loader, 20)
+            counts.append([len(os.listdir(f"/proc/{pid}/fd")) for pid in (os.getpid(), *loader.worker_pids)])
+        assert counts[1][0] <= counts[0][0] and counts[1][1:] == counts[0][1:]
+        assert all("/dev/shm" not in Path(f"/proc/{pid}/maps").read_text() for pid in loader.worker_pids)
+
+
+def test_a_large_label_file_is_read_from_a_private_copy(words, monkeypatch):
+    monkeypatch.setattr(lines, "_MAX_BYTES_IN_MEMORY", 100)
+    monkeypatch.setattr("ppdata.textfile._CHUNK_CHARACTERS", 7)
+    words.label_file.write_bytes("\r\n\r\n".join(["name\ttext", *words.lines]).encode())
+    with build_dataloader(config_for(words.section(), num_workers=2), "Eval") as loader:
+        words.label_file.write_bytes(b"")
+        assert labels_of(loader) == words.labels
+        assert loader.dataset.locate(39).endswith("labels.txt:81")
+
+
+def test_undecodable_text_names_its_line(words, monkeypatch):
+    monkeypatch.setattr("ppdata.textfile._CHUNK_CHARACTERS", 50)
+    words.label_file.write_bytes("\r\n".join([*words.lines, "img/0.png\té"]).encode("cp1252"))
+    with pytest.raises(DataError, match=r"labels\.txt:41: "):
+        SimpleDataSet(words.section())
+
+
+def test_an_lmdb_cut_short_mid_run_is_an_error(words, tmp_path):
+    loader = build_dataloader(config_for(words.to_lmdb(tmp_path / "db")), "Eval")
+    os.truncate(tmp_path / "db" / "data.mdb", 10_000)
+    with pytest.raises(DataError, match="cut short"):
+        list(loader)
+
+
+def test_slow_storage_is_read_on_threads_with_the_same_batches(words, monkeypatch):
+    expected, threads, read_file = (
+        digests(build_dataloader(augmented_config(words), "Train"), 2),
+        set(),
+        images.read_file,
+    )
+
+    def slowly(path):
+        threads.add(threading.get_ident())
+        time.sleep(60 if path.endswith("/13.png") and os.getpid() != own_pid else 0.005)
+        return read_file(path)
+
+    own_pid = os.getpid()
+    monkeypatch.setattr(images, "read_file", slowly)
+    assert digests(build_dataloader(augmented_config(words), "Train"), 2) == expected
+    assert len(threads) > 3
+    with pytest.raises(WorkerError, match=r"labels\.txt:14"):
+        list(build_dataloader(augmented_config(words, num_workers=1, timeout=1), "Eval"))
+
+
+def test_workers_share_a_cache_that_changes_no_batch(words, monkeypatch):
+    expected = digests(build_dataloader(augmented_config(words), "Train"), 3)
+    cached = [{"DecodeImage": {"img_mode": "BGR", "cache_mb": 1}}, *AUGMENTED[1:], keep("image", "label", "length")]
+    with build_dataloader(config_for(words.section(transforms=cached), num_workers=2), "Train") as loader:
+        assert digests(loader, 3) == expected
+        monkeypatch.setattr("ppdata.imaug.decode.decode_image", None)
+        assert len([loader.dataset[index] for index in range(40)]) == 40
+
+
+def test_a_full_cache_goes_on_decoding(words):
+    words.image(0).write_bytes(images.read_file(str(words.image(1))))
+    dataset = SimpleDataSet(words.section(transforms=[{"DecodeImage": {"cache_mb": 1}}]))
+    dataset.ops[0]._cache._used[0] = (1 << 20) - 3000
+    assert [sample["image"].shape[1] for _ in range(2) for sample in dataset] == [31, *range(31, 70)] * 2
+
+
+@pytest.mark.parametrize(
+    ("files", "ranks", "workers"),
+    [
+        ({}, None, 12),
+        ({}, "4", 3),
+        ({"cpu.max": "max 100000", "job/cpu.max": "600000 100000"}, "2", 3),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, None, 1),
+    ],
+)
+def test_auto_workers(words, tmp_path, monkeypatch, files, ranks, workers):
+    for name, text in {**files, "own": "0::/job/step"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(cores, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(cores, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(12))
+    monkeypatch.setenv("PADDLE_LOCAL_SIZE", ranks or "")
+    assert build_dataloader(config_for(words.section(), num_workers="auto"), "Train").num_workers == workers
