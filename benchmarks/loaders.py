@@ -3,23 +3,23 @@
 import logging
 import multiprocessing
 import os
-from collections.abc import Iterator
-from itertools import chain, cycle, islice, repeat
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
 from typing import Any
 
 
 def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any]:
+    """Imports happen now, and all else when the first batch is asked for."""
     if loader_name == "DALI":
-        yield from _dali_batches(config[mode])
-        return
+        return _dali_batches(config[mode])
     if loader_name == "decode only":
-        yield from _decoded_only(config, mode)
+        return _decoded_only(config, mode)
+    import paddle
+
     if loader_name == "Pillow":
         from benchmarks.plain import plain_loader
 
-        yield from chain.from_iterable(repeat(plain_loader(config, mode)))
-    import paddle
-
+        return _endless(lambda: plain_loader(config, mode))
     if loader_name == "ppdata":
         from ppdata import build_dataloader
     else:
@@ -27,7 +27,11 @@ def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any
 
     logger = logging.getLogger("benchmark")
     logger.disabled = True
-    loader = build_dataloader(config, mode, paddle.CPUPlace(), logger)
+    return _endless(lambda: build_dataloader(config, mode, paddle.CPUPlace(), logger))
+
+
+def _endless(build: Callable[[], Any]) -> Iterator[Any]:
+    loader = build()
     while True:
         yield from loader
 

@@ -50,9 +50,24 @@ def _speed(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: fl
     for _ in range(_WARM_UP_BATCHES):
         next(stream)
     _consume(stream, _WARM_UP_SECONDS)
+    busy, start = time.process_time(), time.perf_counter()
     rate = _consume(stream, seconds)
+    share = (time.process_time() - busy) / (time.perf_counter() - start)
+    return {"rate": rate, "memory": _memory(), "ceiling": rate / share}
+
+
+def _start(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: float) -> dict[str, float]:
+    """From the call of the builder, after the imports, to the first batch."""
+    start = time.perf_counter()
+    next(stream)
+    seconds = time.perf_counter() - start
+    _consume(stream, _WARM_UP_SECONDS)
+    return {"seconds": seconds, "memory": _memory()}
+
+
+def _memory() -> int:
     family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    return {"rate": rate, "memory": sum(process.memory_full_info().pss for process in family)}
+    return sum(process.memory_full_info().pss for process in family)
 
 
 def _consume(stream: Iterator[Any], seconds: float) -> float:
@@ -75,6 +90,6 @@ if __name__ == "__main__":
     task, loader, config, mode, amount, result = json.load(sys.stdin)
     stream = batches(loader, config, mode)
     Path(result).write_text(
-        json.dumps({"speed": _speed, "statistics": _statistics}[task](stream, config, mode, amount))
+        json.dumps({"speed": _speed, "start": _start, "statistics": _statistics}[task](stream, config, mode, amount))
     )
     os._exit(0)  # PaddleOCR's loader takes seconds to shut down

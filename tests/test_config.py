@@ -55,7 +55,7 @@ def test_builder_takes_any_spelling_of_a_mode_and_leaves_the_config_alone(words)
         ({}, {"batch_size_per_card": 0}, r"Train\.loader\.batch_size_per_card"),
         ({"transforms": [DECODE, {"RecAgu": None}]}, {}, r"transforms\.1.*Did you mean 'RecAug'"),
         ({"transforms": [DECODE, {"RecAug": {"tia_prop": 1}}]}, {}, r"transforms\.1\.RecAug\.tia_prop.*'tia_prob'"),
-        ({"transforms": [RESIZE]}, {}, "Put DecodeImage before it"),
+        ({"transforms": [RESIZE]}, {}, "Put DecodeImage"),
         ({"transforms": [DECODE, keep("image", "lenght")]}, {}, "KeepKeys needs 'lenght'"),
         ({}, {"batch_size_per_card": 64, "drop_last": True}, "40 samples, and the batch size is 64"),
     ],

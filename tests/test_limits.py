@@ -20,8 +20,9 @@ room = psutil.Process().memory_info().vms + (400 << 20)
 resource.setrlimit(resource.RLIMIT_AS, (room, room))
 signal.alarm(20)
 page = lambda: SimpleDataSet({"label_file_list": "labels.txt", "transforms": ["DetLabelEncode", "DecodeImage"]})[0]
+formula = lambda: FormulaDataSet({"data_dir": "a.zip", "split": "s"})[0]
 try:
-    {"yaml": lambda: load_config("a.yml"), "page": page, "zip": lambda: FormulaDataSet({"data_dir": "a.zip", "split": "s"})[0]}[sys.argv[1]]()
+    {"yaml": lambda: load_config("a.yml"), "page": page, "zip": formula}[sys.argv[1]]()
 except PpdataError as error:
     print("REFUSED", error)
 """
