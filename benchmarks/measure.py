@@ -19,8 +19,8 @@ from benchmarks import peers
 from benchmarks.loaders import batches
 from benchmarks.statistics import describe
 
-_WARM_UP_SECONDS = 2
-_WARM_UP_BATCHES = 8  # more than any loader prefetches
+_WARM_UP_SECONDS = 1
+_WARM_UP_BATCHES = 5  # more than two workers prefetch
 
 
 def in_own_process(task: str, loader: str, config: dict[str, Any], mode: str, amount: float) -> Any:

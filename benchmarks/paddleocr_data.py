@@ -21,8 +21,8 @@ def is_native(config):
 
 
 class PaddleOCRData:
-    def __init__(self, corpus, folder, count=24):
-        self.folder = folder
+    def __init__(self, corpus, folder, count=24, repeats=1):
+        self.folder, self._repeats = folder, repeats
         words = corpus / "rec_ic15_words"
         rows = [line.split("\t") for line in (words / "rec_gt_test.txt").read_text("utf-8").splitlines()]
         rows = [
@@ -31,8 +31,8 @@ class PaddleOCRData:
         rows = rows[:count]
         self._listed("words", rows)
         self._listed("angles", [(path, 180 * (at % 2)) for at, (path, _) in enumerate(rows)])
-        write_lmdb(folder / "lmdb", recognition_entries((path.read_bytes(), label) for path, label in rows))
-        self._write_pairs(rows)
+        write_lmdb(folder / "lmdb", recognition_entries((path.read_bytes(), label) for path, label in rows * repeats))
+        self._write_pairs(rows * (repeats // 4 + 1))
         pages = (corpus / "det_ic15" / "test_icdar2015_label.txt").read_text("utf-8").splitlines()
         self._listed(
             "pages", [(corpus / "det_ic15" / line.split("\t")[0], line.split("\t")[1]) for line in pages[:count]]
@@ -64,7 +64,7 @@ class PaddleOCRData:
         return {"data_dir": "/", "label_file_list": [str(self.folder / f"{kind}.txt")]}
 
     def _listed(self, name, rows):
-        write_lines(self.folder / f"{name}.txt", (f"{path}\t{label}" for path, label in rows))
+        write_lines(self.folder / f"{name}.txt", (f"{path}\t{label}" for path, label in rows * self._repeats))
 
     def _write_pairs(self, rows):
         entries = {b"num-samples": b"%d" % len(rows)}
@@ -91,15 +91,17 @@ class PaddleOCRData:
             by_size.setdefault(size, []).append((label, str(printed[-1][0])))
         self._listed("handwritten", handwritten)
         self._listed("printed", printed)
-        (self.folder / "printed.pkl").write_bytes(pickle.dumps(by_size))
+        (self.folder / "printed.pkl").write_bytes(
+            pickle.dumps({size: own * self._repeats for size, own in by_size.items()})
+        )
 
     def _write_tables(self, folder):
         tables = list(map(json.loads, next(folder.glob("*.jsonl")).read_text("utf-8").splitlines()))
         tables = [table for table in tables if len(table["html"]["structure"]["tokens"]) < 490]
         for table in tables:
             table["filename"] = str(folder / table["filename"])
-        write_lines(self.folder / "tables4.txt", map(json.dumps, tables))
+        write_lines(self.folder / "tables4.txt", map(json.dumps, tables * self._repeats))
         for cell in (cell for table in tables for cell in table["html"]["cells"] if "bbox" in cell):
             left, top, right, bottom = cell["bbox"]
             cell["bbox"] = [[left, top], [right, top], [right, bottom], [left, bottom]]
-        write_lines(self.folder / "tables8.txt", map(json.dumps, tables))
+        write_lines(self.folder / "tables8.txt", map(json.dumps, tables * self._repeats))

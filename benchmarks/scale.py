@@ -53,7 +53,7 @@ def _soak(config: dict[str, Any], minutes: int) -> None:
             memory = sum(process.memory_full_info().uss for process in family) / 1e6
             descriptors = sum(process.num_fds() for process in family)
             print(
-                f"minute {minute}: {loader.stats.delivered:,} samples, {memory:.1f} MB private, {descriptors} descriptors",
+                f"{minute} min: {loader.stats.delivered:,} samples, {memory:.1f} MB, {descriptors} descriptors",
                 flush=True,
             )
 

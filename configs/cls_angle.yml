@@ -38,7 +38,6 @@ Train:
   loader:
     batch_size_per_card: 32
     shuffle: true
-    drop_last: true
     num_workers: 1
 
 Eval:

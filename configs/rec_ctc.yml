@@ -49,7 +49,6 @@ Train:
   loader:
     batch_size_per_card: 32
     shuffle: true
-    drop_last: true
     num_workers: 1              # enough for this model on a CPU; give a GPU more
 
 Eval:

@@ -43,6 +43,8 @@ WORDS = ["NA", "null", "007", 'a,"b"']
     ("text", "keys"),
     [
         (CSV, {}),
+        (CSV + ",\n,\n", {}),
+        (CSV.replace(",", ", ").replace("a, ", "a,"), {}),
         ("\ufeffMy words,,\r\n" + CSV.replace("\n", ",\r\n\r\n").replace("path,text", '"Path",Text'), {}),
         (
             'w;n;f\nNA;1;@0\nnull;2;@1\n007;3;@2\n"a,""b""";4;@3',

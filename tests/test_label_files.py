@@ -21,6 +21,8 @@ SAVED_AS = {
     "no last newline": str.rstrip,
     "backslashes": lambda text: text.replace("img/", ".\\img\\"),
     "size columns": lambda text: text.replace("\n", "\t30\t24\n"),
+    "empty rows": lambda text: text.replace("\n", "\n\t\n"),
+    "all quoted": lambda text: '"' + text.replace("\t", '"\t"').replace("\n", '"\n"')[:-1],
     "padded rows": lambda text: text.replace("\n", "\t\t\n"),
 }
 

@@ -53,6 +53,11 @@ def test_another_normal_form_is_no_unknown(encoder, label_form, dictionary_form)
     assert unicodedata.normalize("NFC", operator.decode(row)) == "é한"
 
 
+def test_an_empty_dictionary_is_refused(encoder):
+    with pytest.raises(DataError, match="empty"):
+        encoder("\n")
+
+
 def test_right_to_left_text_keeps_its_order(encoder):
     assert encoder("ש\nל\nו\nם")({"label": "שלום"})["label"].tolist() == [1, 2, 3, 4, 0, 0]
 

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from tqdm import tqdm
 
@@ -30,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, TextIOWrapper):  # labels are in any script, and terminals are not
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", "No ccache found")  # Paddle's, about C++ extensions
     try:
         with logging_to(_terminal_logger(getattr(arguments, "json", False))):

@@ -106,6 +106,8 @@ def _records(sources: Sequence["Source"], arguments: Namespace, kind: str, count
         counts.update({"written": len(records), "polygons are ignored or have no text, and gave no crop": skipped})
         yield from records
     if (bad := counts["bad samples left out"]) and not arguments.skip_bad:
-        raise DataError(f"{bad} samples are bad, so nothing was written. Mend them, or add --skip-bad.")
+        raise DataError(
+            f"{bad} samples are bad, so nothing was written. Mend them, check --data-dir, or add --skip-bad."
+        )
     if not counts["written"]:
         raise DataError("There is no sample to write.")

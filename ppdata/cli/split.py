@@ -74,6 +74,7 @@ def run(arguments: Namespace) -> None:
             + f" in {stop - start} groups" * bool(arguments.group_by)
         )
         start = stop
+    print(f"Image paths are as in {file.name}, so keep its folder as data_dir, or as --data-dir.")
 
 
 def _groups(file: "Lines", how: str | None) -> list[list[int]]:

@@ -22,6 +22,8 @@ LabelSplit = Literal["chars", "graphemes", "longest"]
 def read_dictionary(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
     """One entry a line; or our JSON, whose tokens may hold line breaks."""
     text = read_text(path, encoding)
+    if not text.strip("\n"):
+        raise DataError(f"{path}: this dictionary is empty.")
     if not (text.startswith("{") and f'"{_FORMAT}"' in text[:100]):
         # Not `splitlines`: some of the characters that it splits at are entries.
         return text.removesuffix("\n").split("\n")

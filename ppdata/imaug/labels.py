@@ -44,6 +44,7 @@ class LabelEncoder(Encoder):
             fix += " If line 1 is a header, remove it: it shifts every index." * (
                 entries[0] in unreachable[:1] == unreachable
             )
+            fix += " Spaces after a character count as part of its entry." * unreachable[0].endswith(" ")
             if len(unreachable) == sum(bool(entry.strip()) for entry in entries):
                 raise DataError(f"{problem}, which is all of them, {fix}")
             warn_once(f"{problem} of several characters, {fix}")

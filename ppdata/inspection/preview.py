@@ -58,15 +58,18 @@ def _image_keys(data: dict[str, Any]) -> list[str]:
     return [key for key in ("image", "images", "img_lr", "img_hr") if hasattr(data.get(key), "shape")]
 
 
+def _map_keys(data: dict[str, Any], size: tuple[int, ...]) -> list[str]:
+    named = (key for key in data if "map" in key or "mask" in key or key.startswith("gt_"))
+    return [key for key in named if getattr(data[key], "shape", ())[-2:] == size]
+
+
 def _picture(dataset: Dataset, data: dict[str, Any]) -> np.ndarray:
     is_bgr = any(getattr(op, "img_mode", "") == "BGR" for op in dataset.ops)
     panels = [_as_rgb(data[key], is_bgr) for key in _image_keys(data)]
     size = panels[0].shape[:2]
     _draw_outlines(panels[0], data)
-    for key, value in data.items():
-        is_map = "map" in key or "mask" in key or key.startswith("gt_")
-        if is_map and getattr(value, "shape", ())[-2:] == size:
-            panels.append(_as_rgb(np.uint8(255 * computed(value).reshape(-1, *size).mean(axis=0).clip(0, 1)), False))
+    for key in _map_keys(data, size):
+        panels.append(_as_rgb(np.uint8(255 * computed(data[key]).reshape(-1, *size).mean(axis=0).clip(0, 1)), False))
     height = min(_PANEL_SIDE * (1 if len(panels) > 1 else 2), max(48, size[0]))
     height = min(height, max(1, (_SHEET_WIDTH - 2 * _GAP - 4 * len(panels)) * size[0] // (size[1] * len(panels))))
     scaled = (
@@ -102,7 +105,8 @@ def _draw_outlines(panel: np.ndarray, data: dict[str, Any]) -> None:
 
 def _text(dataset: Dataset, data: dict[str, Any]) -> str:
     if "polys" in data:
-        return f"{len(data['polys'])} polygons, {sum(data.get('ignore_tags', ()))} ignored (red)"
+        counts = f"{len(data['polys'])} polygons, {sum(data.get('ignore_tags', ()))} ignored (red)"
+        return " | ".join([counts, *_map_keys(data, _as_rgb(data[_image_keys(data)[0]], False).shape[:2])])
     label = data.get("label_ctc", data.get("label", data.get("structure", "")))
     if isinstance(label, str) or (isinstance(label, list) and all(isinstance(token, str) for token in label)):
         return label if isinstance(label, str) else " ".join(label)

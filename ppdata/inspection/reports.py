@@ -43,8 +43,9 @@ def _overview(mode: str, summary: dict[str, Any]) -> Iterator[str]:
         for source in member["sources"]:
             yield f"  {source['name']}: {source['samples']} samples, {source['lost']} lost"
         passes = member["drawn_per_epoch"] / sum(source["samples"] for source in member["sources"])
+        share = f", {member['share']:.1%} of the mix" * (len(summary["members"]) > 1)
         drawn = member["drawn_per_epoch"]
-        yield f"    an epoch draws {drawn} ({passes:.3g} passes), {member['share']:.1%} of its samples"
+        yield f"    an epoch draws {drawn} ({passes:.3g} passes)" + share
     for key, title in _DISTRIBUTIONS.items():
         if summary[key]:
             yield f"  {title}: " + ", ".join(

@@ -21,7 +21,7 @@ class HandwritingList(Lines):
     is_label_file = True
 
     def __init__(self, path: Path, images: ImageStore, encoding: str, delimiter: str, columns: tuple[str, str]) -> None:
-        super().__init__(str(path), utf8_chunks(path, encoding))
+        super().__init__(str(path), utf8_chunks(path, encoding), delimiter)
         self._images = images
         self._delimiter = delimiter
         lines = self.first_lines(_MAX_COMMENT_LINES)
@@ -53,11 +53,11 @@ class HandwritingList(Lines):
         return cells[self._path_at], cells[self._text_at]
 
     def _cells(self, line: str) -> list[str]:
-        if '"' not in line:
+        if '"' not in line and not self._has_spaces:
             return line.split(self._delimiter)
         try:
             # Line by line, so that a stray quote cannot swallow the samples after it.
-            return next(csv.reader([line], delimiter=self._delimiter, strict=True))
+            return next(csv.reader([line], delimiter=self._delimiter, skipinitialspace=self._has_spaces, strict=True))
         except csv.Error as error:
             fix = 'Write a quote inside a cell as "" and put quotes around the cell. A cell cannot span lines.'
             raise BadSample("malformed line", f"{error} in {line!r:.200}", fix) from None
@@ -68,6 +68,7 @@ class HandwritingList(Lines):
             names = [cell.strip(' "').lower() for cell in line.split(self._delimiter)]
             if set(wanted) <= set(names):
                 self._path_at, self._text_at = map(names.index, wanted)
+                self._has_spaces = f"{self._delimiter} " in line
                 self._width = max(at for at, name in enumerate(names) if name) + 1
                 for title in range(index):
                     warn_once(f"{self.locate(title)}: skipped the title {lines[title]!r:.200}")

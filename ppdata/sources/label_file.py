@@ -1,7 +1,9 @@
 """PaddleOCR's label file: on each line a path, a delimiter and a label."""
 
+import csv
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ class LabelFile(Lines):
     is_label_file = True
 
     def __init__(self, path: Path, images: ImageStore, delimiter: str, encoding: str, needs_sizes: bool) -> None:
-        super().__init__(str(path), utf8_chunks(path, encoding))
+        super().__init__(str(path), utf8_chunks(path, encoding), delimiter)
         self._images = images
         self._delimiter = delimiter
         self._needs_sizes = needs_sizes
@@ -56,7 +58,10 @@ class LabelFile(Lines):
     def _columns(self, index: int) -> list[str]:
         line = self.line(index)
         columns = line.split(self._delimiter)
-        if line.endswith('"') and _QUOTED_BY_A_SPREADSHEET.fullmatch(columns[-1]):
+        if line.startswith('"') and len(self._delimiter) == 1:  # a quoted path shows that the label is quoted too
+            with suppress(csv.Error):
+                columns = next(csv.reader([line], delimiter=self._delimiter))
+        elif line.endswith('"') and _QUOTED_BY_A_SPREADSHEET.fullmatch(columns[-1]):
             fix = "Save the file without that quoting; or read it as a CSV, with HandwritingDataSet and `delimiter`."
             raise BadSample("label quoted by a spreadsheet", f"{columns[-1]!r:.200}", fix)
         if len(columns) == 2 and not self._needs_sizes:

@@ -27,7 +27,7 @@ class Lines(Source):
 
     is_label_file = False  # whether its lines are those of a user's file, and each names an image
 
-    def __init__(self, name: str, chunks: Iterable[bytes]) -> None:
+    def __init__(self, name: str, chunks: Iterable[bytes], delimiter: str = " ") -> None:
         self.name = name
         self.header: list[str] = []
         self._text = bytearray()
@@ -35,7 +35,7 @@ class Lines(Source):
         self._checksum = size = count = 0
         starts, blanks = [], []
         for block in self._whole_lines(chunks):
-            own, is_blank = _find_lines(block)
+            own, is_blank = _find_lines(block, delimiter.encode())
             # For each blank line, how many others precede it.
             blanks.append((places := np.flatnonzero(is_blank)) - np.arange(len(places)) + count)
             starts.append((own[~is_blank] + size).astype(np.uint32 if size + len(block) < 1 << 32 else np.int64))
@@ -122,12 +122,12 @@ class Lines(Source):
             ) from None
 
 
-def _find_lines(block: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """Where each line starts, and whether it is blank."""
+def _find_lines(block: bytes, delimiter: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Where each line starts, and whether it is blank. A spreadsheet writes an empty row as delimiters."""
     text = np.frombuffer(block, np.uint8)
     ends = np.flatnonzero(text == _NEWLINE)
     starts = np.concatenate([[0], ends[:-1] + 1])
     is_blank = starts == ends
-    for at in np.flatnonzero((text[starts] <= _SPACE) & ~is_blank).tolist():
-        is_blank[at] = block[starts[at] : ends[at]].isspace()
+    for at in np.flatnonzero((((firsts := text[starts]) <= _SPACE) | (firsts == delimiter[0])) & ~is_blank).tolist():
+        is_blank[at] = not block[starts[at] : ends[at]].replace(delimiter, b"").strip()
     return starts, is_blank
