@@ -10,6 +10,7 @@ from PIL import Image
 from ppdata import BadSample
 from ppdata.kernels.decode import decode_image
 from ppdata.kernels.normalize import normalize_into
+from ppdata.kernels.resample import pillow_resize, pillow_thumbnail
 from tests.helpers import AUGMENTED, noise, run_chain
 
 PICTURE = cv2.resize(noise(4, 6), (60, 40))
@@ -98,3 +99,12 @@ def test_normalising_writes_its_row_and_nothing_else(height, width, padding, off
     memory = np.full(expected.size + 32, 7, np.float32)
     normalize_into(image, levels, -2, memory[offset : offset + expected.size].reshape(expected.shape))
     assert np.array_equal(memory, np.pad(expected.ravel(), (offset, 32 - offset), constant_values=7))
+
+
+@given(st.tuples(*[st.integers(1, 300)] * 4), st.sampled_from(Image.Resampling), st.booleans())
+def test_resizing_has_pillows_very_pixels(sizes, kind, is_grey):
+    image = noise(*sizes[:2])[..., 0] if is_grey else noise(*sizes[:2])
+    picture = Image.fromarray(image)
+    assert np.array_equal(pillow_resize(image, *sizes[2:], kind), picture.resize(sizes[2:], kind))
+    picture.thumbnail(bounds := (sizes[2] // 4 + 1, sizes[3] // 4 + 1))
+    assert np.array_equal(pillow_thumbnail(image, *bounds), picture)

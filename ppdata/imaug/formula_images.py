@@ -14,7 +14,8 @@ from ppdata.imaug.base import DECODED, Operator, colour_image_of, image_of
 from ppdata.imaug.deferred import Normalized
 from ppdata.imaug.output import levels_for
 from ppdata.kernels.decode import decode_image
-from ppdata.kernels.resample import pillow_resize
+from ppdata.kernels.resample import pillow_resize, pillow_thumbnail
+from ppdata.limits import MAX_SIDE
 from ppdata.options import options
 from ppdata.registry import register_operator
 
@@ -108,35 +109,37 @@ class UniMERNetImgDecode(Operator):
         image = decode_image(content if isinstance(content, bytes) else Path(data["filename"]).read_bytes(), "RGB")
         red, green, blue = cv2.split(image)
         is_grey = not (cv2.norm(red, green, cv2.NORM_INF) or cv2.norm(red, blue, cv2.NORM_INF))
-        picture = self._cropped(Image.fromarray(red if is_grey else image), data.get("label"), context)
-        (height, width), short = self.input_size, min(self.input_size)
-        # Twice, since the models were trained on just these pixels.
-        picture = picture.resize(
-            [int(short * side / min(picture.size)) for side in picture.size], Image.Resampling.BILINEAR
+        image = self._cropped(red if is_grey else image, data.get("label"), context)
+        (height, width), size = self.input_size, image.shape[1::-1]
+        # Twice, since the models were trained on just these pixels. An extreme strip would be gigabytes in between.
+        short = min(height, width, max(1, MAX_SIDE * 4 * min(size) // max(size)))
+        between = (int(short * side / min(size)) for side in size)
+        image = pillow_thumbnail(
+            pillow_resize(image, next(between), next(between), Image.Resampling.BILINEAR), width, height
         )
-        picture.thumbnail((width, height))
-        spare = width - picture.width, height - picture.height
+        spare = width - image.shape[1], height - len(image)
         left, top = (context.rng.randint(0, room) if self.random_padding else room // 2 for room in spare)
-        image = cv2.cvtColor(np.asarray(picture), cv2.COLOR_GRAY2RGB) if is_grey else np.asarray(picture)
-        data["image"] = cv2.copyMakeBorder(image, top, spare[1] - top, left, spare[0] - left, cv2.BORDER_CONSTANT)
+        image = cv2.copyMakeBorder(image, top, spare[1] - top, left, spare[0] - left, cv2.BORDER_CONSTANT)
+        data["image"] = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if is_grey else image
         return data
 
-    def _cropped(self, picture: Image.Image, label: str | None, context: Context) -> Image.Image:
+    def _cropped(self, image: np.ndarray, label: str | None, context: Context) -> np.ndarray:
         if self.random_resize:
             scale = context.rng.uniform(0.5, 1)
-            picture = picture.resize([max(1, int(scale * side)) for side in picture.size])
-        grey = np.asarray(picture.convert("L"))
+            height, width = (max(1, int(scale * side)) for side in image.shape[:2])
+            image = pillow_resize(image, width, height, Image.Resampling.BICUBIC)
+        grey = image if image.ndim == 2 else np.asarray(Image.fromarray(image).convert("L"))
         if (levels := _stretched_levels(grey)) is not None:
             x, y, width, height = cv2.boundingRect(cv2.LUT(grey, (levels < 200).view(np.uint8)))
             if max(width, height) <= _MAX_RATIO * min(width, height):
-                picture = picture.crop((x, y, x + width, y + height))
-        return _nibbled(picture, len(label), context.rng) if self.random_crop and label is not None else picture
+                image = image[y : y + height, x : x + width]
+        return _nibbled(image, len(label), context.rng) if self.random_crop and label is not None else image
 
 
-def _nibbled(picture: Image.Image, label_length: int, rng: Random) -> Image.Image:
+def _nibbled(image: np.ndarray, label_length: int, rng: Random) -> np.ndarray:
     share = 0.1 if label_length < 256 else 0.05 if 256 < label_length <= 512 else 0.03
-    left, top, right, bottom = (rng.uniform(0, share * min(picture.size)) for _ in range(4))
-    return picture.crop((left, top, picture.width - right, picture.height - bottom))
+    left, top, right, bottom = (round(rng.uniform(0, share * min(image.shape[:2]))) for _ in range(4))
+    return image[top : len(image) - bottom, left : image.shape[1] - right]
 
 
 @register_operator.add_builtin

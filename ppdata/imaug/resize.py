@@ -46,7 +46,8 @@ def fit_line(
             f"A text line must be HxWx3 or HxW to be resized, but has shape {image.shape}. "
             "Resize it once, before ToCHWImage, and leave DecodeImage's channel_first off."
         )
-    image = cv2.resize(image, (used_width, height), None, 0, 0, interpolation)
+    if image.shape[:2] != (height, used_width):
+        image = cv2.resize(image, (used_width, height), None, 0, 0, interpolation)
     if found_channels != channels:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR)
     return Normalized(image[..., None] if channels == 1 else image, levels[channels], (height, width), fill)

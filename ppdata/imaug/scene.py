@@ -106,12 +106,25 @@ def _motion_blur(image: np.ndarray, rng: Random) -> np.ndarray:
 
 
 def _lose_resolution(image: np.ndarray, rng: Random) -> np.ndarray:
+    """As if stretched to 512x128, halved some times by `cv2.pyrDown`, and resized back; without that large image."""
     if not (halvings := round(rng.uniform(0, 4))):
         return image
-    small = cv2.resize(image, (512, 128), interpolation=_interpolation(rng))
-    for _ in range(halvings):
-        small = cv2.pyrDown(small)
-    return cv2.resize(small, image.shape[1::-1], interpolation=_interpolation(rng))
+    height, width, _ = image.shape
+    across, down, step = width / 512, height / 128, 1 << halvings
+    # Each halving adds a variance of one pixel at its own scale. Of the ways to stretch, only cubic adds none itself.
+    variance, is_cubic = (step * step - 1) / 3, _interpolation(rng) == cv2.INTER_CUBIC
+    along_rows, along_columns = (_blur_kernel(variance * side * side - 0.12 * is_cubic) for side in (across, down))
+    blurred = cv2.sepFilter2D(image, -1, along_rows, along_columns)
+    to_source = np.array([[across * step, 0, (across - 1) / 2], [0, down * step, (down - 1) / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    small = cv2.warpAffine(blurred, to_source, (512 // step, 128 // step), None, flags, cv2.BORDER_REPLICATE)
+    return cv2.resize(small, (width, height), interpolation=_interpolation(rng))
+
+
+def _blur_kernel(variance: float) -> np.ndarray:
+    if variance < 0.5:  # a sampled Gaussian this narrow would have too little
+        return np.array([variance / 2, 1 - variance, variance / 2], np.float32)
+    return cv2.getGaussianKernel(2 * math.ceil(2.7 * variance**0.5) + 1, variance**0.5, cv2.CV_32F)
 
 
 @register_operator.add_builtin

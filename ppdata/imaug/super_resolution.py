@@ -11,6 +11,7 @@ from ppdata.imaug.charset import read_dictionary
 from ppdata.imaug.deferred import Normalized
 from ppdata.imaug.encoder import UNKNOWN, too_long
 from ppdata.imaug.output import levels_for
+from ppdata.kernels.resample import pillow_resize
 from ppdata.options import options
 from ppdata.paths import ConfigPath
 from ppdata.registry import register_operator
@@ -36,8 +37,9 @@ class SRResize(Operator):
 
     def apply(self, data: Sample, context: Context) -> Sample:
         for kind, factor in [("lr", self.down_sample_scale), ("hr", 1)][: 2 - self.infer_mode]:
-            picture = data[f"image_{kind}"].resize((self.imgW // factor, self.imgH // factor), Image.Resampling.BICUBIC)
-            data[f"img_{kind}"] = Normalized(np.asarray(picture), _UNIT)
+            image = np.asarray(data[f"image_{kind}"])
+            image = pillow_resize(image, self.imgW // factor, self.imgH // factor, Image.Resampling.BICUBIC)
+            data[f"img_{kind}"] = Normalized(image, _UNIT)
         return data
 
 
