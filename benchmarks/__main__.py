@@ -29,7 +29,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, case in cases.items():
             config = case.build(arguments.configs, arguments.corpus.resolve(), Path(scratch), arguments.workers)
-            print(f"\n{name}: {case.config}, {case.mode}, {arguments.workers} workers", flush=True)
+            print(
+                f"\n{name}: {case.config}, {case.mode}, {config[case.mode]['loader']['num_workers']} workers",
+                flush=True,
+            )
             if arguments.statistics:
                 _print_statistics(case, config, arguments.statistics)
             else:

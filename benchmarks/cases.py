@@ -98,6 +98,7 @@ def with_paddleocrs_files(node: Any) -> Any:
 
 
 _WORDS = _label_file("rec_ic15_words", "rec_gt_test.txt")
+_LINES = _label_file("rec_taigi_poj", "rec_gt.txt")
 _STREETS = _label_file("det_ic15", "test_icdar2015_label.txt", _EPOCH_PAGES)
 _PHOTO_SIZE = "Train.dataset.transforms.1.ResizePhoto.size=[224, 224]"
 _PLAIN = ("Pillow", "decode only")
@@ -115,4 +116,14 @@ CASES = {
     "handwriting": Case("handwriting_ctc", "Train", family_data.handwriting, _PLAIN),
     "code": Case("image_to_code", "Train", family_data.code, _PLAIN, (_PHOTO_SIZE,)),
     "recipes": Case("recipe_multimodal", "Train", family_data.recipes, _PLAIN),
+    # Other inputs and settings.
+    "svtr-lmdb": Case("rec_svtrnet", "Train", _words_lmdb),
+    "rec-lines": Case("PP-OCRv6_small_rec", "Train", _LINES, overrides=("Global.max_text_length=60",)),
+    "rec-lines-eval": Case("PP-OCRv6_small_rec", "Eval", _LINES, overrides=("Global.max_text_length=60",)),
+    "rec-short-epochs": Case("PP-OCRv6_small_rec", "Train", _label_file("rec_ic15_words", "rec_gt_test.txt", 1)),
+    "rec-batch-1": Case("PP-OCRv6_small_rec", "Eval", _WORDS, overrides=("Eval.loader.batch_size_per_card=1",)),
+    "rec-batch-512": Case("PP-OCRv6_small_rec", "Eval", _WORDS, overrides=("Eval.loader.batch_size_per_card=512",)),
+    "rec-0-workers": Case("PP-OCRv6_small_rec", "Train", _WORDS, overrides=("Train.loader.num_workers=0",)),
+    "rec-6-workers": Case("PP-OCRv6_small_rec", "Train", _WORDS, overrides=("Train.loader.num_workers=6",)),
+    "det-scans-eval": Case("PP-OCRv6_small_det", "Eval", _scans),
 }

@@ -10,7 +10,7 @@ from typing import Any
 
 from ppdata.collate.collators import Collator
 from ppdata.collate.padding import pad_pages
-from ppdata.collate.stack import Allocate, EarlyRows, Mismatch, collate
+from ppdata.collate.stack import Allocate, Mismatch, collate
 from ppdata.context import Context, Sample
 from ppdata.datasets.base import Dataset
 from ppdata.errors import BadSample, DataError
@@ -51,7 +51,7 @@ class Pipeline:
     def run(self, epoch: int, step: int, allocate: Allocate) -> tuple[Any, Report]:
         """The batch, as NumPy arrays, or None if all its samples are left out."""
         draw = self.plan.draw(epoch, step)
-        job = _Job(self, draw, epoch if self.plan.order.training else 0, allocate)
+        job = _Job(self, draw, epoch if self.plan.order.training else 0)
         with global_generators_preserved(self._has_user_code):
             for tickets in draw.tickets:
                 job.load(tickets)
@@ -68,7 +68,7 @@ class Pipeline:
             if self.collate_fn:
                 return self.collate_fn.arrange(job.samples, allocate)
             pad_pages(job.samples, self.members[job.origins[0][0]].chain.field_names)
-            batch = job.rows.finish(job.samples) if type(job.samples[0]) is list else collate(job.samples, allocate)
+            batch = collate(job.samples, allocate)
         except Mismatch as error:
             first, other = (
                 self.members[member].locate(index) for member, index in (job.origins[0], job.origins[error.row])
@@ -83,13 +83,12 @@ class Pipeline:
 class _Job:
     """One batch in the making."""
 
-    def __init__(self, pipeline: Pipeline, draw: Draw, epoch: int, allocate: Allocate) -> None:
+    def __init__(self, pipeline: Pipeline, draw: Draw, epoch: int) -> None:
         self.pipeline = pipeline
         self.draw = draw
         self.epoch = epoch
         self.samples: list[Any] = []
         self.origins: list[tuple[int, int]] = []
-        self.rows = EarlyRows(sum(len(tickets.indices) for tickets in draw.tickets), allocate)
         self.report = Report(repeated=draw.repeated)
 
     def load(self, tickets: Tickets) -> None:
@@ -152,8 +151,6 @@ class _Job:
             )
         except DataError as error:
             raise DataError(f"{dataset.locate(index)}: {error}") from error.__cause__
-        if self.pipeline.collate_fn is None and type(self.samples[-1]) is list:
-            self.rows.write(self.samples[-1], len(self.origins))
         self.origins.append((member, index))
         for note in context.notes:
             self.report.notes.append((dataset.locate(index), note))

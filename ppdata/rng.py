@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -20,6 +21,7 @@ def seed_of(global_config: Mapping[str, Any]) -> int:
     return DEFAULT_SEED if seed is None else int(seed)
 
 
+@lru_cache(maxsize=256)
 def derive_key(*parts: int | str) -> int:
     """Hash `parts` into 62 bits, which leaves room to add an index and still fit an int64."""
     text = "/".join(map(str, parts))

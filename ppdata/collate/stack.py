@@ -24,34 +24,6 @@ class Mismatch(DataError):
         self.row = row
 
 
-class EarlyRows:
-    """Writes each sample's deferred arrays as it is finished, while their sources are still in the CPU's cache."""
-
-    def __init__(self, count: int, allocate: Allocate) -> None:
-        self._count, self._allocate = count, allocate
-        self._fields: dict[int, np.ndarray] = {}
-
-    def write(self, sample: list[Any], row: int) -> None:
-        if row == 0:
-            deferred = ((at, value) for at, value in enumerate(sample) if isinstance(value, Deferred))
-            self._fields = {at: self._allocate((self._count, *value.shape), value.dtype) for at, value in deferred}
-        for at, out in self._fields.items():
-            value = sample[at] if at < len(sample) else None
-            if isinstance(value, Deferred) and (place := out[row]).shape == value.shape and place.dtype == value.dtype:
-                value.write(place)
-                sample[at] = place
-            else:  # it is left for `collate` to convert or refuse
-                self._fields = {other: array for other, array in self._fields.items() if other != at}
-
-    def finish(self, samples: Sequence[Any]) -> Any:
-        if not self._fields or len(samples) < self._count or len(set(map(len, samples))) > 1:
-            return collate(samples, self._allocate)
-        columns = enumerate(zip(*samples, strict=True))
-        return [
-            self._fields[at] if at in self._fields else collate(own, self._allocate, f"[{at}]") for at, own in columns
-        ]
-
-
 def collate(samples: Sequence[Any], allocate: Allocate, field: str = "") -> Any:
     first = samples[0]
     if isinstance(first, np.ndarray | Deferred):

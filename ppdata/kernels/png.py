@@ -4,54 +4,76 @@ import struct
 
 import deflate
 import numpy as np
-from numba import boolean, int64, uint8
+from numba import boolean, int64, typeof, uint8
 
 from ppdata.kernels.jit import helper, kernel, writes
 from ppdata.limits import MAX_PIXELS, MAX_SIDE
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
-_HEADER = struct.Struct(">I4sIIBB3sI").unpack_from
-_CHUNK = struct.Struct(">I4s").unpack_from
-_CHECKSUM = struct.Struct(">I").unpack_from
-_CHANNELS = {0: 1, 2: 3, 6: 4}  # by colour type: grey, RGB, RGBA
-_CHUNKS_THAT_CHANGE_THE_PICTURE = frozenset({b"tRNS", b"eXIf", b"acTL"})
-_IDAT_CRC = deflate.crc32(b"IDAT")
+_IHDR, _IDAT, _IEND, _TRNS, _EXIF, _ACTL = (
+    int.from_bytes(kind, "big") for kind in b"IHDR IDAT IEND tRNS eXIf acTL".split()
+)
 _SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
+_NUMBER = struct.Struct(">I").unpack_from
 
 
 def decode_plain_png(content: bytes, mode: str) -> np.ndarray | None:
     """The pixels of an intact, opaque, 8-bit, non-interlaced PNG; None from any other, or in mode L from colour."""
-    try:
-        _, kind, width, height, depth, colour_type, methods, checksum = _HEADER(content, 8)
-        channels = _CHANNELS.get(colour_type)
-        if not (kind == b"IHDR" and channels and depth == 8 and methods == b"\0\0\0") or (mode == "L" and channels > 1):
-            return None
-        if not 0 < width * height <= MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE:
-            return None
-        if deflate.crc32(content[12:29]) != checksum:
-            return None
-        pieces = []
-        start = 33
-        while kind != b"IEND":
-            length, kind = _CHUNK(content, start)
-            end = start + 8 + length
-            if kind == b"IDAT":
-                piece = content[start + 8 : end]
-                if deflate.crc32(piece, _IDAT_CRC) != _CHECKSUM(content, end)[0]:
-                    return None
-                pieces.append(piece)
-            elif kind in _CHUNKS_THAT_CHANGE_THE_PICTURE:
-                return None
-            start = end + 4
-        size = height * (width * channels + 1)
-        rows = deflate.zlib_decompress(b"".join(pieces), size)
-    except (struct.error, deflate.DeflateError):
+    width, height, channels, start, stop = _survey(content)
+    if not channels or (mode == "L" and channels > 1) or deflate.crc32(content[12:29]) != _NUMBER(content, 29)[0]:
         return None
-    if len(rows) != size:
+    if not 0 < width * height <= MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE:
+        return None
+    view, pieces = memoryview(content), []
+    while start < stop:
+        end = start + 8 + _NUMBER(content, start)[0]
+        if deflate.crc32(view[start + 4 : end]) != _NUMBER(content, end)[0]:
+            return None
+        pieces.append(view[start + 8 : end])
+        start = end + 4
+    size = height * (width * channels + 1)
+    try:
+        rows = deflate.zlib_decompress(pieces[0] if len(pieces) == 1 else b"".join(pieces), size)
+    except deflate.DeflateError:
         return None
     image = np.empty((height, width, 1 if mode == "L" else 3), np.uint8)
-    return image if _reconstruct(np.frombuffer(rows, np.uint8), channels, mode == "BGR", image) else None
+    return (
+        image
+        if len(rows) == size and _reconstruct(np.frombuffer(rows, np.uint8), channels, mode == "BGR", image)
+        else None
+    )
+
+
+@helper
+def _number(content: bytes, at: int) -> int:
+    return np.int64((content[at] << 24) | (content[at + 1] << 16) | (content[at + 2] << 8) | content[at + 3])
+
+
+@kernel((typeof(b""),))
+def _survey(content: bytes) -> tuple[int, int, int, int, int]:
+    """The width, height and channels, and where the run of IDAT chunks starts and stops. Zeros if it is not plain."""
+    other = 0, 0, 0, 0, 0
+    if (
+        len(content) < 33
+        or _number(content, 12) != _IHDR
+        or content[24] != 8
+        or content[26] | content[27] | content[28]
+    ):
+        return other
+    width, height, colour_type = _number(content, 16), _number(content, 20), content[25]
+    channels = 1 if colour_type == 0 else 3 if colour_type == 2 else 4 if colour_type == 6 else 0
+    at, start, stop = 33, 0, 0
+    while at + 12 <= len(content):
+        kind, following = _number(content, at + 4), at + 12 + _number(content, at)
+        if kind == _IEND and start:
+            return width, height, channels, start, stop
+        if kind in (_TRNS, _EXIF, _ACTL) or (kind == _IDAT and start and stop != at):
+            break
+        if kind == _IDAT:
+            start, stop = start or at, following
+        at = following
+    return other
 
 
 @helper

@@ -30,7 +30,8 @@ def wrap(array: np.ndarray) -> Any:
         return array.tolist()
     if array.dtype == np.uint64 and array.size and array.max() >> np.uint64(63):
         raise DataError(f"Paddle has no integer type that holds {array.max()}.")
-    array = np.require(array, _WIDER.get(array.dtype, array.dtype.newbyteorder("=")), ["C", "W"])
+    if not (array.flags.carray and array.dtype.isnative) or array.dtype in _WIDER:
+        array = np.require(array, _WIDER.get(array.dtype, array.dtype.newbyteorder("=")), ["C", "W", "A"])
     return paddle.Tensor(value=array, place=_CPU, zero_copy=True)
 
 

@@ -1,12 +1,13 @@
 """Handing steps to workers, ahead of need, and replacing those that die."""
 
 import logging
+import pickle
+import select
 import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from multiprocessing.connection import wait
 from typing import Any
 
 from ppdata.errors import WorkerError
@@ -31,7 +32,7 @@ class _Worker:
     def send(self, position: Position) -> None:
         self.queue.append(position)
         with suppress(ConnectionError):  # the next read finds that it has died
-            self.connection.send((position, self.arena.take_released()))
+            self.connection.send_bytes(pickle.dumps((position, self.arena.take_released())))
 
     def stalled_for(self, waited: float) -> float:
         """How long we have waited on the sample that it has in hand."""
@@ -116,10 +117,13 @@ class Workers:
         if self._group is None or self._group.is_stopped:
             return
         start = time.monotonic()
-        ready = wait([worker.connection for worker in self._workers], seconds)
+        poll = select.poll()
+        for worker in self._workers:
+            poll.register(worker.connection, select.POLLIN)
+        ready = dict(poll.poll(1000 * seconds))
         waited = min(time.monotonic() - start, seconds)  # not the time for which this process was suspended
         for worker in list(self._workers):
-            if worker.connection in ready:
+            if worker.connection.fileno() in ready:
                 try:
                     message = worker.connection.recv_bytes()
                 except (EOFError, OSError):

@@ -48,7 +48,7 @@ class Order:
 
     def own_slots(self, start: int, count: int) -> np.ndarray:
         """Ranks take the samples of a pass in turn. These are the places of this rank's, from its `start`th."""
-        return np.arange(start, start + count) * self.world_size + self.rank
+        return np.arange(start * self.world_size + self.rank, (start + count) * self.world_size, self.world_size)
 
     def sample_keys(self, epoch: int, step: int, member: int, indices: list[int]) -> Sequence[int]:
         if self.training:
@@ -113,11 +113,16 @@ class PassPlan(Plan):
         order = self.order
         (size, shape), start = self.schedule.span(step, order.key("scales", epoch))
         slots = order.own_slots(start, min(size, self.per_rank - start))
-        positions = slots % self.total
+        repeated = int(np.count_nonzero(slots >= self.total)) if slots[-1] >= self.total else 0
+        positions = slots % self.total if repeated else slots
         tickets = []
-        for member, pool in enumerate(self.pools):
-            own = positions - self._firsts[member]
-            if len(own := own[(own >= 0) & (own < len(pool))]):
+        for member, (pool, first) in enumerate(zip(self.pools, self._firsts, strict=False)):
+            own = (
+                positions
+                if len(pool) == self.total
+                else positions[(positions >= first) & (positions < first + len(pool))] - first
+            )
+            if len(own):
                 indices = pool.select(own, order.key("pass", epoch, member), order.shuffle)
                 tickets.append(self.tickets(epoch, step, member, indices, order.shuffle and order.training))
-        return Draw(tickets, shape, int(np.count_nonzero(slots >= self.total)))
+        return Draw(tickets, shape, repeated)

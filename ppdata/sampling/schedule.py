@@ -29,5 +29,7 @@ class Schedule:
 
     def span(self, step: int, key: int) -> tuple[Scale, int]:
         """The step's scale, and how many samples the steps before it took."""
+        if len(self.scales) == 1:
+            return self.scales[0], step * self.samples_per_cycle
         current, uses = self.at(step, key)
         return self.scales[current], sum(used * scale.size for used, scale in zip(uses, self.scales, strict=True))
