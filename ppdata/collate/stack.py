@@ -12,6 +12,7 @@ from ppdata.errors import DataError
 from ppdata.imaug.deferred import Deferred
 
 Allocate = Callable[[tuple[int, ...], np.dtype], np.ndarray]
+_SEQUENCES = list, tuple
 _SMALL = 1000  # values in a row, below which one call for all rows beats writing each in place
 
 
@@ -36,7 +37,7 @@ def collate(samples: Sequence[Any], allocate: Allocate, field: str = "") -> Any:
         require_alike(samples, lambda sample: isinstance(sample, Mapping) and sample.keys() == first.keys(), field)
         return {key: collate([sample[key] for sample in samples], allocate, f"{field}[{key!r}]") for key in first}
     if isinstance(first, list | tuple):
-        require_alike(samples, lambda sample: isinstance(sample, list | tuple) and len(sample) == len(first), field)
+        require_alike(samples, lambda sample: isinstance(sample, _SEQUENCES) and len(sample) == len(first), field)
         return [collate(column, allocate, f"{field}[{at}]") for at, column in enumerate(zip(*samples, strict=True))]
     if hasattr(first, "__array__"):  # a tensor or a Pillow image from a user's code
         return _stack([np.asarray(sample) for sample in samples], allocate, field)
@@ -48,7 +49,8 @@ def _stack(samples: Sequence[Any], allocate: Allocate, field: str) -> np.ndarray
     if len(shape) < 2 and math.prod(shape) < _SMALL and set(map(type, samples)) == {np.ndarray}:
         with suppress(ValueError):  # they differ, which is reported below
             return np.array(samples)
-    require_alike(samples, lambda sample: getattr(sample, "shape", None) == shape, field)
+    if {getattr(sample, "shape", None) for sample in samples} != {shape}:
+        require_alike(samples, lambda sample: getattr(sample, "shape", None) == shape, field)
     dtype = np.result_type(*{sample.dtype for sample in samples})
     out = allocate((len(samples), *shape), dtype)
     for row, sample in enumerate(samples):

@@ -161,16 +161,16 @@ class Dataset(BaseDataSet):
         """Read a sample, unless that is done, and take it as far as partners go."""
         if self.pool.has_fraction:
             context.paddleocr_epoch = context.epoch
-        if isinstance(record, BadSample):
+        if record is None:
+            record = self.read(index, context)
+        elif isinstance(record, BadSample):
             raise record
-        return self._run(self.chain.head, self.read(index, context) if record is None else record, context)
+        return self.finish(record, context, self.chain.head) if self.chain.head else record
 
-    def finish(self, data: Any, context: Context) -> Any:
-        return self._run(self.chain.tail, data, context)
-
-    def _run(self, steps: Sequence[Callable[[Any, Context], Any]], data: Any, context: Context) -> Any:
-        for step in steps:
-            data = step(data, context)
+    def finish(self, data: Any, context: Context, steps: Sequence[Callable[[Any, Context], Any]] = ()) -> Any:
+        if isinstance(data, dict):  # anything else, from a user's dataset, is a finished sample
+            for step in steps or self.chain.tail:
+                data = step(data, context)
         return data
 
     def draw_partner(self, index: int, epoch: int, rng: Random) -> Sample | None:

@@ -1,7 +1,7 @@
 """Users' datasets: anything with a length and indexing."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from copy import deepcopy
 from random import Random
 from types import SimpleNamespace
@@ -46,9 +46,6 @@ class ForeignDataset(Dataset):
         source = _Indexable(items, f"{placement.where} ({type(items).__name__})")
         super().__init__([source], settings, global_config, placement)
         self.has_user_code = True
-
-    def _run(self, steps: Sequence[Callable[[Any, Context], Any]], data: Any, context: Context) -> Any:
-        return super()._run(steps, data, context) if isinstance(data, dict) else data
 
     def describe(self) -> dict[str, Any]:
         return super().describe() or dict(getattr(self.items, "info_dict", {}))

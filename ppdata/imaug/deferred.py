@@ -49,10 +49,11 @@ class Normalized(Deferred):
         fill: float = 0,
         channels_first: bool = True,
     ) -> None:
-        self.image: np.ndarray = np.ascontiguousarray(image, np.uint8 if image.dtype == np.uint8 else np.float32)
+        self.image: np.ndarray = np.ascontiguousarray(image, None if image.dtype.char == "B" else np.float32)
         self.levels, self.fill, self.channels_first = levels, fill, channels_first
-        self.size = size = size or image.shape[:2]
-        self.shape = (image.shape[2], *size) if channels_first else (*size, image.shape[2])
+        height, width, channels = image.shape
+        self.size = height, width = size or (height, width)
+        self.shape = (channels, height, width) if channels_first else (height, width, channels)
 
     @property
     def is_plain_hwc(self) -> bool:

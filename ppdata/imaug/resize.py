@@ -40,21 +40,22 @@ def fit_line(
 ) -> Normalized:
     """Resize to the height of `shape` (C, H, W) and to `used_width`, then normalise and pad."""
     channels, height, width = shape
-    found_channels = image.shape[2] if image.ndim == 3 else 1
+    found = image.shape
+    found_channels = found[2] if len(found) == 3 else 1
     if found_channels not in (1, 3):
         raise ConfigError(
             f"A text line must be HxWx3 or HxW to be resized, but has shape {image.shape}. "
             "Resize it once, before ToCHWImage, and leave DecodeImage's channel_first off."
         )
-    if image.shape[:2] != (height, used_width):
-        image = cv2.resize(image, (used_width, height), None, 0, 0, interpolation)
+    if found[1] != used_width or found[0] != height:
+        image = cv2.resize(image, (used_width, height), interpolation=interpolation)
     if found_channels != channels:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR)
     return Normalized(image[..., None] if channels == 1 else image, levels[channels], (height, width), fill)
 
 
 def _natural_width(image: np.ndarray, height: int) -> int:
-    return ceil(height * (image.shape[1] / image.shape[0]))
+    return ceil(height * (image.shape[1] / len(image)))
 
 
 def _grey(image: np.ndarray) -> np.ndarray:

@@ -38,9 +38,8 @@ class Vocabulary:
         return self._start + [index + offset for index in indices] + self._end
 
     def row(self, indices: list[int]) -> np.ndarray:
-        row = self._padding.copy()
-        tokens = self.sequence(indices)[: len(row)]
-        row[: len(tokens)] = tokens
+        row, tokens = self._padding.copy(), self.sequence(indices)
+        row[: len(tokens)] = tokens if len(indices) <= self.capacity else tokens[: len(row)]
         return row
 
     def pieces(self, row: Iterable[int]) -> list[str]:

@@ -16,6 +16,7 @@ from ppdata.processes import flush_streams, portable_error
 def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
     """Answer each (epoch, step) with its batch and report, or with an exception."""
     gc.freeze()  # collecting the parent's objects would copy their pages, and run their finalisers
+    gc.set_threshold(20_000)  # a batch holds thousands of containers, and makes no cycles
     cv2.setNumThreads(0)  # 1 would wait for the parent's threads, which a fork does not copy
     threadpool_limits(1)
     paddle.set_device("cpu")  # a user's code may make tensors, and CUDA does not survive a fork
