@@ -1,0 +1,71 @@
+"""The docs' examples run. A block marked `text` needs a GPU or a fork, and the README's shell blocks run all this."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from ppdata import build_dataloader
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language, pages=PAGES):
+    found = [(page, re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)) for page in pages]
+    return [pytest.param(block, id=f"{page.stem}-{at}") for page, own in found for at, block in enumerate(own)]
+
+
+@pytest.mark.parametrize("block", blocks("python"))
+def test_python(block):
+    subprocess.run([sys.executable, "-c", block], cwd=ROOT, check=True, start_new_session=True)
+
+
+@pytest.mark.parametrize("block", blocks("yaml"))
+def test_yaml(block):
+    assert len(next(iter(build_dataloader(yaml.safe_load(block), "Train")))[0]) == 16
+
+
+@pytest.mark.parametrize("block", blocks("sh", PAGES[1:]))
+def test_shell(block, tmp_path):
+    script = f'ppdata() {{ "{sys.executable}" -m ppdata "$@"; }}\n{block}'
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    assert any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_table_of_operators_is_current(paddleocr_configs):
+    tool = runpy.run_path(str(ROOT / "tools" / "write_operator_docs.py"))
+    lines = [*tool["operator_lines"](), *tool["config_lines"](paddleocr_configs)]
+    assert (ROOT / "docs" / "operators.md").read_text("utf-8") == "\n".join(lines) + "\n"
+
+
+def test_a_wheel_runs_new_and_train_in_a_fresh_environment(tmp_path):
+    source, python = tmp_path / "source", str(tmp_path / "venv" / "bin" / "python")
+    source.mkdir()
+    subprocess.run(["cp", "-r", *(ROOT / name for name in ("ppdata", "configs", "setup.py", "pyproject.toml", "README.md")), source], check=True)
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+
+    def run(*command):
+        subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+
+    run(sys.executable, "-m", "venv", "venv")
+    run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source")
+    run(python, "-m", "pip", "install", "--quiet", "--no-compile", f"{next(tmp_path.glob('*.whl'))}[cpu]")
+    command = Path(python).with_name("ppdata")
+    run(command, "new", "cls")
+    run(command, "train", "-c", "cls.yml", "-o", "Global.epoch_num=1")
+    assert (tmp_path / "output" / "cls_angle" / "latest.pdparams").exists()
