@@ -19,7 +19,7 @@ from benchmarks import peers
 from benchmarks.loaders import batches
 from benchmarks.statistics import describe
 
-_WARM_UP_SECONDS = 1
+_WARM_UP_SECONDS = 2
 _WARM_UP_BATCHES = 5  # more than two workers prefetch
 
 

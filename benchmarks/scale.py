@@ -6,6 +6,7 @@ python -m benchmarks.scale --corpus DIR soak 30
 """
 
 import argparse
+import os
 import tempfile
 import time
 from itertools import cycle, islice
@@ -25,7 +26,7 @@ _PADDLEOCR_LIMIT = 20_000_000  # lines; beyond it, its memory runs to many gigab
 def _config(dataset: dict[str, Any]) -> dict[str, Any]:
     config = load_config(peers.ROOT / "configs" / "rec_ctc.yml", ["Global.character_dict_path="])
     config["Train"]["dataset"] = {"transforms": config["Train"]["dataset"]["transforms"], **dataset}
-    config["Train"]["loader"].update(batch_size_per_card=128, num_workers=2)
+    config["Train"]["loader"].update(batch_size_per_card=128, num_workers=2, drop_last=True)
     return config
 
 
@@ -73,6 +74,7 @@ def main() -> None:
                 _soak(_label_file(words, 6000, Path(scratch)), size)
                 continue
             config = (_label_file if arguments.kind == "lines" else _lmdb)(words, size, Path(scratch))
+            os.sync()  # so that writing the data is not timed
             for loader in ["ppdata", "PaddleOCR"][: 1 + (size <= _PADDLEOCR_LIMIT)]:
                 result = in_own_process("start", loader, config, "Train", 0)
                 print(

@@ -44,7 +44,9 @@ def test_links(page):
         path = page.parent / target if target else page
         assert path.exists()
         headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE) if anchor else []
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+        ]
 
 
 def test_the_table_of_operators_is_current(paddleocr_configs):
@@ -56,7 +58,15 @@ def test_the_table_of_operators_is_current(paddleocr_configs):
 def test_a_wheel_runs_new_and_train_in_a_fresh_environment(tmp_path):
     source, python = tmp_path / "source", str(tmp_path / "venv" / "bin" / "python")
     source.mkdir()
-    subprocess.run(["cp", "-r", *(ROOT / name for name in ("ppdata", "configs", "setup.py", "pyproject.toml", "README.md")), source], check=True)
+    subprocess.run(
+        [
+            "cp",
+            "-r",
+            *(ROOT / name for name in ("ppdata", "configs", "setup.py", "pyproject.toml", "README.md")),
+            source,
+        ],
+        check=True,
+    )
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 
     def run(*command):

@@ -3,12 +3,13 @@ import os
 import re
 import threading
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 from ppdata import DataError, SimpleDataSet, WorkerError, build_dataloader, cores
-from ppdata.sources import images, lines
+from ppdata.sources import images, text_store
 from tests.helpers import AUGMENTED, augmented_config, config_for, digests, keep, labels_of, own_session, read_until
 
 SPAWNED = """
@@ -54,13 +55,24 @@ def test_dev_shm_is_not_used_and_descriptors_stay_flat(words):
 
 
 def test_a_large_label_file_is_read_from_a_private_copy(words, monkeypatch):
-    monkeypatch.setattr(lines, "_MAX_BYTES_IN_MEMORY", 100)
+    monkeypatch.setattr(text_store, "_MAX_BYTES_IN_MEMORY", 100)
     monkeypatch.setattr("ppdata.textfile._CHUNK_CHARACTERS", 7)
     words.label_file.write_bytes("\r\n\r\n".join(["name\ttext", *words.lines]).encode())
     with build_dataloader(config_for(words.section(), num_workers=2), "Eval") as loader:
         words.label_file.write_bytes(b"")
         assert labels_of(loader) == words.labels
         assert loader.dataset.locate(39).endswith("labels.txt:81")
+
+
+@pytest.mark.parametrize(("ending", "is_in_place"), [("\n", True), ("\r", True), ("\r\n", False)])
+def test_a_huge_label_file_is_read_in_place_and_a_change_is_seen(words, monkeypatch, ending, is_in_place):
+    monkeypatch.setattr("ppdata.sources.label_file._MAX_BYTES_TO_COPY", 100)
+    words.label_file.write_bytes(ending.join(words.lines).encode())
+    loader = build_dataloader(config_for(words.section()), "Eval")
+    assert labels_of(loader) == words.labels
+    words.write(["img/0.png\tother"])
+    with pytest.raises(DataError, match="written to during the run") if is_in_place else nullcontext():
+        assert labels_of(loader) == words.labels
 
 
 def test_undecodable_text_names_its_line(words, monkeypatch):

@@ -27,7 +27,9 @@ def operator_lines() -> Iterator[str]:
     yield "# Operators\n\n`tools/write_operator_docs.py` writes this page. A setting without a default is required. Label encoders"
     yield "also take the [dictionary's keys](datasets.md#dictionaries).\n\n| Operator | What it does | Settings |\n|---|---|---|"
     for name, cls in sorted(register_operator.builtin.items()):
-        fields = [field for field in dataclasses.fields(cls) if not (issubclass(cls, Encoder) and field.name in _SHARED)]
+        fields = [
+            field for field in dataclasses.fields(cls) if not (issubclass(cls, Encoder) and field.name in _SHARED)
+        ]
         yield f"| `{name}` | {' '.join(inspect.getdoc(cls).split())} | {', '.join(map(_setting, fields))} |"
 
 
@@ -37,7 +39,11 @@ def config_lines(configs: Path) -> Iterator[str]:
     for path in sorted(configs.rglob("*.y*ml")):
         sections = [section for mode, section in load_config(path).items() if mode in ("Train", "Eval")]
         names = [name for section in sections for step in section["dataset"]["transforms"] for name in step]
-        names += [section[part].get(key) for section in sections for part, key in (("dataset", "name"), ("loader", "collate_fn"))]
+        names += [
+            section[part].get(key)
+            for section in sections
+            for part, key in (("dataset", "name"), ("loader", "collate_fn"))
+        ]
         by_need[", ".join(sorted({name for name in names if name and name not in native}))].append(path.stem)
     ours = by_need.pop("")
     yield f"\n## PaddleOCR 3.7.0's configs\n\nThese {sum(map(len, by_need.values()))} run in [a checkout](paddleocr.md).\n"

@@ -1,5 +1,6 @@
 """PaddleOCR's label file: on each line a path, a delimiter and a label."""
 
+import codecs
 import csv
 import os
 import re
@@ -12,10 +13,12 @@ from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, DataError
 from ppdata.sources.images import ImageStore, is_list_of_names
 from ppdata.sources.lines import Lines
+from ppdata.sources.text_store import TextInPlace
 from ppdata.textfile import utf8_chunks
 
 _NAMES_AN_IMAGE = re.compile(r"\.(?:jpe?g|jfif|png|bmp|gif|tiff?|webp|jp2|avif|p[bgnp]m)\b|^https?://", re.IGNORECASE)
 _QUOTED_BY_A_SPREADSHEET = re.compile(r'"[^"]*(?:""[^"]*)+"')
+_MAX_BYTES_TO_COPY = 512 << 20
 _LINES_TO_INSPECT = 100
 
 
@@ -23,7 +26,11 @@ class LabelFile(Lines):
     is_label_file = True
 
     def __init__(self, path: Path, images: ImageStore, delimiter: str, encoding: str, needs_sizes: bool) -> None:
-        super().__init__(str(path), utf8_chunks(path, encoding), delimiter)
+        is_huge = os.path.isfile(path) and path.stat().st_size > _MAX_BYTES_TO_COPY and hasattr(os, "pread")
+        in_place = TextInPlace(path) if is_huge and codecs.lookup(encoding).name.startswith("utf-8") else None
+        super().__init__(str(path), utf8_chunks(path, encoding), delimiter, in_place)
+        if in_place and not in_place.is_as_read:
+            super().__init__(str(path), utf8_chunks(path, encoding), delimiter)
         self._images = images
         self._delimiter = delimiter
         self._needs_sizes = needs_sizes

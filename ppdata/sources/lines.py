@@ -1,10 +1,8 @@
 """Text files with a record on each line."""
 
-import os
-import tempfile
-import weakref
+from array import array
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any
+from typing import Any
 
 import deflate
 import numpy as np
@@ -13,36 +11,37 @@ from ppdata.errors import DataError
 from ppdata.limits import MAX_LINE_BYTES
 from ppdata.log import warn_once
 from ppdata.sources.base import Source
+from ppdata.sources.text_store import TextCopy, TextInPlace
 
 MAX_HEADER_LINES = 3
-_MAX_BYTES_IN_MEMORY = 16 << 20
 _NEWLINE, _SPACE = 10, 32
 
 
 class Lines(Source):
-    """A private copy of the text, which no later change to the file can disturb, and each line's offset.
-
-    A large copy is an unnamed temporary file. Workers share it, and the system may page it out.
-    """
+    """The text, and each line's offset in it."""
 
     is_label_file = False  # whether its lines are those of a user's file, and each names an image
 
-    def __init__(self, name: str, chunks: Iterable[bytes], delimiter: str = " ") -> None:
+    def __init__(
+        self, name: str, chunks: Iterable[bytes], delimiter: str = " ", store: TextInPlace | None = None
+    ) -> None:
         self.name = name
         self.header: list[str] = []
-        self._text = bytearray()
-        self._file: IO[bytes] | None = None
+        self._store = store or TextCopy()
         self._checksum = size = count = 0
-        starts, blanks = [], []
+        starts, blanks = array("I"), array("q")  # they grow in place
         for block in self._whole_lines(chunks):
             own, is_blank = _find_lines(block, delimiter.encode())
+            if size + len(block) >= 1 << 32 and starts.typecode == "I":
+                starts = array("q", np.asarray(starts, np.int64).tobytes())
             # For each blank line, how many others precede it.
-            blanks.append((places := np.flatnonzero(is_blank)) - np.arange(len(places)) + count)
-            starts.append((own[~is_blank] + size).astype(np.uint32 if size + len(block) < 1 << 32 else np.int64))
-            size, count = size + len(block), count + len(starts[-1])
-            self._keep(block)
-        self._starts = np.concatenate([*starts, np.array([size], starts[-1].dtype)])
-        self._blanks = np.concatenate(blanks)
+            blanks.frombytes(((places := np.flatnonzero(is_blank)) - np.arange(len(places)) + count).tobytes())
+            starts.frombytes((own[~is_blank] + size).astype(starts.typecode).tobytes())
+            size, count = size + len(block), len(starts)
+            self._checksum = deflate.crc32(block, self._checksum)
+            self._store.append(block)
+        starts.append(size)
+        self._starts, self._blanks = np.asarray(starts), np.asarray(blanks)
         if not count:
             raise DataError(f"{name}: this file is empty.")
 
@@ -50,10 +49,9 @@ class Lines(Source):
         return len(self._starts) - 1
 
     def line(self, index: int) -> str:
-        start, stop = self._starts.item(index), self._starts.item(index + 1)
-        text = os.pread(self._file.fileno(), stop - start, start) if self._file else self._text[start:stop]
+        text = self._store.read(self._starts.item(index), self._starts.item(index + 1))
         # Joining files with `cat` leaves a BOM at the start of a later line.
-        return text[: text.index(b"\n")].decode().removeprefix("\ufeff")
+        return text.splitlines()[0].decode().removeprefix("\ufeff")
 
     def with_header(self, indices: Iterable[int]) -> Iterator[str]:
         yield from self.header
@@ -102,24 +100,6 @@ class Lines(Source):
                 rest = b""
             rest += chunk[end:]
         yield rest + b"\n"
-
-    def _keep(self, block: bytes) -> None:
-        self._checksum = deflate.crc32(block, self._checksum)
-        try:
-            if self._file is None and len(self._text) > _MAX_BYTES_IN_MEMORY and hasattr(os, "pread"):
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-                block, self._text = bytes(self._text) + block, bytearray()
-            if self._file is None:
-                self._text += block
-            else:
-                self._file.write(block)
-                self._file.flush()
-        except OSError as error:
-            place = tempfile.gettempdir()
-            raise DataError(
-                f"Cannot copy {self.name} to {place}: {error.strerror}. Set TMPDIR to a folder with room."
-            ) from None
 
 
 def _find_lines(block: bytes, delimiter: bytes) -> tuple[np.ndarray, np.ndarray]:
