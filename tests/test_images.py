@@ -11,6 +11,7 @@ from ppdata import BadSample
 from ppdata.kernels.decode import decode_image
 from ppdata.kernels.normalize import normalize_into
 from ppdata.kernels.resample import pillow_resize, pillow_thumbnail
+from ppdata.kernels.warp import warp_replicating
 from tests.helpers import AUGMENTED, noise, run_chain
 
 PICTURE = cv2.resize(noise(4, 6), (60, 40))
@@ -108,3 +109,11 @@ def test_resizing_has_pillows_very_pixels(sizes, kind, is_grey):
     assert np.array_equal(pillow_resize(image, *sizes[2:], kind), picture.resize(sizes[2:], kind))
     picture.thumbnail(bounds := (sizes[2] // 4 + 1, sizes[3] // 4 + 1))
     assert np.array_equal(pillow_thumbnail(image, *bounds), picture)
+
+
+@given(st.integers(1, 60), st.integers(1, 200), st.floats(-60, 60), st.floats(-0.001, 0.001))
+def test_the_cubic_warp_is_opencvs(height, width, angle, tilt):
+    image, matrix = noise(height, width), np.vstack([cv2.getRotationMatrix2D((9, 9), angle, 0.8), [tilt, 0, 1]])
+    expected = cv2.warpPerspective(image, matrix, (90, 70), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    # Before version 5, OpenCV rounds each place to 1/32 of a pixel.
+    assert np.abs(warp_replicating(image, matrix, 90, 70, cv2.INTER_CUBIC).astype(int) - expected).mean() < 1.5

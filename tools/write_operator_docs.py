@@ -24,8 +24,10 @@ def _setting(field: dataclasses.Field) -> str:
 
 
 def operator_lines() -> Iterator[str]:
-    yield "# Operators\n\n`tools/write_operator_docs.py` writes this page. A setting without a default is required. Label encoders"
-    yield "also take the [dictionary's keys](datasets.md#dictionaries).\n\n| Operator | What it does | Settings |\n|---|---|---|"
+    yield "# Operators\n"
+    yield "`tools/write_operator_docs.py` writes this page. A setting without a default is required."
+    yield "Label encoders also take the [dictionary's keys](datasets.md#dictionaries).\n"
+    yield "| Operator | What it does | Settings |\n|---|---|---|"
     for name, cls in sorted(register_operator.builtin.items()):
         fields = [
             field for field in dataclasses.fields(cls) if not (issubclass(cls, Encoder) and field.name in _SHARED)
@@ -46,7 +48,8 @@ def config_lines(configs: Path) -> Iterator[str]:
         ]
         by_need[", ".join(sorted({name for name in names if name and name not in native}))].append(path.stem)
     ours = by_need.pop("")
-    yield f"\n## PaddleOCR 3.7.0's configs\n\nThese {sum(map(len, by_need.values()))} run in [a checkout](paddleocr.md).\n"
+    yield "\n## PaddleOCR 3.7.0's configs\n"
+    yield f"These {sum(map(len, by_need.values()))} run in [a checkout](paddleocr.md).\n"
     yield "| Configs | From the checkout |\n|---|---|"
     yield from (f"| {', '.join(stems)} | {needs} |" for needs, stems in by_need.items())
     yield f"\nThese {len(ours)} are native.\n\n{', '.join(ours)}"

@@ -15,23 +15,24 @@ from ppdata.imaug.warped import warped_of
 from ppdata.options import options
 from ppdata.registry import register_operator
 
-_LEVELS = np.arange(256)
-_GREY = np.array([0.114, 0.587, 0.299])  # from BGR
+_TRUNCATION = -0.499  # OpenCV rounds, where Paddle truncates
+_UNCHANGED = np.column_stack([np.eye(3), [_TRUNCATION] * 3])
+_GREYED = np.array([[0.114, 0.587, 0.299, _TRUNCATION]] * 3)  # from BGR
 
 
 def relevel(image: np.ndarray, gain: float, pivot: float = 0) -> np.ndarray:
-    return cv2.LUT(image, ((_LEVELS - pivot) * gain + pivot).clip(0, 255).astype(np.uint8))
+    return cv2.addWeighted(image, gain, image, 0, pivot * (1 - gain) + _TRUNCATION)
 
 
-def saturate(image: np.ndarray, gain: float, grey: np.ndarray = _GREY) -> np.ndarray:
-    truncation = np.full((3, 1), -0.499)
-    return cv2.transform(image, np.hstack([gain * np.eye(3) + (1 - gain) * grey, truncation]))
+def saturate(image: np.ndarray, gain: float) -> np.ndarray:
+    return cv2.transform(image, gain * _UNCHANGED + (1 - gain) * _GREYED)
 
 
 def turn_hue(image: np.ndarray, steps: int) -> np.ndarray:
     """By `steps` of 256 to the circle."""
-    table = np.stack([(_LEVELS + steps) % 256, _LEVELS, _LEVELS], axis=1).astype(np.uint8)[None]
-    return cv2.cvtColor(cv2.LUT(cv2.cvtColor(image, cv2.COLOR_BGR2HSV_FULL), table), cv2.COLOR_HSV2BGR_FULL)
+    hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV_FULL)
+    hsv[..., 0] += np.uint8(steps % 256)
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR_FULL, hsv)
 
 
 @register_operator.add_builtin

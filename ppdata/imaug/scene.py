@@ -16,6 +16,7 @@ from ppdata.imaug.base import DECODED, Operator, colour_image_of
 from ppdata.imaug.colour import ColorJitter
 from ppdata.kernels.noise import add_gaussian, add_poisson
 from ppdata.kernels.polygons import box_corners
+from ppdata.kernels.warp import warp_replicating
 from ppdata.options import Proportion, options
 from ppdata.registry import register_operator
 
@@ -44,8 +45,7 @@ def _box_around(points: np.ndarray) -> tuple[int, int, int, int]:
 
 def _warp_centred(image: np.ndarray, matrix: np.ndarray, width: int, height: int, rng: Random) -> np.ndarray:
     matrix[:, 2] += (width - image.shape[1]) / 2, (height - image.shape[0]) / 2
-    size = max(1, width), max(1, height)
-    return cv2.warpAffine(image, matrix, size, None, _interpolation(rng), cv2.BORDER_REPLICATE)
+    return warp_replicating(image, matrix, max(1, width), max(1, height), _interpolation(rng))
 
 
 def _rotate(image: np.ndarray, rng: Random) -> np.ndarray:
@@ -76,8 +76,7 @@ def _tilt(image: np.ndarray, rng: Random) -> np.ndarray:
     left, top, right, bottom = _box_around(corners)
     left, top = max(left, 0), max(top, 0)
     matrix = cv2.getPerspectiveTransform(_corners(image), corners - np.array([left, top], np.float32))
-    size = max(1, right - left), max(1, bottom - top)
-    return cv2.warpPerspective(image, matrix, size, None, _interpolation(rng), cv2.BORDER_REPLICATE)
+    return warp_replicating(image, matrix, max(1, right - left), max(1, bottom - top), _interpolation(rng))
 
 
 _INWARDS = (1, 1), (-1, 1), (-1, -1), (1, -1)

@@ -1,16 +1,15 @@
 """Noise. Hashing each value's position, unlike stepping a generator, can be vectorised."""
 
 from functools import cache
-from statistics import NormalDist
 
 import numpy as np
-from numba import int16, int64, uint8
+from numba import float64, int16, int64, uint8
 
 from ppdata.kernels.jit import helper, kernel, reads
 
 _TABLE_BITS = 10
 _QUANTILES = (np.arange(1 << _TABLE_BITS) + 0.5) / (1 << _TABLE_BITS)
-_NORMAL = np.array(list(map(NormalDist().inv_cdf, _QUANTILES)))
+_DEVIATION_OF_FOUR_BYTES = ((256**2 - 1) / 3) ** 0.5
 
 
 @helper
@@ -39,9 +38,22 @@ def _add_from_table(image: np.ndarray, table: np.ndarray, seed: int) -> np.ndarr
     return result
 
 
+@kernel((reads(uint8, 3), float64, int64))
+def _add_bell_shaped(image: np.ndarray, deviation: float, seed: int) -> np.ndarray:
+    result = np.empty_like(image)
+    values, out, gain = image.reshape(-1), result.reshape(-1), np.float32(deviation / _DEVIATION_OF_FOUR_BYTES)
+    for at in range(len(values)):
+        bits = _hash(at + seed)
+        pairs = np.uint32((bits & np.uint32(0xFF00FF)) + ((bits >> np.uint32(8)) & np.uint32(0xFF00FF)))
+        total = np.int32((pairs & np.uint32(0xFFFF)) + (pairs >> np.uint32(16)))
+        level = np.float32(values[at]) + (np.float32(total) - np.float32(510)) * gain
+        out[at] = np.int32(min(max(level, np.float32(0)), np.float32(255)))
+    return result
+
+
 def add_gaussian(image: np.ndarray, deviation: float, seed: int) -> np.ndarray:
-    """The sum is truncated, as in PaddleOCR."""
-    return _add_from_table(np.ascontiguousarray(image), np.floor(_NORMAL * deviation).astype(np.int16), seed)
+    """As the sum of four random bytes, which reaches 3.4 deviations. The result is truncated, as in PaddleOCR."""
+    return _add_bell_shaped(np.ascontiguousarray(image), deviation, seed)
 
 
 def add_poisson(image: np.ndarray, mean: int, seed: int) -> np.ndarray:
