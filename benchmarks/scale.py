@@ -6,6 +6,7 @@ python -m benchmarks.scale --corpus DIR soak 30
 """
 
 import argparse
+import logging
 import os
 import tempfile
 import time
@@ -44,7 +45,7 @@ def _lmdb(words: Path, count: int, scratch: Path) -> dict[str, Any]:
 
 
 def _soak(config: dict[str, Any], minutes: int) -> None:
-    with build_dataloader(config, "Train") as loader:
+    with build_dataloader(config, "Train", logger=logging.Logger("quiet", logging.ERROR)) as loader:
         for minute in range(1, minutes + 1):
             deadline = time.monotonic() + 60
             while time.monotonic() < deadline:

@@ -9,7 +9,8 @@ import pytest
 
 from benchmarks import peers
 from benchmarks.paddleocr_data import PaddleOCRData
-from tests.helpers import DECODE, RESIZE, ROOT, config_for, keep
+from ppdata import build_dataloader
+from tests.helpers import DECODE, RESIZE, ROOT, augmented_config, config_for, digests, keep
 
 SCRIPT = """
 import json, logging, sys
@@ -160,3 +161,9 @@ def test_other_detectors_run_through_the_fork(fork, corpus, paddleocr_configs, t
     results = fork.run(*(config | {"mode": mode, "count": 1} for config in configs for mode in ("Train", "Eval")))
     assert [len(batches[0]) for batches in results] == [4, 4, 6, 4, 4, 4]
     assert "EASTProcessTrain (ppdata has none)" in fork.from_fork
+
+
+def test_the_2_x_way_of_a_new_loader_each_epoch(words):
+    loaders = [build_dataloader(augmented_config(words, num_workers=1), "Train", "cpu", None, seed=n) for n in (1, 2)]
+    running = build_dataloader(augmented_config(words), "Train", seed=1)
+    assert [digests(loader) for loader in loaders] == [digests(running), digests(running)]

@@ -223,3 +223,19 @@ def test_the_copy_to_a_device_keeps_the_batches(words, monkeypatch):
     copied = digests(build_dataloader(augmented_config(words, num_workers=2), "Train"), 2)
     monkeypatch.undo()
     assert copied == digests(build_dataloader(augmented_config(words), "Train"), 2)
+
+
+def test_a_stored_state_of_version_1_still_opens(words):
+    loader = build_dataloader(config_for(words.section()), "Train")
+    loader.set_state_dict(
+        {
+            "version": 1,
+            "epoch": 1,
+            "step": 1,
+            "world_size": 1,
+            "seed": 1024,
+            "data": "2af438e9f6679cea",
+            "plan": "3e9141d490d8cc21",
+        }
+    )
+    assert next(iter(loader))[1] == ["w6", "w9", "w38", "w17", "w24", "w10", "w1", "w21"]

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from benchmarks.statistics import describe
-from ppdata import create_operators
-from tests.helpers import keep, noise, run_chain
+from ppdata import build_dataloader, create_operators
+from tests.helpers import config_for, keep, noise, run_chain
 from tests.parity import assert_same, assert_same_distribution, both
 from tests.test_parity_recognition import IMAGES
 
@@ -107,3 +107,10 @@ def test_latex_ocrs_augmentation_is_mild_and_grey():
     assert all(np.array_equal(image[..., 0], image[..., 2]) and image.shape == FORMULA.shape for image in images)
     assert np.percentile([image.mean() for image in images], 10) > 190
     assert 0.2 < np.mean([np.array_equal(image, FORMULA) for image in images]) < 0.42
+
+
+def test_tables_under_a_ratio_below_one(corpus):
+    section = {"name": "PubTabDataSet", "label_file_list": next((corpus / "table_pubtabnet").glob("*.jsonl"))}
+    loader = build_dataloader(config_for(section | {"ratio_list": [0.5], "transforms": [keep("file_name")]}), "Train")
+    loader.dataset.reset_data_lines(seed=1, epoch=1)
+    assert len({name for (names,) in loader for name in names}) == 10

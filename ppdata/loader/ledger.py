@@ -65,14 +65,14 @@ class Ledger:
         self.stats.add(report)
         for failure in [*report.excluded, *report.failures]:
             trace = "" if self._messages[failure.reason] else failure.traceback
-            self._warn(failure.reason, f"{failure}\n{trace}".rstrip())
+            self.log(failure.reason, f"{failure}\n{trace}".rstrip())
         for location, note in report.notes:
-            self._warn(note.reason, f"{location}: {note.detail}. {note.fix}")
+            self.log(note.reason, f"{location}: {note.detail}. {note.fix}")
 
-    def _warn(self, reason: str, message: str) -> None:
+    def log(self, reason: str, message: str, level: int = logging.WARNING) -> None:
         count, now = self._messages[reason], time.monotonic()
         if count < _FREE_MESSAGES or now - self._last_message[reason] > _SECONDS_BETWEEN_MESSAGES:
-            self.logger.warning(message + (" (More like this are counted.)" if count + 1 >= _FREE_MESSAGES else ""))
+            self.logger.log(level, message + (" (More like this are counted.)" if count + 1 >= _FREE_MESSAGES else ""))
             self._messages[reason] += 1
             self._last_message[reason] = now
 
@@ -108,9 +108,9 @@ class EpochAudit:
         if self._is_whole:
             self._judge(list(self._planned))
         if stats.left_out or stats.altered:
-            self._ledger.logger.warning(f"{self._ledger.name}: {stats}")
+            self._ledger.log("epoch", f"{self._ledger.name}: {stats}")
         elif stats.repeated or stats.dropped:
-            self._ledger.logger.info(f"{self._ledger.name}: {stats}")
+            self._ledger.log("epoch", f"{self._ledger.name}: {stats}", logging.INFO)
 
     def _judge(self, members: list[int]) -> None:
         planned = sum(self._planned[member] for member in members)
