@@ -7,7 +7,6 @@ from contextvars import ContextVar
 
 _DEFAULT = logging.getLogger("ppdata")
 _current = ContextVar("logger", default=_DEFAULT)
-_said: set[tuple[str, str]] = set()
 
 
 def current_logger() -> logging.Logger:
@@ -21,10 +20,3 @@ def logging_to(logger: logging.Logger | None) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
-
-
-def warn_once(message: str) -> None:
-    """For what each mode and member would find again."""
-    if (said := (current_logger().name, message)) not in _said:
-        _said.add(said)
-        current_logger().warning(message)

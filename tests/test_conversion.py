@@ -178,3 +178,9 @@ def test_help_has_examples(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
     assert f"  ppdata {command} " in capsys.readouterr().out
+
+
+def test_force_never_replaces_the_folder_of_the_sources_images(run, words):
+    Path("elsewhere.txt").write_text("words/img/0.png\ta\n")
+    assert "holds the source's images" in run("convert elsewhere.txt words --augment 1 --force", 2)
+    assert words.image(0).exists()

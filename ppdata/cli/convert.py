@@ -16,7 +16,6 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ppdata.atomic import replacing
@@ -80,17 +79,16 @@ def _records(sources: Sequence["Source"], arguments: Namespace, kind: str, count
     from ppdata.parallel import in_parallel
 
     converter, firsts = (
-        Converter(arguments.crops, arguments.augment, arguments.seed),
+        Converter(arguments.crops, arguments.augment, arguments.seed, arguments.target),
         [0, *accumulate(map(len, sources))],
     )
-    target = arguments.target.resolve()
 
     def convert(number: int) -> Any:
         at = bisect_right(firsts, number) - 1
         try:
             records, skipped = converter.convert(sources[at], number - firsts[at], number)
             for record in records if kind == "list" else ():
-                check_fits_a_line(record, needs_file=target.suffix.lower() == ".txt")
+                check_fits_a_line(record, needs_file=arguments.target.suffix.lower() == ".txt")
             return records, skipped
         except BadSample as problem:
             return f"{sources[at].locate(number - firsts[at])}: {problem}"
@@ -101,8 +99,6 @@ def _records(sources: Sequence["Source"], arguments: Namespace, kind: str, count
             counts["bad samples left out"] += 1
             continue
         records, skipped = result
-        if records and records[0].file and Path(records[0].file).is_relative_to(target):
-            raise ConfigError(f"{target} holds the source's images. Choose another place.")
         counts.update({"written": len(records), "polygons are ignored or have no text, and gave no crop": skipped})
         yield from records
     if (bad := counts["bad samples left out"]) and not arguments.skip_bad:

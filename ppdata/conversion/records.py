@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ppdata.context import Context, Sample
-from ppdata.errors import BadSample
+from ppdata.errors import BadSample, ConfigError
 from ppdata.imaug.augment import RecAug
 from ppdata.imaug.base import image_of
 from ppdata.imaug.colour import ColorJitter
@@ -42,7 +42,8 @@ class Record(NamedTuple):
 
 
 class Converter:
-    def __init__(self, crops: bool, copies: int, seed: int) -> None:
+    def __init__(self, crops: bool, copies: int, seed: int, target: Path) -> None:
+        self._replaced = target.resolve() if target.exists() else None
         self._crops, self._copies, self._seed = crops, copies, seed
         self._parse, self._line_augmenters = DetLabelEncode(), [RecAug()]
         self._page_augmenters = [IaaAugment(augmenter_args=_PAGE_MOVES), ColorJitter(brightness=0.3, contrast=0.3)]
@@ -50,6 +51,8 @@ class Converter:
     def convert(self, source: Source, index: int, number: int) -> tuple[list[Record], int]:
         """The records, and how many polygons gave no crop."""
         record = _read(source, index, number)
+        if self._replaced and record.file and Path(record.file).resolve().is_relative_to(self._replaced):
+            raise ConfigError(f"{self._replaced} holds the source's images. Choose another place.")
         records, skipped = self._cropped(record) if self._crops else ([record], 0)
         copies = [self._augmented(own, copy, number) for own in records for copy in range(1, self._copies + 1)]
         return records + copies, skipped

@@ -14,7 +14,7 @@ from ppdata.imaug.charset import DEFAULT_ENTRIES, Charset, LabelSplit, read_dict
 from ppdata.imaug.deferred import Histogram
 from ppdata.imaug.encoder import Encoder, decode_rows, too_long
 from ppdata.imaug.vocabulary import IGNORED, Layout, Vocabulary
-from ppdata.log import warn_once
+from ppdata.log import current_logger
 from ppdata.options import options
 from ppdata.registry import register_operator
 
@@ -47,7 +47,7 @@ class LabelEncoder(Encoder):
             fix += " Spaces after a character count as part of its entry." * unreachable[0].endswith(" ")
             if len(unreachable) == sum(bool(entry.strip()) for entry in entries):
                 raise DataError(f"{problem}, which is all of them, {fix}")
-            warn_once(f"{problem} of several characters, {fix}")
+            current_logger().warning(f"{problem} of several characters, {fix}")
         self._use(charset, self.max_text_length, getattr(self, "ignore_index", 0))
         self._capacity = self.vocabulary.capacity
 

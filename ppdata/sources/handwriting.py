@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, DataError
-from ppdata.log import warn_once
+from ppdata.log import current_logger
 from ppdata.sources.images import ImageStore
 from ppdata.sources.lines import MAX_HEADER_LINES, Lines
 from ppdata.textfile import utf8_chunks
@@ -71,7 +71,7 @@ class HandwritingList(Lines):
                 self._has_spaces = f"{self._delimiter} " in line
                 self._width = max(at for at, name in enumerate(names) if name) + 1
                 for title in range(index):
-                    warn_once(f"{self.locate(title)}: skipped the title {lines[title]!r:.200}")
+                    current_logger().warning(f"{self.locate(title)}: skipped the title {lines[title]!r:.200}")
                 return index
         raise DataError(
             f"{self.locate(0)}: expected a header with the columns {' and '.join(columns)}, separated by "

@@ -9,7 +9,7 @@ import numpy as np
 
 from ppdata.errors import DataError
 from ppdata.limits import MAX_LINE_BYTES
-from ppdata.log import warn_once
+from ppdata.log import current_logger
 from ppdata.sources.base import Source
 from ppdata.sources.text_store import TextCopy, TextInPlace
 
@@ -84,7 +84,7 @@ class Lines(Source):
         lines = self.first_lines(MAX_HEADER_LINES + 1)
         count = next((index for index, line in enumerate(lines) if is_sample(line)), 0)
         for index in range(count):
-            warn_once(f"{self.locate(index)}: skipped the header {lines[index]!r:.200}")
+            current_logger().warning(f"{self.locate(index)}: skipped the header {lines[index]!r:.200}")
         self.skip(count)
 
     def _whole_lines(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
