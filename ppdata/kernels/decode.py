@@ -125,8 +125,8 @@ def _is_turned(picture: Image.Image) -> bool:
 
 def _decode_any(content: bytes, mode: str, orient: bool) -> np.ndarray:
     with _opened(content) as picture:
-        # OpenCV drops transparency, and fills the rest of a cut-off JPEG with grey.
-        if not picture.has_transparency_data and not content.startswith(_JPEG_SIGNATURE):
+        # OpenCV drops transparency, fills the rest of a cut-off JPEG with grey, and in some builds lacks other formats.
+        if not picture.has_transparency_data and picture.format in ("PNG", "BMP", "TIFF", "WEBP", "PPM"):
             if (image := _decode_by_opencv(content, mode, orient)) is None:
                 raise OSError(f"the {picture.format} data is damaged, cut off or of a kind that OpenCV lacks")
             return image
