@@ -52,7 +52,8 @@ def _soak(config: dict[str, Any], minutes: int) -> None:
                 for _ in loader:
                     pass
             family = [psutil.Process(), *map(psutil.Process, loader.worker_pids)]
-            memory = sum(process.memory_full_info().uss for process in family) / 1e6
+            # Not what is mapped from files, which varies with the other processes that use the same libraries.
+            memory = sum(info.rss - info.shared for info in map(psutil.Process.memory_info, family)) / 1e6
             descriptors = sum(process.num_fds() for process in family)
             print(
                 f"{minute} min: {loader.stats.delivered:,} samples, {memory:.1f} MB, {descriptors} descriptors",

@@ -6,9 +6,12 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
+import psutil
 import pytest
 
 from ppdata import DataError, SimpleDataSet, WorkerError, build_dataloader, cores
+from ppdata.loader.tensors import wrap
 from ppdata.sources import images, text_store
 from tests.helpers import AUGMENTED, augmented_config, config_for, digests, keep, labels_of, own_session, read_until
 
@@ -143,3 +146,15 @@ def test_auto_workers(words, tmp_path, monkeypatch, files, ranks, workers):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(12))
     monkeypatch.setenv("PADDLE_LOCAL_SIZE", ranks or "")
     assert build_dataloader(config_for(words.section(), num_workers="auto"), "Train").num_workers == workers
+
+
+def test_making_tensors_leaks_nothing():
+    def memory_after(count):
+        for _ in range(count):
+            wrap(np.zeros(3))
+        return psutil.Process().memory_info().rss
+
+    first, second = wrap(np.arange(3)), wrap(np.ones((2, 2), bool))
+    before = memory_after(100_000)
+    assert memory_after(300_000) - before < 3_000_000
+    assert (first.tolist(), second.tolist()) == ([0, 1, 2], [[True, True]] * 2)

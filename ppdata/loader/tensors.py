@@ -12,6 +12,7 @@ from ppdata.errors import ConfigError, DataError
 # Paddle reads uint16 as bfloat16, and has no wider unsigned types.
 _WIDER = {np.dtype(np.uint16): np.int32, np.dtype(np.uint32): np.int64, np.dtype(np.uint64): np.int64}
 _CPU = paddle.CPUPlace()
+_BLANK = paddle.Tensor(value=np.zeros(1, np.float32), place=_CPU)
 
 
 def map_leaves(function: Callable[[Any], Any], kind: Any, batch: Any) -> Any:
@@ -32,7 +33,10 @@ def wrap(array: np.ndarray) -> Any:
         raise DataError(f"Paddle has no integer type that holds {array.max()}.")
     if not (array.flags.carray and array.dtype.isnative) or array.dtype in _WIDER:
         array = np.require(array, _WIDER.get(array.dtype, array.dtype.newbyteorder("=")), ["C", "W", "A"])
-    return paddle.Tensor(value=array, place=_CPU, zero_copy=True)
+    # Paddle 3.3's constructor leaks about 100 bytes a call, which over a week is gigabytes. A copy leaks nothing.
+    tensor = _BLANK._copy_to(_CPU, True)
+    tensor.get_tensor().set(array, _CPU, True)
+    return tensor
 
 
 def place_of(device: Any) -> Any:
