@@ -3,11 +3,12 @@ from io import BytesIO
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 from ppdata import BadSample
+from ppdata.imaug.deferred import Normalized
 from ppdata.kernels.decode import decode_image
 from ppdata.kernels.normalize import normalize_into
 from ppdata.kernels.resample import pillow_resize, pillow_thumbnail
@@ -100,6 +101,24 @@ def test_normalising_writes_its_row_and_nothing_else(height, width, padding, off
     memory = np.full(expected.size + 32, 7, np.float32)
     normalize_into(image, levels, -2, memory[offset : offset + expected.size].reshape(expected.shape))
     assert np.array_equal(memory, np.pad(expected.ravel(), (offset, 32 - offset), constant_values=7))
+
+
+@settings(max_examples=400)
+@given(st.tuples(*[st.integers(1, 300)] * 4), st.integers(0, 40), st.integers(0, 16), st.sampled_from([1, 3]))
+@example((96, 640, 48, 320), 0, 0, 3)  # OpenCV halves by another route
+@example((720, 1280, 736, 1312), 0, 0, 3)
+@example((1, 3, 5, 16), 0, 0, 3)
+def test_a_deferred_resize_has_opencvs_very_pixels_and_writes_nothing_else(sizes, padding, offset, channels):
+    image, (height, width) = noise(*sizes[:2])[..., :channels], sizes[2:]
+    levels = np.array([[0.5, 2, 3][:channels], [1, -1, 4][:channels]], np.float32)
+    resized = cv2.resize(image, (width, height)).reshape(height, width, channels)
+    margins = [(0, 0), (0, padding % 7), (0, padding)]
+    expected = np.pad((resized * levels[0] + levels[1]).transpose(2, 0, 1), margins, constant_values=-2)
+    memory = np.full(expected.size + 32, 7, np.float32)
+    deferred = Normalized(image, levels, expected.shape[1:], -2, extent=(height, width))
+    deferred.write(memory[offset : offset + expected.size].reshape(expected.shape))
+    assert np.array_equal(memory, np.pad(expected.ravel(), (offset, 32 - offset), constant_values=7))
+    assert np.array_equal(deferred.image, resized)
 
 
 @given(st.tuples(*[st.integers(1, 300)] * 4), st.sampled_from(Image.Resampling), st.booleans())

@@ -7,9 +7,13 @@ ppdata never sees one.
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ppdata.kernels.normalize import normalize_into
+from ppdata.kernels.resize import can_resize, resize_into
+
+_MAX_SOURCE_RATIO = 8  # of pixels; so the images that wait for a batch take at most twice its memory
 
 
 class Deferred:
@@ -36,9 +40,12 @@ class Deferred:
 
 
 class Normalized(Deferred):
-    """An HWC image times `levels[0]` plus `levels[1]`, padded below and on the right to `size` with `fill`."""
+    """An HWC image times `levels[0]` plus `levels[1]`, padded below and on the right to `size` with `fill`.
 
-    __slots__ = ("channels_first", "fill", "image", "levels", "size")
+    With `extent`, the image is first resized to that height and width, linearly.
+    """
+
+    __slots__ = ("_extent", "_source", "channels_first", "fill", "levels", "size")
     dtype = np.dtype(np.float32)
 
     def __init__(
@@ -48,34 +55,58 @@ class Normalized(Deferred):
         size: tuple[int, ...] | None = None,
         fill: float = 0,
         channels_first: bool = True,
+        extent: tuple[int, ...] | None = None,
     ) -> None:
-        self.image: np.ndarray = np.ascontiguousarray(image, None if image.dtype.char == "B" else np.float32)
         self.levels, self.fill, self.channels_first = levels, fill, channels_first
         height, width, channels = image.shape
-        self.size = height, width = size or (height, width)
-        self.shape = (channels, height, width) if channels_first else (height, width, channels)
+        self._extent = extent = extent or (height, width)
+        self.size = out_height, out_width = size or extent
+        self.shape = (channels, out_height, out_width) if channels_first else (out_height, out_width, channels)
+        is_too_large_to_hold = height * width > _MAX_SOURCE_RATIO * out_height * out_width
+        if is_too_large_to_hold or not can_resize(image, out_width):
+            image = _resized(image, extent)
+        self._source: np.ndarray = np.ascontiguousarray(image, None if image.dtype.char == "B" else np.float32)
+
+    @property
+    def image(self) -> np.ndarray:
+        """Resized, but neither normalised nor padded."""
+        return _resized(self._source, self._extent)
 
     @property
     def is_plain_hwc(self) -> bool:
         """Whether a later operator can take over its image and levels."""
-        return not self.channels_first and self.size == self.image.shape[:2]
+        return not self.channels_first and self.size == self._extent
 
     def transposed(self) -> "Normalized":
         """From HWC to CHW."""
-        return Normalized(self.image, self.levels, self.size, self.fill)
+        return Normalized(self._source, self.levels, self.size, self.fill, True, self._extent)
+
+    def padded(self, size: tuple[int, ...]) -> "Normalized":
+        """With zeros, where `is_plain_hwc`."""
+        return Normalized(self._source, self.levels, size, 0, False, self._extent)
 
     def write(self, out: np.ndarray) -> None:
         if self.channels_first:
-            normalize_into(self.image, self.levels, self.fill, out)
+            self._write(out, self.fill)
         else:
             out[...] = self.transposed().compute().transpose(1, 2, 0)
 
     def write_padded(self, out: np.ndarray, value: float) -> bool:
-        has_one_padding = value == self.fill or self.size == self.image.shape[:2]
+        has_one_padding = value == self.fill or self.size == self._extent
         if has_one_padding and self.channels_first and (len(out), out.dtype) == (self.shape[0], self.dtype):
-            normalize_into(self.image, self.levels, value, out)
+            self._write(out, value)
             return True
         return super().write_padded(out, value)
+
+    def _write(self, out: np.ndarray, fill: float) -> None:
+        if self._source.shape[:2] == self._extent:
+            normalize_into(self._source, self.levels, float(fill), out)
+        else:
+            resize_into(self._source, self._extent[0], self._extent[1], self.levels, float(fill), out)
+
+
+def _resized(image: np.ndarray, extent: tuple[int, ...]) -> np.ndarray:
+    return image if image.shape[:2] == extent else cv2.resize(image, extent[::-1]).reshape(*extent, -1)
 
 
 class Stacked(Deferred):

@@ -11,6 +11,7 @@ from ppdata.context import Context, Sample
 from ppdata.errors import ConfigError
 from ppdata.imaug.base import DECODED, Operator, image_of
 from ppdata.imaug.deferred import Normalized
+from ppdata.imaug.warped import Warped
 from ppdata.options import OneOrMore, options
 from ppdata.registry import register_operator
 
@@ -66,7 +67,8 @@ class NormalizeImage(Operator):
             levels[1] += self._levels[1]
             data["image"] = Normalized(image.image, levels, channels_first=False)
             return data
-        image = image_of(data)
+        source = image.source_if_only_resized() if isinstance(image, Warped) and not channels_first else None
+        image, extent = (image_of(data), None) if source is None else (source, image.shape[:2])
         if image.ndim == 2:
             image = image[None] if channels_first else image[..., None]
         if image.ndim != 3 or image.shape[0 if channels_first else 2] != self._levels.shape[1]:
@@ -76,7 +78,7 @@ class NormalizeImage(Operator):
             )
         if channels_first:
             image = image.transpose(1, 2, 0)
-        data["image"] = Normalized(image, self._levels, channels_first=channels_first)
+        data["image"] = Normalized(image, self._levels, channels_first=channels_first, extent=extent)
         return data
 
 

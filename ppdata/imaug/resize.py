@@ -47,11 +47,12 @@ def fit_line(
             f"A text line must be HxWx3 or HxW to be resized, but has shape {image.shape}. "
             "Resize it once, before ToCHWImage, and leave DecodeImage's channel_first off."
         )
-    if found[1] != used_width or found[0] != height:
+    if found_channels != channels or interpolation != cv2.INTER_LINEAR:
         image = cv2.resize(image, (used_width, height), interpolation=interpolation)
     if found_channels != channels:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR)
-    return Normalized(image[..., None] if channels == 1 else image, levels[channels], (height, width), fill)
+    image = image[..., None] if image.ndim == 2 else image
+    return Normalized(image, levels[channels], (height, width), fill, True, (height, used_width))
 
 
 def _natural_width(image: np.ndarray, height: int) -> int:

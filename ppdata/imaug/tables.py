@@ -15,6 +15,7 @@ from ppdata.imaug.deferred import Normalized
 from ppdata.imaug.encoder import Encoder, too_long
 from ppdata.imaug.output import levels_for
 from ppdata.imaug.vocabulary import Layout
+from ppdata.imaug.warped import Warped
 from ppdata.options import options
 from ppdata.paths import ConfigPath
 from ppdata.registry import register_operator
@@ -141,7 +142,7 @@ class ResizeTableImage(Operator):
         ratio = self.max_len / max(height, width)
         if self.resize_bboxes and not self.infer_mode:
             data["bboxes"] = data["bboxes"] * ratio
-        data["image"] = cv2.resize(image, (max(1, int(width * ratio)), max(1, int(height * ratio))))
+        data["image"] = Warped(image).resized(max(1, int(width * ratio)), max(1, int(height * ratio)))
         data.update(src_img=image, shape=np.array([height, width, ratio, ratio]), max_len=self.max_len)
         return data
 
@@ -163,7 +164,7 @@ class PaddingTableImage(Operator):
                 f"PaddingTableImage: size is {self.size}, but the image is {image.shape}. Resize it first."
             )
         if isinstance(image, Normalized) and image.is_plain_hwc:
-            data["image"] = Normalized(image.image, image.levels, self.size, channels_first=False)
+            data["image"] = image.padded(self.size)
         else:
             padded = cv2.copyMakeBorder(image_of(data), 0, below, 0, right, cv2.BORDER_CONSTANT)
             data["image"] = Normalized(padded, _UNCHANGED, channels_first=False)

@@ -134,6 +134,10 @@ class Warped(Deferred):
         result._layers += ((layer, self._matrix),)
         return result
 
+    def source_if_only_resized(self) -> np.ndarray | None:
+        is_plain = not self._layers and _is_resize(self._source, self._matrix, self.width, self.height)
+        return self._source if is_plain else None
+
     def compute(self) -> np.ndarray:
         return self._source if self._matrix is _IDENTITY and not self._layers else super().compute()
 
@@ -173,10 +177,14 @@ def _resizing(width: int, height: int, new_width: int, new_height: int) -> np.nd
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
+def _is_resize(source: np.ndarray, matrix: np.ndarray, width: int, height: int) -> bool:
+    return bool(np.abs(matrix - _resizing(source.shape[1], source.shape[0], width, height)).max() < 1e-9)
+
+
 def _resample(source: np.ndarray, matrix: np.ndarray, out: np.ndarray, border: Colour | None = None) -> None:
     size = out.shape[1], out.shape[0]
     edge: Any = {"borderMode": cv2.BORDER_REPLICATE} if border is None else {"borderValue": border}
-    if np.abs(matrix - _resizing(source.shape[1], source.shape[0], *size)).max() < 1e-9:
+    if _is_resize(source, matrix, *size):
         cv2.resize(source, size, out)  # a warp would differ from PaddleOCR's Eval by a grey level
     elif matrix[2].tolist() == [0, 0, 1]:
         cv2.warpAffine(source, matrix[:2], size, out, **edge)

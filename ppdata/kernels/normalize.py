@@ -30,7 +30,7 @@ def _stream_line(typing_context: Any, source: Any, target: Any, at: Any) -> Any:
 
 
 @intrinsic
-def _finish_streaming(typing_context: Any) -> Any:
+def finish_streaming(typing_context: Any) -> Any:
     """Streamed stores are not ordered with others until a fence."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -82,4 +82,4 @@ def normalize_into(image: np.ndarray, levels: np.ndarray, fill: float, out: np.n
                 else:
                     _scale_row(rows[y], channels, channel, gain, bias, block[y - top], width)
             _stream(block.reshape(-1), planes[channel, top * out_width : bottom * out_width])
-    _finish_streaming()
+    finish_streaming()
