@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, MutableSequence, Sequence
+from collections.abc import Callable, Iterable, MutableSequence, Sequence
 from copy import deepcopy
 from functools import partial
 from random import Random
@@ -15,10 +15,10 @@ from ppdata.context import Context, Sample
 from ppdata.datasets.base import Dataset
 from ppdata.errors import BadSample, DataError
 from ppdata.imaug.deferred import compute_all
-from ppdata.read_ahead import ReadAhead
+from ppdata.read_ahead import ReadAhead, Reading
 from ppdata.report import Failure, Report, commonest
 from ppdata.rng import derive_key, global_generators_preserved, seed_global_generators
-from ppdata.sampling.plan import Draw, Plan, Tickets
+from ppdata.sampling.plan import Plan, Tickets
 
 # With fewer, a batch's lines would be mostly made of each other.
 _MIN_PARTNERS_IN_BATCH = 4
@@ -46,15 +46,22 @@ class Pipeline:
         self.field_names = getattr(collate_fn, "gives", ()) or members[0].chain.field_names
         # The member and index in hand. A worker shares these cells, so that a sample that kills it can be named.
         self.in_hand: MutableSequence[int] = [NO_SAMPLE, 0]
+        self._started: dict[tuple[int, int], _Job] = {}
         self._has_user_code = callable(collate_fn) or any(member.has_user_code for member in members)
+
+    @property
+    def waits_on_storage(self) -> bool:
+        return any(read_ahead.is_slow for read_ahead in self.read_aheads)
+
+    def start_reading(self, positions: Iterable[tuple[int, int]]) -> None:
+        """For the epochs and steps that will run next."""
+        self._started = {position: self._started.get(position) or _Job(self, *position) for position in positions}
 
     def run(self, epoch: int, step: int, allocate: Allocate) -> tuple[Any, Report]:
         """The batch, as NumPy arrays, or None if all its samples are left out."""
-        draw = self.plan.draw(epoch, step)
-        job = _Job(self, draw, epoch if self.plan.order.training else 0)
+        job = self._started.pop((epoch, step), None) or _Job(self, epoch, step)
         with global_generators_preserved(self._has_user_code):
-            for tickets in draw.tickets:
-                job.load(tickets)
+            job.load()
             self.in_hand[0] = NO_SAMPLE
             job.report.excluded = self.excluded if step == self.plan.order.rank == 0 else ()
             job.report.delivered = len(job.samples)
@@ -81,68 +88,71 @@ class Pipeline:
 
 
 class _Job:
-    """One batch in the making."""
+    """One batch in the making. Slow reads start at once."""
 
-    def __init__(self, pipeline: Pipeline, draw: Draw, epoch: int) -> None:
+    def __init__(self, pipeline: Pipeline, epoch: int, step: int) -> None:
         self.pipeline = pipeline
-        self.draw = draw
-        self.epoch = epoch
+        self.draw = pipeline.plan.draw(epoch, step)
+        self.epoch = epoch if pipeline.plan.order.training else 0
         self.samples: list[Any] = []
         self.origins: list[tuple[int, int]] = []
-        self.report = Report(repeated=draw.repeated)
+        self.report = Report(repeated=self.draw.repeated)
+        self._parts = [self._start(tickets) for tickets in self.draw.tickets]
 
-    def load(self, tickets: Tickets) -> None:
+    def load(self) -> None:
+        for part in self._parts:
+            self._load(*part)
+
+    def _start(self, tickets: Tickets) -> tuple[Tickets, list[Context], Reading]:
+        dataset, in_hand = self.pipeline.members[tickets.member], self.pipeline.in_hand
+        contexts = [Context(key, self.epoch, self.draw.shape) for key in tickets.keys]
+        if dataset.sources[0].keys is None:  # a user's dataset may not be safe on threads
+            return tickets, contexts, Reading({})
+
+        def read(row: int) -> Any:
+            try:
+                return dataset.read(tickets.indices[row], contexts[row])
+            except Exception as error:  # raised in the sample's turn
+                return error
+
+        def take_in_hand(row: int) -> None:
+            in_hand[0], in_hand[1] = tickets.member, tickets.indices[row]
+
+        reading = self.pipeline.read_aheads[tickets.member].start(read, len(contexts), take_in_hand)
+        return tickets, contexts, reading
+
+    def _load(self, tickets: Tickets, contexts: list[Context], reading: Reading) -> None:
         member = tickets.member
         dataset = self.pipeline.members[member]
         in_hand = self.pipeline.in_hand
         in_hand[0] = member
         self.report.planned[member] = len(tickets.indices)
-        contexts = [Context(key, self.epoch, self.draw.shape) for key in tickets.keys]
-        records = self._read_ahead(dataset, tickets, contexts)
         begun: list[Any] = [None] * len(contexts)
         draw_partner = dataset.draw_partner
         if dataset.chain.wants_partners and tickets.is_uniform and len(contexts) >= _MIN_PARTNERS_IN_BATCH:
             for row, index in enumerate(tickets.indices):
                 in_hand[1] = index
                 try:
-                    begun[row] = dataset.begin(index, contexts[row], records.pop(row, None))
+                    begun[row] = dataset.begin(index, contexts[row], reading.take(row))
                 except BadSample as problem:
                     begun[row] = problem
             draw_partner = _Partners(dataset, tickets.indices, begun).draw
 
         for row, (index, context, data) in enumerate(zip(tickets.indices, contexts, begun, strict=True)):
+            in_hand[1] = index
             try:
                 if isinstance(data, BadSample):
                     raise data
-                self._add(member, index, context, draw_partner, data, records.pop(row, None))
+                self._add(member, index, context, draw_partner, data, reading.take(row))
             except BadSample as problem:
                 self.report.failures.append(dataset.failure(member, index, problem))
                 if self.pipeline.plan.order.training:
                     self._substitute(member, Random(derive_key("substitute", context.key or 0)), draw_partner)
 
-    def _read_ahead(self, dataset: Dataset, tickets: Tickets, contexts: list[Context]) -> dict[int, Any]:
-        reading: set[int] = set()
-
-        def read(row: int) -> Any:
-            index = self.pipeline.in_hand[1] = tickets.indices[row]
-            reading.add(index)
-            try:
-                return dataset.read(index, contexts[row])
-            except BadSample as problem:
-                return problem
-            finally:
-                reading.discard(index)
-                self.pipeline.in_hand[1] = next(iter(reading.copy()), index)  # in the end, one that is stuck
-
-        if dataset.sources[0].keys is None:  # a user's dataset may not be safe on threads
-            return {}
-        return self.pipeline.read_aheads[tickets.member].read_some(read, range(len(contexts)))
-
     def _add(
         self, member: int, index: int, context: Context, draw_partner: Any, data: Any = None, record: Any = None
     ) -> None:
         dataset = self.pipeline.members[member]
-        self.pipeline.in_hand[1] = index
         if dataset.chain.wants_partners:
             context.draw_partner = partial(draw_partner, index, self.epoch)
         try:
@@ -159,6 +169,7 @@ class _Job:
         failures = [self.report.failures[-1]]
         for attempt in range(_tries_for(self.pipeline.bad_ratios[member])):
             index = self.pipeline.plan.substitute(self.draw, self.epoch, member, rng, attempt)
+            self.pipeline.in_hand[1] = index
             try:
                 return self._add(member, index, Context(rng.getrandbits(62), self.epoch, self.draw.shape), draw_partner)
             except BadSample as problem:

@@ -112,6 +112,25 @@ def test_slow_storage_is_read_on_threads_with_the_same_batches(words, monkeypatc
         list(build_dataloader(augmented_config(words, num_workers=1, timeout=1), "Eval"))
 
 
+@pytest.mark.parametrize("batch_size", [1, 4])
+def test_workers_read_later_batches_ahead_with_the_same_results(words, monkeypatch, tmp_path, batch_size):
+    config = augmented_config(words, batch_size_per_card=batch_size)
+    expected, read_file, in_flight = digests(build_dataloader(config, "Train"), 4), images.read_file, []
+
+    def slowly(path):
+        in_flight.append(path)
+        if len(in_flight) > batch_size + 1:
+            (tmp_path / "overlapped").touch()
+        time.sleep(0.02)
+        in_flight.pop()
+        return read_file(path)
+
+    monkeypatch.setattr(images, "read_file", slowly)
+    config["Train"]["loader"]["num_workers"] = 2
+    assert digests(build_dataloader(config, "Train"), 4) == expected
+    assert (tmp_path / "overlapped").exists()
+
+
 def test_workers_share_a_cache_that_changes_no_batch(words, monkeypatch):
     expected = digests(build_dataloader(augmented_config(words), "Train"), 3)
     cached = [{"DecodeImage": {"img_mode": "BGR", "cache_mb": 1}}, *AUGMENTED[1:], keep("image", "label", "length")]

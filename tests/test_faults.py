@@ -85,6 +85,15 @@ def test_a_sample_that_kills_or_stalls_its_worker_is_named(words, how, message):
         list(build_dataloader(config_for(dataset, num_workers=2, timeout=1), "Eval"))
 
 
+def test_batches_that_travel_together_arrive_up_to_the_one_that_kills(words):
+    dataset = words.section(transforms=[{"Misbehave": {"how": "die"}}, keep("label")])
+    seen = []
+    with pytest.raises(WorkerError, match=r"labels\.txt:12"):
+        for (labels,) in build_dataloader(config_for(dataset, num_workers=1, batch_size_per_card=1), "Eval"):
+            seen += labels
+    assert seen == [f"w{number}" for number in range(11)]
+
+
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_bug_in_our_operator_raises_with_its_traceback(words, workers, monkeypatch):
     monkeypatch.setattr(RecAug, "apply", lambda *arguments: 1 / 0)

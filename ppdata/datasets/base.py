@@ -163,7 +163,7 @@ class Dataset(BaseDataSet):
             context.paddleocr_epoch = context.epoch
         if record is None:
             record = self.read(index, context)
-        elif isinstance(record, BadSample):
+        elif isinstance(record, Exception):
             raise record
         return self.finish(record, context, self.chain.head) if self.chain.head else record
 

@@ -20,7 +20,9 @@ _ADDRESS_SPACE = 32 << 30
 _SMALLEST_BLOCK = 1 << 15  # a smaller array is cheaper to pickle
 _WARM_BLOCKS = 32  # of each size, kept for reuse; the memory of others goes back to the system
 _HEADER = mmap.PAGESIZE
-_RELEASES_PER_MESSAGE = 256  # keeps a message far below the pipe's capacity, so that sending never blocks
+_RELEASES_PER_MESSAGE = 512  # keeps a message far below the pipe's capacity, so that sending never blocks
+
+NUMBER_IN_HAND = 2  # the cell for the batch, after the pipeline's two for the sample
 
 Block = tuple[int, int]  # offset, size
 
@@ -38,7 +40,7 @@ class Arena:
         finally:
             os.close(descriptor)
         self.memory.madvise(mmap.MADV_DONTDUMP)
-        self.in_hand = memoryview(self.memory)[:16].cast("q")
+        self.in_hand = memoryview(self.memory)[:24].cast("q")
         self._owner = os.getpid()
         self._held: set[Block] = set()
         self._released: deque[Block] = deque()

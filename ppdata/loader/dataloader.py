@@ -84,23 +84,23 @@ class DataLoader(paddle.io.DataLoader):
 
     def _batches(self, iteration: object, epoch: int, first_step: int) -> Iterator[Any]:
         audit = EpochAudit(self._ledger, is_whole=first_step == 0)
-        for step in range(first_step, len(self)):
+        steps = len(self)
+        for step in range(first_step, steps):
             if self._workers:
-                batch, report = self._workers.get((epoch, step))
+                batch, report = self._workers.get(epoch * steps + step)
             else:
                 batch, report = self._pipeline.run(epoch, step, np.empty)
             audit.record(report)
             # Before the last batch, not after it: PaddleOCR's trainer never asks for one more.
-            if step == len(self) - 1:
+            if step == steps - 1:
                 audit.finish(self._pipeline.plan.dropped)
-            tensors = [] if batch is None else [self._to_tensors(batch, epoch, step)]
+            tensors = [] if batch is None else [self._to_tensors(batch)]
             self._cursor.advance(iteration)
             del batch  # so that its memory is free as soon as the caller has done with it
             if tensors:
                 yield tensors.pop()
 
-    def _to_tensors(self, batch: Any, epoch: int, step: int) -> Any:
+    def _to_tensors(self, batch: Any) -> Any:
         if self._uploader is None:
             return map_leaves(wrap, np.ndarray, batch)
-        following = self._workers.peek(self._workers.after((epoch, step))) if self._workers else None
-        return self._uploader.upload(batch, following)
+        return self._uploader.upload(batch, self._workers.peek() if self._workers else None)

@@ -1,20 +1,28 @@
 """What runs in a worker."""
 
 import gc
+import time
+from collections import deque
+from collections.abc import Iterable
+from itertools import chain
 from multiprocessing.connection import Connection
+from typing import Any
 
 import cv2
 import numpy as np
 import paddle
 from threadpoolctl import threadpool_limits
 
-from ppdata.loader.arena import Allocator, Arena
+from ppdata.loader.arena import NUMBER_IN_HAND, Allocator, Arena
 from ppdata.pipeline import Pipeline
 from ppdata.processes import flush_streams, portable_error
 
 
 def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
-    """Answer each (epoch, step) with its batch and report, or with an exception."""
+    """Answer each run of batch numbers, which count on across epochs.
+
+    An answer has each one's batch and report, or its exception; the seconds that one took; and whether storage is slow.
+    """
     gc.freeze()  # collecting the parent's objects would copy their pages, and run their finalisers
     gc.set_threshold(20_000)  # a batch holds thousands of containers, and makes no cycles
     cv2.setNumThreads(0)  # 1 would wait for the parent's threads, which a fork does not copy
@@ -24,15 +32,35 @@ def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
     np.empty(31 << 20, np.uint8)
     pipeline.in_hand = arena.in_hand  # type: ignore[assignment]
     allocator = Allocator(arena.memory)
+    runs: deque[list[int]] = deque()
     try:
         while True:
-            (epoch, step), released = connection.recv()
-            allocator.release(released)
+            while not runs or (pipeline.waits_on_storage and connection.poll()):
+                numbers, released = connection.recv()
+                runs.append(numbers)
+                allocator.release(released)
+            # Time spent waiting for storage is a reason for longer runs, not shorter ones.
+            clock = time.process_time if pipeline.waits_on_storage else time.perf_counter
+            numbers, start, results = runs.popleft(), clock(), []
+            for at, number in enumerate(numbers):
+                arena.in_hand[NUMBER_IN_HAND] = number
+                results.append(_make(pipeline, number, chain(numbers[at:], *runs), allocator))
+            pace = (clock() - start) / len(numbers), pipeline.waits_on_storage
             try:
-                message = allocator.dumps(pipeline.run(epoch, step, allocator.allocate))
+                message = allocator.dumps((results, *pace))
             except Exception as error:
-                message = allocator.dumps(portable_error(error))
+                message = allocator.dumps(([portable_error(error)] * len(numbers), *pace))
             flush_streams()
             connection.send_bytes(message)
     except (EOFError, ConnectionError):
         return
+
+
+def _make(pipeline: Pipeline, number: int, queued: Iterable[int], allocator: Allocator) -> tuple[Any, Any]:
+    steps = pipeline.plan.steps
+    try:
+        if pipeline.waits_on_storage:
+            pipeline.start_reading(divmod(each, steps) for each in queued)
+        return pipeline.run(*divmod(number, steps), allocator.allocate)
+    except Exception as error:
+        return portable_error(error)

@@ -5,19 +5,20 @@ import pickle
 import select
 import time
 from collections import deque
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from ppdata.errors import WorkerError
-from ppdata.loader.arena import Arena
+from ppdata.loader.arena import NUMBER_IN_HAND, Arena
 from ppdata.loader.worker import serve
 from ppdata.pipeline import NO_SAMPLE, Pipeline
 from ppdata.processes import ProcessGroup
 
-Position = tuple[int, int]  # epoch, step
 _POLL_SECONDS = 0.5
+# A message costs as much as several words, so quick batches travel in runs.
+_RUN_SECONDS = 0.004
+_LONGEST_RUN = 16
 
 
 class _Worker:
@@ -25,58 +26,65 @@ class _Worker:
         self.arena = Arena(worker_count)
         self.arena.in_hand[0] = NO_SAMPLE
         self.pid, self.connection = group.fork(partial(serve, pipeline, self.arena))
-        self.queue: deque[Position] = deque()
+        self.runs: deque[list[int]] = deque()
         self._last_seen: object = None
         self._stalled_seconds = 0.0
 
-    def send(self, position: Position) -> None:
-        self.queue.append(position)
+    def send(self, numbers: list[int]) -> None:
+        self.runs.append(numbers)
         with suppress(ConnectionError):  # the next read finds that it has died
-            self.connection.send_bytes(pickle.dumps((position, self.arena.take_released())))
+            self.connection.send_bytes(pickle.dumps((numbers, self.arena.take_released())))
 
     def stalled_for(self, waited: float) -> float:
         """How long we have waited on the sample that it has in hand."""
-        seen = self.queue[0], self.arena.in_hand.tolist()
+        seen = self.arena.in_hand.tolist()
         self._stalled_seconds = self._stalled_seconds + waited if seen == self._last_seen else 0
         self._last_seen = seen
         return self._stalled_seconds
 
-    def answered(self) -> Position:
+    def answered(self) -> list[int]:
         self._last_seen = None
-        return self.queue.popleft()
+        return self.runs.popleft()
+
+    def number_in_hand(self) -> int | None:
+        number = self.arena.in_hand[NUMBER_IN_HAND]
+        return None if not self.runs else number if number in self.runs[0] else self.runs[0][0]
 
 
 class Workers:
-    """They start when first needed, and again after `close`."""
+    """They start when first needed, and again after `close`. A batch's number counts on across epochs."""
 
     def __init__(self, pipeline: Pipeline, count: int, prefetch: int, timeout: float, logger: logging.Logger) -> None:
         self._pipeline = pipeline
         self._count = count
-        self._ahead = count * prefetch
+        self._prefetch = prefetch
         self._timeout = timeout
         self._logger = logger
         self._group: ProcessGroup | None = None
         self._workers: list[_Worker] = []
-        self._results: dict[Position, tuple[Any, Any]] = {}
-        self._fatal_once: set[Position] = set()
+        self._results: dict[int, tuple[Any, Any]] = {}
+        self._fatal_once: set[int] = set()
+        self._next = self._unrequested = 0  # all numbers from the first to before the second are on their way
+        self._run_length, self._runs_ahead = 1, count * prefetch
 
     @property
     def pids(self) -> list[int]:
         return [worker.pid for worker in self._workers]
 
-    def get(self, position: Position) -> tuple[Any, Any]:
-        """A step's batch and report."""
-        window = [position]
-        for _ in range(self._ahead):
-            window.append(self.after(window[-1]))
+    def get(self, number: int) -> tuple[Any, Any]:
+        """A batch and its report."""
+        if number != self._next:
+            self._results, self._next, self._unrequested = {}, number, number
         try:
-            while position not in self._results:
-                self._request(window[:-1])
+            while number not in self._results:
+                self._request()
                 self._receive(_POLL_SECONDS)
-            batch, report = self._results.pop(position)
-            self._fatal_once.discard(position)
-            self._receive(0)
-            self._request(window[1:])
+            batch, report = self._results.pop(number)
+            self._fatal_once.discard(number)
+            self._next = number + 1
+            if self._has_room():
+                self._receive(0)
+                self._request()
         except BaseException:
             self.close()  # an interrupt may have cut a message in two
             raise
@@ -84,14 +92,10 @@ class Workers:
             raise batch from (WorkerError(f"In a worker:\n{report}") if report else None)
         return batch, report
 
-    def peek(self, position: Position) -> Any:
-        """A step's batch if it has arrived, or else None."""
-        batch, _ = self._results.get(position, (None, None))
+    def peek(self) -> Any:
+        """The next batch if it has arrived, or else None."""
+        batch, _ = self._results.get(self._next, (None, None))
         return None if isinstance(batch, Exception) else batch
-
-    def after(self, position: Position) -> Position:
-        epoch, step = position
-        return (epoch, step + 1) if step + 1 < self._pipeline.plan.steps else (epoch + 1, 0)
 
     def close(self) -> None:
         group, workers = self._group, self._workers
@@ -101,17 +105,22 @@ class Workers:
         for worker in workers:
             worker.arena.close()
 
-    def _request(self, positions: Sequence[Position]) -> None:
+    def _has_room(self) -> bool:
+        return self._unrequested + self._run_length <= self._next + self._runs_ahead * self._run_length
+
+    def _request(self) -> None:
         if self._group is None or self._group.is_stopped:
             self.close()
-            self._group = ProcessGroup()
+            self._group, self._unrequested = ProcessGroup(), self._next
             for _ in range(self._count):
                 self._workers.append(_Worker(self._group, self._pipeline, self._count))
-        self._results = {position: result for position, result in self._results.items() if position in positions}
-        requested = {position for worker in self._workers for position in worker.queue}
-        for position in positions:
-            if position not in requested and position not in self._results:
-                min(self._workers, key=lambda worker: len(worker.queue)).send(position)
+        self._unrequested = max(self._unrequested, self._next)
+        while self._has_room():
+            run = range(self._unrequested, self._unrequested + self._run_length)
+            self._unrequested = run.stop
+            requested = {number for worker in self._workers for own in worker.runs for number in own}
+            if numbers := [number for number in run if number not in requested and number not in self._results]:
+                min(self._workers, key=lambda worker: len(worker.runs)).send(numbers)
 
     def _receive(self, seconds: float) -> None:
         if self._group is None or self._group.is_stopped:
@@ -129,12 +138,19 @@ class Workers:
                 except (EOFError, OSError):
                     self._replace(worker)
                 else:
-                    self._results[worker.answered()] = worker.arena.loads(message)
-            elif worker.queue and self._timeout and worker.stalled_for(waited) > self._timeout:
+                    self._accept(worker.answered(), *worker.arena.loads(message))
+            elif worker.runs and self._timeout and worker.stalled_for(waited) > self._timeout:
                 raise WorkerError(
                     f"A worker has spent over {self._timeout:g} s on {self._in_hand(worker)}. "
                     "Check that sample and its storage, or raise the loader's `timeout`."
                 )
+
+    def _accept(self, numbers: list[int], results: list[Any], seconds: float, waits_on_storage: bool) -> None:
+        self._run_length = max(1, min(_LONGEST_RUN, int(_RUN_SECONDS / max(seconds, 1e-9))))
+        # With one more, a worker knows its next batch when it starts on this one, and can read for it meanwhile.
+        self._runs_ahead = self._count * (self._prefetch + waits_on_storage)
+        stop = max(self._unrequested, self._next + self._runs_ahead)
+        self._results.update(pair for pair in zip(numbers, results, strict=True) if self._next <= pair[0] < stop)
 
     def _replace(self, dead: _Worker) -> None:
         if self._group is None or self._group.is_stopped:
@@ -142,19 +158,20 @@ class Workers:
         # Forked first: until the dead one is reaped, it keeps the group's id alive.
         self._workers[self._workers.index(dead)] = _Worker(self._group, self._pipeline, self._count)
         fate = f"A worker {self._group.remove(dead.pid, dead.connection)}"
-        doing = self._in_hand(dead)
+        doing, number = self._in_hand(dead), dead.number_in_hand()
         dead.arena.close()
-        if dead.queue and dead.queue[0] in self._fatal_once:
-            self._fatal_once.discard(dead.queue[0])
+        self._unrequested = self._next
+        if number in self._fatal_once:
+            self._fatal_once.discard(number)
             error = WorkerError(
                 f"{fate} on {doing}, and so had the one before it. If memory ran out, lower the batch size or "
                 "num_workers. Otherwise remove that sample, or debug it with num_workers: 0."
             )
-            self._results[dead.queue[0]] = error, ""
+            self._results[number] = error, ""
         else:
-            self._fatal_once.update(list(dead.queue)[:1])
+            self._fatal_once.update([] if number is None else [number])
             self._logger.warning(f"{fate}. A new one takes over, with the same batches.")
 
     def _in_hand(self, worker: _Worker) -> str:
-        member, index = worker.arena.in_hand
+        member, index, _ = worker.arena.in_hand
         return "collating a batch" if member == NO_SAMPLE else self._pipeline.members[member].locate(index)
