@@ -47,13 +47,18 @@ def test_without_linuxs_calls_the_batches_are_the_same(words, monkeypatch, caplo
     assert "Workers need Linux" in caplog.text
 
 
+def descriptors_kept(pid):
+    """The fewest of many looks, since a worker that runs ahead has a file open while it reads it."""
+    return min(time.sleep(0.01) or psutil.Process(pid).num_fds() for _ in range(30))
+
+
 def test_dev_shm_is_not_used_and_descriptors_stay_flat(words):
     with build_dataloader(augmented_config(words, num_workers=2), "Train") as loader:
         counts = []
         for _ in range(2):
             digests(loader, 20)
-            counts.append([len(os.listdir(f"/proc/{pid}/fd")) for pid in (os.getpid(), *loader.worker_pids)])
-        assert counts[1][0] <= counts[0][0] and counts[1][1:] == counts[0][1:]
+            counts.append([descriptors_kept(pid) for pid in (os.getpid(), *loader.worker_pids)])
+        assert all(later <= earlier for earlier, later in zip(*counts, strict=True)), counts
         assert not re.search(r"/dev/shm/(?!sem\.)", Path(f"/proc/{loader.worker_pids[0]}/maps").read_text())
 
 
