@@ -1,5 +1,6 @@
 """A dictionary with special tokens. Encoders differ mainly in those, which a `Layout` lists."""
 
+import struct
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -39,7 +40,8 @@ class Vocabulary:
 
     def row(self, indices: list[int]) -> np.ndarray:
         row, tokens = self._padding.copy(), self.sequence(indices)
-        row[: len(tokens)] = tokens if len(indices) <= self.capacity else tokens[: len(row)]
+        tokens = tokens if len(indices) <= self.capacity else tokens[: len(row)]
+        struct.pack_into(f"{len(tokens)}q", row, 0, *tokens)  # quicker than NumPy's conversion of a short list
         return row
 
     def pieces(self, row: Iterable[int]) -> list[str]:

@@ -38,11 +38,7 @@ def decode_plain_png(content: bytes, mode: str) -> np.ndarray | None:
     except deflate.DeflateError:
         return None
     image = np.empty((height, width, 1 if mode == "L" else 3), np.uint8)
-    return (
-        image
-        if len(rows) == size and _reconstruct(np.frombuffer(rows, np.uint8), channels, mode == "BGR", image)
-        else None
-    )
+    return image if len(rows) == size and _reconstruct(rows, channels, mode == "BGR", image) else None
 
 
 @helper
@@ -118,10 +114,10 @@ def _store(row: np.ndarray, out: np.ndarray, width: int, step: int, first: int, 
         out[3 * x + 2] = row[step * x + third]
 
 
-@kernel((writes(uint8, 1), int64, boolean, writes(uint8, 3)))
-def _reconstruct(rows: np.ndarray, channels: int, bgr: bool, image: np.ndarray) -> bool:
+@kernel((typeof(bytearray()), int64, boolean, writes(uint8, 3)))
+def _reconstruct(inflated: bytearray, channels: int, bgr: bool, image: np.ndarray) -> bool:
     """Undo the row filters, in place, and fill `image`. False if a filter is unknown or a pixel is not opaque."""
-    height, width, _ = image.shape
+    rows, (height, width, _) = np.frombuffer(inflated, np.uint8), image.shape
     stride = width * channels + 1
     pixels = image.reshape(height, -1)
     above = np.zeros(stride - 1, np.uint8)

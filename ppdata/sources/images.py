@@ -92,7 +92,7 @@ def read_file(path: str) -> bytes:
     descriptor = os.open(path, _FLAGS)
     try:
         content = os.read(descriptor, _FIRST_READ)
-        if not (more := os.read(descriptor, _FIRST_READ)):
+        if not (more := os.read(descriptor, 1)):
             return content
         if (size := os.fstat(descriptor).st_size) > MAX_FILE_BYTES:
             raise too_large(path)
