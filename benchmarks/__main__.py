@@ -40,7 +40,7 @@ def main() -> None:
 
 
 def _print_speeds(case: Case, config: dict[str, Any], seconds: float, rounds: int) -> None:
-    loaders = ["ppdata", *case.peers]
+    loaders = ["ppdata", *case.peers, "floor"]
     runs = [
         {name: in_own_process("speed", name, config, case.mode, seconds) for name in loaders} for _ in range(rounds)
     ]

@@ -49,6 +49,29 @@ def _words_lmdb(corpus: Path, scratch: Path) -> dict[str, Any]:
     return {"data_dir": str(target)}
 
 
+def _words_with_sizes(corpus: Path, scratch: Path) -> dict[str, Any]:
+    folder, label_file = corpus / "rec_ic15_words", scratch / "sized.txt"
+    rows = [line.split("\t") for line in (folder / "rec_gt_test.txt").read_text("utf-8").splitlines()]
+    write_lines(label_file, ("{}\t{}\t{}\t{}".format(*row, *Image.open(folder / row[0]).size) for row in rows))
+    return repeated(label_file, label_file, _EPOCH_LINES) | {"data_dir": str(folder), "ds_width": True}
+
+
+def _words_and_large_dictionary(corpus: Path, scratch: Path) -> dict[str, Any]:
+    write_lines(scratch / "dictionary.txt", map(chr, [*range(33, 127), *range(0x4E00, 0x4E00 + 20_000 - 94)]))
+    return _words_lmdb(corpus, scratch)
+
+
+def _mix(corpus: Path, scratch: Path) -> dict[str, Any]:
+    files = {"name": "SimpleDataSet", "batch_ratio": 0.7, **_WORDS(corpus, scratch)}
+    return {"datasets": [files, {"name": "LMDBDataSet", "batch_ratio": 0.3, **_words_lmdb(corpus, scratch)}]}
+
+
+def _rendered_words(corpus: Path, scratch: Path) -> dict[str, Any]:
+    rng = Random(0)
+    write_lines(scratch / "corpus.txt", (invent_word(rng) for _ in range(20_000)))
+    return {"datasets": [{"name": "SynthTextDataSet", "batch_ratio": 1, "corpus": str(scratch / "corpus.txt")}]}
+
+
 def _scans(corpus: Path, scratch: Path) -> dict[str, Any]:
     """A4 pages at 300 dpi, as PNG, with 45 lines each."""
     rng, label_file = Random(0), scratch / "scans" / "labels.txt"
@@ -79,7 +102,8 @@ class Case(NamedTuple):
     def build(self, configs: Path, corpus: Path, scratch: Path, workers: int) -> dict[str, Any]:
         is_ours = "PaddleOCR" not in self.peers
         path = next((peers.ROOT / "configs" if is_ours else configs).rglob(f"{self.config}.y*ml"))
-        config = load_config(path, [f"{self.mode}.loader.num_workers={workers}", *self.overrides])
+        overrides = (override.replace("SCRATCH", str(scratch)) for override in self.overrides)
+        config = load_config(path, [f"{self.mode}.loader.num_workers={workers}", *overrides])
         if is_ours:
             config["Global"].update(character_dict_path=str(scratch / f"{self.config}.txt"), build_dict=True)
         else:
@@ -101,7 +125,14 @@ _WORDS = _label_file("rec_ic15_words", "rec_gt_test.txt")
 _LINES = _label_file("rec_taigi_poj", "rec_gt.txt")
 _STREETS = _label_file("det_ic15", "test_icdar2015_label.txt", _EPOCH_PAGES)
 _PHOTO_SIZE = "Train.dataset.transforms.1.ResizePhoto.size=[224, 224]"
-_PLAIN = ("Pillow", "decode only")
+_DICTIONARY = ("Global.character_dict_path=SCRATCH/dictionary.txt",)
+_COLLATE = "Train.loader.collate_fn="
+_BTTR = (
+    _COLLATE + "BTTRCollator",
+    "Train.dataset.transforms.3=BTTRLabelEncode",
+    "Train.dataset.transforms.4.KeepKeys.keep_keys=[name, image, label]",
+)
+_PLAIN = ("Pillow",)
 
 CASES = {
     "rec-train": Case("PP-OCRv6_small_rec", "Train", _WORDS),
@@ -126,4 +157,11 @@ CASES = {
     "rec-0-workers": Case("PP-OCRv6_small_rec", "Train", _WORDS, overrides=("Train.loader.num_workers=0",)),
     "rec-6-workers": Case("PP-OCRv6_small_rec", "Train", _WORDS, overrides=("Train.loader.num_workers=6",)),
     "det-scans-eval": Case("PP-OCRv6_small_det", "Eval", _scans),
+    "rec-by-width": Case("PP-OCRv6_small_rec", "Train", _words_with_sizes),
+    "large-dictionary": Case("rec_mv3_none_bilstm_ctc", "Train", _words_and_large_dictionary, overrides=_DICTIONARY),
+    # What has only the floor to compare with.
+    "mix": Case("rec_balanced", "Train", _mix, ()),
+    "synthetic": Case("rec_balanced", "Train", _rendered_words, ()),
+    "pad-collator": Case("handwriting_ctc", "Train", family_data.handwriting, (), (_COLLATE + "PadCollator",)),
+    "bttr-collator": Case("formula_zip", "Train", family_data.formulas, (), _BTTR),
 }

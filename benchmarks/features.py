@@ -1,4 +1,4 @@
-"""What has no peer: workers, slow storage, the cache, start-up, bare operators and the commands.
+"""Workers, slow storage, the cache, start-up, bare operators and the commands.
 
 python -m benchmarks.features --configs DIR --corpus DIR
 """
@@ -13,20 +13,20 @@ import tempfile
 import time
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from benchmarks.cases import CASES, repeated
 from benchmarks.measure import in_own_process
-from ppdata import create_operators, transform
 from ppdata.cores import usable_cores
 from ppdata.inspection.timing import time_loader
 from ppdata.sources import images
 
-_FIRST_BATCH = "import ppdata, sys; next(iter(ppdata.build_dataloader(ppdata.load_config(sys.argv[1]), 'Train')))"
+_PATHS = "data_dir", "label_file_list"
 
 
-def _seconds(*arguments: Any, **environment: str) -> float:
+def _seconds(*arguments: Any) -> float:
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, *map(str, arguments)], env=os.environ | environment, capture_output=True)
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True)
     assert done.returncode in (0, 1) and b"Traceback" not in done.stderr, done.stderr
     return time.perf_counter() - start
 
@@ -44,22 +44,22 @@ def _loaders(name: str, config: dict[str, Any], mode: str) -> None:
     print(f"  with cache_mb: {time_loader(cached, mode, 2, 3) / rates[2]:.2f}x")
 
 
-def _bare_transform(config: dict[str, Any], words: Path) -> None:
-    operators = create_operators(config["Eval"]["dataset"]["transforms"], config["Global"])
-    contents, start = [path.read_bytes() for path in words.rglob("*.png")] * 10, time.perf_counter()
-    for content in contents:
-        transform({"image": content, "label": "word"}, operators)
-    print(f"bare transform, rec-eval's chain: {len(contents) / (time.perf_counter() - start):,.0f} samples/s")
+def _beside_paddleocr(config: dict[str, Any], scratch: Path) -> None:
+    """`config` has epochs of about 15 batches."""
+    for name in ("ppdata", "PaddleOCR"):
+        with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(scratch / "compiled")):
+            cold, warm = (in_own_process("launch", name, config, "Train", time.time()) for _ in range(2))
+        print(f"{name}, from starting Python to the first batch: {cold:.1f} s the first time, and then {warm:.1f} s")
+        print(f"  the longest wait across two epochs' ends: {in_own_process('wait', name, config, 'Train', 40):.3f} s")
+        bare = in_own_process("transform", name, config, "Eval", 3)["rate"]
+        print(f"  bare transform of the Eval chain: {bare:,.0f} samples/s", flush=True)
 
 
 def _commands(config: dict[str, Any], words: Path, scratch: Path, count: int = 120_000) -> None:
     config["Train"]["dataset"].update(repeated(words / "rec_gt_test.txt", labels := scratch / "many.txt", count))
     (path := scratch / "config.yml").write_text(json.dumps(config | {"Eval": None}))
-    empty = {"NUMBA_CACHE_DIR": str(scratch / "compiled")}
-    cold, warm = (_seconds("-c", _FIRST_BATCH, path, **empty) for _ in range(2))
-    print(
-        f"from starting Python to the first batch: {cold:.1f} s the first time, which compiles, and then {warm:.1f} s"
-    )
+    for command in (["preview", "-c", path, "--out", scratch / "preview.png"], ["profile", "-c", path]):
+        print(f"ppdata {command[0]}: {_seconds('-m', 'ppdata', *command):.1f} s")
     for command in (
         ["check", "-c", path],
         ["convert", labels, scratch / "lmdb", "--data-dir", words],
@@ -80,7 +80,9 @@ def main() -> None:
         for name in ("det6-train", "rec-eval", "rec-train"):
             config = CASES[name].build(arguments.configs, corpus, Path(scratch), 2)
             _loaders(name, config, CASES[name].mode)
-        _bare_transform(config, corpus / "rec_ic15_words")
+        config = CASES["rec-short-epochs"].build(arguments.configs, corpus, Path(scratch), 2)
+        config["Eval"]["dataset"].update({key: config["Train"]["dataset"][key] for key in _PATHS})
+        _beside_paddleocr(config, Path(scratch))
         _commands(config, corpus / "rec_ic15_words", Path(scratch))
 
 

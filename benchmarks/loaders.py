@@ -1,10 +1,11 @@
 """Each contender as an endless stream of batches. This also runs in the peers' environment, which has no ppdata."""
 
+import importlib
 import logging
-import multiprocessing
 import os
 from collections.abc import Callable, Iterator
-from itertools import cycle, islice
+from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 
@@ -12,8 +13,10 @@ def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any
     """Imports happen now, and all else when the first batch is asked for."""
     if loader_name == "DALI":
         return _dali_batches(config[mode])
-    if loader_name == "decode only":
-        return _decoded_only(config, mode)
+    if loader_name == "floor":
+        from benchmarks.floor import floor_batches
+
+        return floor_batches(config, mode)
     import paddle
 
     if loader_name == "Pillow":
@@ -36,27 +39,18 @@ def _endless(build: Callable[[], Any]) -> Iterator[Any]:
         yield from loader
 
 
-def _decoded_only(config: dict[str, Any], mode: str) -> Iterator[Any]:
-    """Workers that read each record and decode its image, in full, and do nothing else."""
-    from ppdata.assemble import assemble
-    from ppdata.context import Context
-    from ppdata.kernels.decode import decode_image
+def bare_samples(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any]:
+    """`transform` on files that are already in memory, as batches of one."""
+    module = importlib.import_module("ppdata" if loader_name == "ppdata" else "ppocr.data")
+    dataset = config[mode]["dataset"]
+    operators = module.create_operators(dataset["transforms"], config["Global"])
+    for content in cycle(Path(name).read_bytes() for name in _listed_files(dataset)[:2000]):
+        yield [[module.transform({"image": content, "label": "word"}, operators)]]
 
-    _, dataset, _, settings = assemble(config, mode)
-    (source,), colours = dataset.sources, getattr(dataset.ops[0], "img_mode", "RGB")
-    done = multiprocessing.SimpleQueue()
 
-    def work() -> None:
-        indices = cycle(range(len(source)))
-        while True:
-            done.put(
-                [decode_image(source.read(index, Context(0))["image"], colours).size for index in islice(indices, 64)]
-            )
-
-    for _ in range(settings.num_workers):
-        multiprocessing.get_context("fork").Process(target=work).start()
-    while True:
-        yield [done.get()]
+def _listed_files(dataset: dict[str, Any]) -> list[str]:
+    with open(dataset["label_file_list"][0], encoding="utf-8") as lines:
+        return [os.path.join(dataset["data_dir"], line.split("\t")[0]) for line in lines]
 
 
 def _dali_batches(section: dict[str, Any]) -> Iterator[Any]:
@@ -65,8 +59,7 @@ def _dali_batches(section: dict[str, Any]) -> Iterator[Any]:
 
     dataset, settings = section["dataset"], section["loader"]
     _, height, width = next(op["RecResizeImg"]["image_shape"] for op in dataset["transforms"] if "RecResizeImg" in op)
-    with open(dataset["label_file_list"][0], encoding="utf-8") as lines:
-        files = [os.path.join(dataset["data_dir"], line.split("\t")[0]) for line in lines]
+    files = _listed_files(dataset)
 
     @pipeline_def(batch_size=settings["batch_size_per_card"], num_threads=settings["num_workers"], device_id=None)
     def lines_of_text() -> Any:

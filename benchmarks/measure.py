@@ -16,11 +16,12 @@ import numpy as np
 import psutil
 
 from benchmarks import peers
-from benchmarks.loaders import batches
+from benchmarks.loaders import bare_samples, batches
 from benchmarks.statistics import describe
 
 _WARM_UP_SECONDS = 2
 _WARM_UP_BATCHES = 5  # more than two workers prefetch
+_MODEL_SECONDS = 0.3
 
 
 def in_own_process(task: str, loader: str, config: dict[str, Any], mode: str, amount: float) -> Any:
@@ -49,7 +50,7 @@ def in_own_process(task: str, loader: str, config: dict[str, Any], mode: str, am
 def _speed(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: float) -> dict[str, float]:
     for _ in range(_WARM_UP_BATCHES):
         next(stream)
-    _consume(stream, _WARM_UP_SECONDS)
+    _consume(stream, min(seconds, _WARM_UP_SECONDS))
     busy, start = time.process_time(), time.perf_counter()
     rate = _consume(stream, seconds)
     share = (time.process_time() - busy) / (time.perf_counter() - start)
@@ -63,6 +64,23 @@ def _start(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: fl
     seconds = time.perf_counter() - start
     _consume(stream, _WARM_UP_SECONDS)
     return {"seconds": seconds, "memory": _memory()}
+
+
+def _launch(stream: Iterator[Any], config: dict[str, Any], mode: str, launched: float) -> float:
+    """From `launched`, a `time.time()` of the parent's, to the first batch."""
+    next(stream)
+    return time.time() - launched
+
+
+def _longest_wait(stream: Iterator[Any], config: dict[str, Any], mode: str, steps: float) -> float:
+    """For any batch but the first, beside a model that is slower than the loader."""
+    waits = []
+    for _ in range(int(steps)):
+        start = time.perf_counter()
+        next(stream)
+        waits.append(time.perf_counter() - start)
+        time.sleep(_MODEL_SECONDS)
+    return max(waits[1:])
 
 
 def _memory() -> int:
@@ -86,10 +104,17 @@ def _statistics(stream: Iterator[Any], config: dict[str, Any], mode: str, count:
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
+_TASKS = {
+    "speed": _speed,
+    "transform": _speed,
+    "start": _start,
+    "launch": _launch,
+    "wait": _longest_wait,
+    "statistics": _statistics,
+}
+
 if __name__ == "__main__":
     task, loader, config, mode, amount, result = json.load(sys.stdin)
-    stream = batches(loader, config, mode)
-    Path(result).write_text(
-        json.dumps({"speed": _speed, "start": _start, "statistics": _statistics}[task](stream, config, mode, amount))
-    )
+    stream = (bare_samples if task == "transform" else batches)(loader, config, mode)
+    Path(result).write_text(json.dumps(_TASKS[task](stream, config, mode, amount)))
     os._exit(0)  # PaddleOCR's loader takes seconds to shut down

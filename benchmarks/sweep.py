@@ -1,4 +1,4 @@
-"""Every distinct chain among PaddleOCR's native configs, beside PaddleOCR, worst first.
+"""Every distinct chain among PaddleOCR's native configs, beside PaddleOCR and the floor.
 
 python -m benchmarks.sweep --configs DIR --corpus DIR [NAME ...]
 """
@@ -47,13 +47,15 @@ def main() -> None:
                     continue
                 seen.add(kind)
                 config[mode]["loader"]["num_workers"] = 2
-                ours, theirs = (
-                    in_own_process("speed", name, config, mode, arguments.seconds)["rate"]
-                    for name in ("ppdata", "PaddleOCR")
+                ours, theirs, floor = (
+                    in_own_process("speed", name, config, mode, arguments.seconds / (1 + (name == "floor")))["rate"]
+                    for name in ("ppdata", "PaddleOCR", "floor")
                 )
-                rows.append((ours / theirs, f"{path.stem:36} {mode:6}{ours:9,.0f}{theirs:9,.0f}{ours / theirs:7.1f}x"))
+                figures = f"{ours:9,.0f}{theirs:9,.0f}{floor:9,.0f}{ours / theirs:7.1f}x{ours / floor:6.0%}"
+                rows.append((ours / floor, f"{path.stem:36} {mode:6}{figures}"))
                 print(rows[-1][1], flush=True)
-    print("\nSamples a second for ppdata and PaddleOCR, worst first:", *(row for _, row in sorted(rows)), sep="\n")
+    print("\nSamples a second for ppdata, PaddleOCR and the floor; and ppdata against each. Farthest from it first:")
+    print(*(row for _, row in sorted(rows)), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,59 @@
+"""The least that any loader must do: read each record, decode its image in full, and write a batch's bytes once."""
+
+import multiprocessing
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, cycle
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ppdata.assemble import assemble
+from ppdata.context import Context
+from ppdata.errors import BadSample
+from ppdata.kernels.decode import decode_image
+from ppdata.kernels.normalize import normalize_into
+from ppdata.pipeline import Pipeline
+
+_ROW = 256  # floats
+_NO_IMAGE, _LEVELS = np.zeros((0, 0, 1), np.uint8), np.ones((2, 1), np.float32)
+_SAMPLES_IN_A_MESSAGE = 16
+
+
+def floor_batches(config: dict[str, Any], mode: str) -> Iterator[Any]:
+    cv2.setNumThreads(0)
+    _, _, pipeline, settings = assemble(config, mode)
+    made = [pipeline.run(0, step % pipeline.plan.steps, np.empty) for step in range(6)]
+    sample_bytes = sum(_bytes_in(batch) for batch, _ in made) // sum(report.delivered for _, report in made)
+    done, workers = multiprocessing.SimpleQueue(), max(1, settings.num_workers)
+    for number in range(workers):
+        arguments = pipeline, count(number, workers), sample_bytes, done
+        multiprocessing.get_context("fork").Process(target=_work, args=arguments).start()
+    while True:
+        yield [range(done.get())]
+
+
+def _bytes_in(field: Any) -> int:
+    if isinstance(field, dict | list | tuple):
+        return sum(map(_bytes_in, field.values() if isinstance(field, dict) else field))
+    return getattr(field, "nbytes", 0)
+
+
+def _work(pipeline: Pipeline, numbers: Iterator[int], sample_bytes: int, done: Any) -> None:
+    np.empty(31 << 20, np.uint8)  # as in a worker, so that glibc keeps its memory
+    places = cycle(np.zeros((8, 1, -(-sample_bytes // (4 * _ROW)), _ROW), np.float32))
+    unsent = 0
+    for number in numbers:
+        for tickets in pipeline.plan.draw(*divmod(number, pipeline.plan.steps)).tickets:
+            dataset = pipeline.members[tickets.member]
+            colours = getattr(dataset.ops[0], "img_mode", "RGB")
+            for index, key in zip(tickets.indices, tickets.keys, strict=True):
+                with suppress(BadSample):
+                    if isinstance(image := dataset.read(index, Context(key)).get("image"), bytes):
+                        decode_image(image, colours)
+                normalize_into(_NO_IMAGE, _LEVELS, 0.0, next(places))  # padding, which is the quickest write we have
+            unsent += len(tickets.indices)
+        if unsent >= _SAMPLES_IN_A_MESSAGE or sample_bytes > 1 << 20:
+            done.put(unsent)
+            unsent = 0
