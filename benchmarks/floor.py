@@ -25,13 +25,15 @@ def floor_batches(config: dict[str, Any], mode: str) -> Iterator[Any]:
     cv2.setNumThreads(0)
     _, _, pipeline, settings = assemble(config, mode)
     made = [pipeline.run(0, step % pipeline.plan.steps, np.empty) for step in range(6)]
-    sample_bytes = sum(_bytes_in(batch) for batch, _ in made) // sum(report.delivered for _, report in made)
+    samples = sum(report.delivered for _, report in made)
+    sample_bytes = sum(_bytes_in(batch) for batch, _ in made) // samples
+    rows_a_sample = sum(len(batch[0]) for batch, _ in made) // samples  # rates count rows, and RotNet makes four
     done, workers = multiprocessing.SimpleQueue(), max(1, settings.num_workers)
     for number in range(workers):
         arguments = pipeline, count(number, workers), sample_bytes, done
         multiprocessing.get_context("fork").Process(target=_work, args=arguments).start()
     while True:
-        yield [range(done.get())]
+        yield [range(done.get() * rows_a_sample)]
 
 
 def _bytes_in(field: Any) -> int:

@@ -40,11 +40,24 @@ def in_own_process(task: str, loader: str, config: dict[str, Any], mode: str, am
         try:
             child.communicate(job)
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+            _end_group(child.pid)
         if not result.exists():
             raise SystemExit(f"{loader} failed:\n{Path(log.name).read_text()[-4000:]}")
         return json.loads(result.read_text())
+
+
+def _end_group(leader: int) -> None:
+    """Killed, Paddle's workers leave their batches in /dev/shm, which a sweep would fill."""
+    members = []
+    for process in psutil.process_iter():
+        with suppress(ProcessLookupError):
+            members += [process] * (os.getpgid(process.pid) == leader)
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+    psutil.wait_procs(members, timeout=1)
+    for pid in (leader, *(member.pid for member in members)):
+        for path in Path("/dev/shm").glob(f"paddle_{pid}_*"):
+            path.unlink(missing_ok=True)
 
 
 def _speed(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: float) -> dict[str, float]:
