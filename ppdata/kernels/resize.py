@@ -34,6 +34,26 @@ def _in_all_lanes(builder: Any, value: Any, kind: Any) -> Any:
     return builder.shuffle_vector(builder.insert_element(kind(None), value, _I32.element(0)), kind(None), _I32(None))
 
 
+def _put(builder: Any, values: Any, target: Any) -> None:
+    """An aligned vector is streamed, as in `normalize_into`."""
+    place = _pointer(builder, target, _F32)
+    is_aligned = builder.icmp_unsigned("==", builder.and_(target, target.type(4 * _LANES - 1)), target.type(0))
+    with builder.if_else(is_aligned) as (aligned, unaligned):
+        with aligned:
+            store = builder.store(values, place, align=4 * _LANES)
+            store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+        with unaligned:
+            builder.store(values, place, align=1)
+
+
+@intrinsic
+def _pad(typing_context: Any, fill: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _put(builder, _in_all_lanes(builder, arguments[0], _F32), arguments[1])
+
+    return void(float32, int64), generate
+
+
 @intrinsic
 def _stretch(typing_context: Any, row: Any, taps: Any, channels: Any, target: Any, plane_bytes: Any) -> Any:
     """Interpolate one vector of pixels along a row, into a plane for each channel. Arrays come as addresses."""
@@ -69,7 +89,7 @@ def _blend(
 ) -> Any:
     """Interpolate `count` values between two rows, and write them and padding as one vector.
 
-    `scaling` is the gain, the bias and the padding. An aligned vector is streamed, as in `normalize_into`.
+    `scaling` is the gain, the bias and the padding.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -83,14 +103,7 @@ def _blend(
         levels = builder.sitofp(builder.zext(builder.lshr(total, _I16(2)), _I32), _F32)
         values = builder.fadd(builder.fmul(levels, gain, flags=["contract"]), bias, flags=["contract"])
         is_image = builder.icmp_signed("<", _I32(list(range(_LANES))), _in_all_lanes(builder, count, _I32))
-        values, place = builder.select(is_image, values, fill), _pointer(builder, target, _F32)
-        is_aligned = builder.icmp_unsigned("==", builder.and_(target, target.type(4 * _LANES - 1)), target.type(0))
-        with builder.if_else(is_aligned) as (aligned, unaligned):
-            with aligned:
-                store = builder.store(values, place, align=4 * _LANES)
-                store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
-            with unaligned:
-                builder.store(values, place, align=1)
+        _put(builder, builder.select(is_image, values, fill), target)
 
     return void(*[int64] * 5, scaling, int64), generate
 
@@ -144,12 +157,15 @@ def resize_into(image: np.ndarray, height: int, width: int, levels: np.ndarray, 
                 own_taps = _address(taps) + vector * taps.strides[0]
                 _stretch(source, own_taps, channels, target + 2 * _LANES * vector, plane_bytes)
         done, used = second, width if y < height else 0
+        blended = out_width if used > out_width - _LANES else -(-used // _LANES) * _LANES
         for channel in range(channels):
             plane = _address(stretched) + channel * plane_bytes
             above, below = plane + (first & 1) * row_bytes, plane + (second & 1) * row_bytes
             scaling = levels[0, channel], levels[1, channel], np.float32(fill)
             target = _address(out) + channel * out.strides[0] + y * out.strides[1]
-            for start in range(0, out_width, _LANES):
+            for start in range(0, blended, _LANES):
                 x = min(start, out_width - _LANES)  # the last vector may overlap the one before it
                 _blend(above + 2 * x, below + 2 * x, near, far, used - x, scaling, target + 4 * x)
+            for start in range(blended, out_width, _LANES):
+                _pad(np.float32(fill), target + 4 * min(start, out_width - _LANES))
     finish_streaming()
