@@ -15,6 +15,7 @@ _IHDR, _IDAT, _IEND, _TRNS, _EXIF, _ACTL = (
     int.from_bytes(kind, "big") for kind in b"IHDR IDAT IEND tRNS eXIf acTL".split()
 )
 _SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
+_VECTOR = 64  # pixels
 _NUMBER = struct.Struct(">I").unpack_from
 
 
@@ -119,7 +120,7 @@ def _reconstruct(inflated: bytearray, channels: int, bgr: bool, image: np.ndarra
     """Undo the row filters, in place, and fill `image`. False if a filter is unknown or a pixel is not opaque."""
     rows, (height, width, _) = np.frombuffer(inflated, np.uint8), image.shape
     stride = width * channels + 1
-    pixels = image.reshape(height, -1)
+    pixels = image.reshape(-1)
     above = np.zeros(stride - 1, np.uint8)
     for y in range(height):
         method, row = rows[y * stride], rows[y * stride + 1 : (y + 1) * stride]
@@ -135,20 +136,22 @@ def _reconstruct(inflated: bytearray, channels: int, bgr: bool, image: np.ndarra
             _unfilter(row, above, width, channels, _PAETH)
         elif method != 0:
             return False
+        # Running on into the next row, which is written later, spares a short row the loop's slow tail.
+        count = min(-(-width // _VECTOR) * _VECTOR, (height - y) * width)
+        source, out = rows[y * stride + 1 :], pixels[y * width * image.shape[2] :]
         if image.shape[2] == 1:
-            out = pixels[y]
-            for x in range(width):
-                out[x] = row[x]
+            for x in range(count):
+                out[x] = source[x]
         elif channels == 1:
-            _store(row, pixels[y], width, 1, 0, 0, 0)
+            _store(source, out, count, 1, 0, 0, 0)
         elif channels == 3 and bgr:
-            _store(row, pixels[y], width, 3, 2, 1, 0)
+            _store(source, out, count, 3, 2, 1, 0)
         elif channels == 3:
-            _store(row, pixels[y], width, 3, 0, 1, 2)
+            _store(source, out, count, 3, 0, 1, 2)
         else:
             for x in range(width):
                 if row[4 * x + 3] != 255:
                     return False
-            _store(row, pixels[y], width, 4, 2 if bgr else 0, 1, 0 if bgr else 2)
+            _store(source, out, count, 4, 2 if bgr else 0, 1, 0 if bgr else 2)
         above = row
     return True
