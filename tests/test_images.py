@@ -11,6 +11,7 @@ from ppdata import BadSample
 from ppdata.imaug.deferred import Normalized
 from ppdata.kernels.decode import decode_image
 from ppdata.kernels.normalize import normalize_into
+from ppdata.kernels.png import decode_plain_png
 from ppdata.kernels.resample import pillow_resize, pillow_thumbnail
 from ppdata.kernels.warp import warp_replicating
 from tests.helpers import AUGMENTED, noise, run_chain
@@ -35,6 +36,13 @@ def test_opaque_images_have_opencvs_pixels(kind, mode):
     assert np.array_equal(decode_image(content, "BGR"), by_opencv(content))
     assert np.array_equal(decode_image(content, "RGB"), by_opencv(content)[..., ::-1])
     assert np.array_equal(decode_image(content, "GRAY")[..., 1], by_opencv(content, cv2.IMREAD_GRAYSCALE))
+
+
+@given(st.integers(1, 12), st.integers(1, 200), st.sampled_from(["L", "RGB", "RGBA"]))
+def test_a_png_of_any_shape_has_opencvs_pixels(height, width, mode):
+    content = saved(Image.fromarray(noise(height, width)).convert(mode), "PNG")
+    assert np.array_equal(decode_plain_png(content, "BGR"), by_opencv(content))
+    assert np.array_equal(decode_plain_png(content, "RGB"), by_opencv(content)[..., ::-1])
 
 
 @pytest.mark.parametrize(("kind", "mode"), [("JPEG", "CMYK"), ("TIFF", "CMYK"), ("GIF", "P")])

@@ -41,7 +41,7 @@ class Vocabulary:
     def row(self, indices: list[int]) -> np.ndarray:
         row, tokens = self._padding.copy(), self.sequence(indices)
         tokens = tokens if len(indices) <= self.capacity else tokens[: len(row)]
-        struct.pack_into(f"{len(tokens)}q", row, 0, *tokens)  # quicker than NumPy's conversion of a short list
+        struct.pack_into(f"{len(tokens)}q", row.data, 0, *tokens)  # quicker than NumPy's conversion of a short list
         return row
 
     def pieces(self, row: Iterable[int]) -> list[str]:
