@@ -50,7 +50,8 @@ def pillow_thumbnail(image: np.ndarray, width: int, height: int) -> np.ndarray:
         height = max(1, min(_around(width / ratio), key=lambda side: side and abs(ratio - width / side)))
     across, down = int(old_width / width / 2) or 1, int(old_height / height / 2) or 1
     if across > 1 or down > 1:
-        image = np.asarray(Image.fromarray(image).reduce((across, down)))
+        reduced = _block_means(np.ascontiguousarray(np.atleast_3d(image)), across, down)
+        image = reduced.reshape(reduced.shape[: image.ndim])
     return pillow_resize(image, width, height, Image.Resampling.BICUBIC, (old_width / across, old_height / down))
 
 
@@ -102,4 +103,43 @@ def _resample(rows: np.ndarray, extent: float, count: int, kind: int) -> np.ndar
         line = out[at]
         for x in range(len(sums)):
             line[x] = min(np.int32(255), max(np.int32(0), np.int32(sums[x] >> np.int32(_BITS))))
+    return out
+
+
+@helper
+def _store_means(sums: np.ndarray, step: int, across: int, area: int, line: np.ndarray) -> None:
+    """Pillow divides by way of a 24-bit reciprocal, which shows in the pixels."""
+    reciprocal = np.uint32(np.float32(1 << 24) / np.float32(area))
+    for x in range(len(line) // step):
+        for channel in range(step):
+            total = np.uint32(area // 2)
+            for offset in range(across):
+                total = np.uint32(total + sums[np.uint64((x * across + offset) * step + channel)])
+            line[np.uint64(x * step + channel)] = np.uint32(total * reciprocal) >> np.uint32(24)
+
+
+@kernel((reads(uint8, 3), int64, int64))
+def _block_means(image: np.ndarray, across: int, down: int) -> np.ndarray:
+    """`Image.reduce`. The blocks at the right and bottom edges may be smaller."""
+    height, width, channels = image.shape
+    rows, (whole, rest) = image.reshape(height, -1), divmod(width, across)
+    out = np.empty((-(-height // down), whole + (rest > 0), channels), np.uint8)
+    sums = np.empty(width * channels, np.uint32)
+    for y in range(len(out)):
+        band, line = rows[y * down : (y + 1) * down], out[y].reshape(-1)
+        sums[:] = 0
+        for at in range(len(band)):
+            row = band[at]
+            for x in range(len(sums)):
+                sums[x] += np.uint32(row[x])
+        area, body = across * len(band), line[: whole * channels]
+        # Only constant steps are vectorised.
+        if channels == 1 and across == 2:
+            _store_means(sums, 1, 2, area, body)
+        elif channels == 1 and across == 3:
+            _store_means(sums, 1, 3, area, body)
+        else:
+            _store_means(sums, channels, across, area, body)
+        if rest:
+            _store_means(sums[whole * across * channels :], channels, rest, rest * len(band), line[len(body) :])
     return out
