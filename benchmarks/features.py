@@ -17,8 +17,8 @@ from unittest import mock
 
 from benchmarks.cases import CASES, repeated
 from benchmarks.measure import in_own_process
-from ppdata.cores import usable_cores
 from ppdata.inspection.timing import time_loader
+from ppdata.resources import usable_cores
 from ppdata.sources import images
 
 _PATHS = "data_dir", "label_file_list"
@@ -55,6 +55,14 @@ def _beside_paddleocr(config: dict[str, Any], scratch: Path) -> None:
         print(f"  bare transform of the Eval chain: {bare:,.0f} samples/s", flush=True)
 
 
+def _cold_lmdb(config: dict[str, Any], count: int = 55_000) -> None:
+    """Most of a first epoch, of an LMDB that is not in the system's file cache."""
+    for name in ("ppdata", "PaddleOCR"):
+        with Path(config["Train"]["dataset"]["data_dir"], "data.mdb").open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        print(f"{name}, from a cold LMDB: {in_own_process('first', name, config, 'Train', count):,.0f} samples/s")
+
+
 def _commands(config: dict[str, Any], words: Path, scratch: Path, count: int = 120_000) -> None:
     config["Train"]["dataset"].update(repeated(words / "rec_gt_test.txt", labels := scratch / "many.txt", count))
     (path := scratch / "config.yml").write_text(json.dumps(config | {"Eval": None}))
@@ -80,6 +88,7 @@ def main() -> None:
         for name in ("det6-train", "rec-eval", "rec-train"):
             config = CASES[name].build(arguments.configs, corpus, Path(scratch), 2)
             _loaders(name, config, CASES[name].mode)
+        _cold_lmdb(CASES["crnn-lmdb"].build(arguments.configs, corpus, Path(scratch), 2))
         config = CASES["rec-short-epochs"].build(arguments.configs, corpus, Path(scratch), 2)
         config["Eval"]["dataset"].update({key: config["Train"]["dataset"][key] for key in _PATHS})
         _beside_paddleocr(config, Path(scratch))

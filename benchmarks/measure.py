@@ -79,6 +79,14 @@ def _start(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: fl
     return {"seconds": seconds, "memory": _memory()}
 
 
+def _first_samples(stream: Iterator[Any], config: dict[str, Any], mode: str, count: float) -> float:
+    """The rate with no warm-up, from the call of the builder."""
+    samples, start = 0, time.perf_counter()
+    while samples < count:
+        samples += len(next(stream)[0])
+    return samples / (time.perf_counter() - start)
+
+
 def _launch(stream: Iterator[Any], config: dict[str, Any], mode: str, launched: float) -> float:
     """From `launched`, a `time.time()` of the parent's, to the first batch."""
     next(stream)
@@ -121,6 +129,7 @@ _TASKS = {
     "speed": _speed,
     "transform": _speed,
     "start": _start,
+    "first": _first_samples,
     "launch": _launch,
     "wait": _longest_wait,
     "statistics": _statistics,

@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from ppdata.collate.collators import COLLATORS, Collator
-from ppdata.cores import auto_workers
 from ppdata.datasets.base import BaseDataSet, Placement, mode_named
 from ppdata.datasets.create import create_dataset
 from ppdata.datasets.foreign import PaddleOCRDataset
@@ -17,6 +16,7 @@ from ppdata.forks import current_fork, reporting_origins
 from ppdata.options import Proportion, as_mapping, options, parse
 from ppdata.pipeline import Pipeline
 from ppdata.planning import Planner
+from ppdata.resources import auto_workers
 from ppdata.rng import seed_of
 from ppdata.sampling.plan import Order
 from ppdata.sampling.samplers import MultiScaleSampler, Sampler, create_sampler

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import cv2
 from tqdm import tqdm
 
-from ppdata.cores import usable_cores
 from ppdata.errors import WorkerError
 from ppdata.processes import ProcessGroup, portable_error
+from ppdata.resources import usable_cores
 
 T = TypeVar("T")
 _MAX_CHUNK = 256

@@ -10,12 +10,13 @@ import numpy as np
 import psutil
 import pytest
 
-from ppdata import DataError, SimpleDataSet, WorkerError, build_dataloader, cores
+from ppdata import DataError, LMDBDataSet, SimpleDataSet, WorkerError, build_dataloader, resources
 from ppdata.loader.tensors import wrap
 from ppdata.sources import images, text_store
 from tests.helpers import AUGMENTED, augmented_config, config_for, digests, keep, labels_of, own_session, read_until
 
 SPAWNED = """
+import gc
 import json, multiprocessing, sys
 
 def load(config):
@@ -165,11 +166,23 @@ def test_auto_workers(words, tmp_path, monkeypatch, files, ranks, workers):
     for name, text in {**files, "own": "0::/job/step"}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(cores, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(cores, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(12))
     monkeypatch.setenv("PADDLE_LOCAL_SIZE", ranks or "")
     assert build_dataloader(config_for(words.section(), num_workers="auto"), "Train").num_workers == workers
+
+
+@pytest.mark.parametrize("limit_file", ["memory.max", "memory/memory.limit_in_bytes"])
+@pytest.mark.parametrize(("room", "expected"), [(1, [False] * 3), (2, [True, True, False]), (3, [True] * 3)])
+def test_the_system_reads_ahead_only_in_lmdbs_that_fit(words, tmp_path, monkeypatch, limit_file, room, expected):
+    first, _, other = (words.to_lmdb(tmp_path / name) for name in ("a1", "a2", "b"))
+    (tmp_path / limit_file).parent.mkdir(exist_ok=True)
+    (tmp_path / limit_file).write_text(str(2 * room * (tmp_path / "b" / "data.mdb").stat().st_size))
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
+    monkeypatch.setattr("ppdata.sources.lmdb._open_environments", {})
+    datasets = LMDBDataSet(first | {"data_dir": [str(tmp_path / "a1"), str(tmp_path / "a2")]}), LMDBDataSet(other)
+    assert [source._environment.flags()["readahead"] for each in datasets for source in each.sources] == expected
 
 
 def test_making_tensors_leaks_nothing():

@@ -8,7 +8,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from ppdata.cli.arguments import add_config, config_of
-from ppdata.cores import usable_cores
+from ppdata.resources import usable_cores
 
 _NEARLY = 0.9  # of the best rate; fewer workers leave cores for the trainer
 

@@ -12,7 +12,7 @@ from ppdata.options import OneOrMore, options
 from ppdata.paths import ConfigPath
 from ppdata.registry import register_dataset
 from ppdata.sources.base import Source
-from ppdata.sources.lmdb import PairLMDB, RecognitionLMDB, find_environments
+from ppdata.sources.lmdb import PairLMDB, RecognitionLMDB, find_environments, fit_in_memory
 from ppdata.textfile import Encoding
 
 
@@ -39,7 +39,9 @@ class LMDBDataSet(ConfiguredDataset):
             if len(settings.ratio_list) != len(trees):
                 raise ConfigError(f"{placement.where}.ratio_list: expected one number for each entry of data_dir.")
             settings.ratio_list = [ratio for ratio, tree in zip(settings.ratio_list, trees, strict=True) for _ in tree]
-        return [self.layout(path, settings.encoding) for tree in trees for path in tree]
+        paths = [path for tree in trees for path in tree]
+        readahead = fit_in_memory(paths)
+        return [self.layout(path, settings.encoding, readahead) for path in paths]
 
 
 @register_dataset.add_builtin

@@ -3,7 +3,7 @@
 import os
 import re
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
@@ -15,6 +15,7 @@ from ppdata.context import Context, Note, Sample
 from ppdata.errors import BadSample, DataError
 from ppdata.kernels.decode import decode_image
 from ppdata.log import current_logger
+from ppdata.resources import usable_memory
 from ppdata.sources.base import Source
 from ppdata.sources.tree import walk
 
@@ -46,15 +47,32 @@ def find_environments(root: Path) -> list[Path]:
     return found
 
 
-def open_environment(path: Path) -> lmdb.Environment:
-    """Open an LMDB's folder or data file for reading. It takes no lock, so it works on read-only storage."""
-    data_file = path / _DATA_FILE if path.is_dir() else path
+def fit_in_memory(paths: Iterable[Path]) -> bool:
+    """Whether these LMDBs, with those that are open, can stay in the system's file cache."""
+    sizes = {}
+    for path in (*paths, *(Path(environment.path()) for environment in _open_environments.values())):
+        with suppress(OSError):  # opening it says what is wrong
+            status = _data_file(path).stat()
+            sizes[status.st_dev, status.st_ino] = status.st_size
+    return sum(sizes.values()) <= usable_memory() // 2
+
+
+def _data_file(path: Path) -> Path:
+    return path / _DATA_FILE if path.is_dir() else path
+
+
+def open_environment(path: Path, readahead: bool = False) -> lmdb.Environment:
+    """Open an LMDB's folder or data file for reading. It takes no lock, so it works on read-only storage.
+
+    With `readahead`, the system reads a page's neighbours too. That is waste unless they stay in memory until used.
+    """
+    data_file = _data_file(path)
     try:
         status = data_file.stat()
         identity = status.st_dev, status.st_ino
         environment = _open_environments.get(identity)
         if environment is None:
-            environment = lmdb.open(str(path), subdir=path.is_dir(), readonly=True, lock=False, readahead=False)
+            environment = lmdb.open(str(path), subdir=path.is_dir(), readonly=True, lock=False, readahead=readahead)
         needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
     except (lmdb.Error, OSError) as error:
         raise DataError(f"Cannot open the LMDB {path}: {error}") from None
@@ -68,11 +86,11 @@ def open_environment(path: Path) -> lmdb.Environment:
 class RecognitionLMDB(Source):
     _image_keys: Sequence[tuple[str, bytes]] = (("image", b"image-%09d"),)
 
-    def __init__(self, path: Path, encoding: str) -> None:
+    def __init__(self, path: Path, encoding: str, readahead: bool = False) -> None:
         self.name = str(path)
         self._encoding = encoding
-        self._environment = open_environment(path)
-        self._file = (path / _DATA_FILE if path.is_dir() else path).open("rb", buffering=0)
+        self._environment = open_environment(path, readahead)
+        self._file = _data_file(path).open("rb", buffering=0)
         weakref.finalize(self, self._file.close)
         self._size = os.fstat(self._file.fileno()).st_size
         if (version := self._get(VERSION_KEY)) not in (None, b"%d" % LMDB_VERSION):

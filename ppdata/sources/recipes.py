@@ -12,7 +12,7 @@ from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, DataError
 from ppdata.sources.images import ImageStore
 from ppdata.sources.lines import Lines
-from ppdata.sources.lmdb import open_environment
+from ppdata.sources.lmdb import fit_in_memory, open_environment
 from ppdata.sources.pickles import read_pickle, unpickle
 
 _PHOTOS_USED = 5
@@ -25,7 +25,8 @@ class Recipes(Lines):
     keys = ("image", "label", "img_path", "filename", "id", "ingrs", "intrs", "classes")
 
     def __init__(self, folder: Path, part: str, photos: Path, for_training: bool) -> None:
-        self._environment = open_environment(folder / f"{part}_lmdb")
+        records = folder / f"{part}_lmdb"
+        self._environment = open_environment(records, fit_in_memory([records]))
         self._photos = ImageStore(photos / part)
         self._for_training = for_training
         id_files = [folder / f"{part}_{kind}.pkl" for kind in ("ids", "keys")]
@@ -35,7 +36,7 @@ class Recipes(Lines):
             raise DataError(f"Expected a list of ids in {id_file}, and a dict by id in {name_file}.")
         names = {_text(key): _names_in(entry) for key, entry in details.items()}
         lines = (json.dumps([key, names.get(key)]).encode() for key in map(_text, ids))
-        super().__init__(str(folder / f"{part}_lmdb"), [b"\n".join(lines)])
+        super().__init__(str(records), [b"\n".join(lines)])
 
     def read(self, index: int, context: Context) -> Sample:
         key, _ = json.loads(self.line(index))
