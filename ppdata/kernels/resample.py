@@ -138,6 +138,8 @@ def _block_means(image: np.ndarray, across: int, down: int) -> np.ndarray:
             _store_means(sums, 1, 2, area, body)
         elif channels == 1 and across == 3:
             _store_means(sums, 1, 3, area, body)
+        elif channels == 3 and across == 2:
+            _store_means(sums, 3, 2, area, body)
         else:
             _store_means(sums, channels, across, area, body)
         if rest:
