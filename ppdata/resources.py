@@ -12,7 +12,8 @@ _MAX_AUTO_WORKERS = 16  # one trainer process takes no more batches than this ma
 
 def usable_cores() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, round(min([allowed, *_quotas()])))
+    limits = _limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+    return max(1, round(min([allowed, *(quota / period for quota, period in limits if quota > 0)])))
 
 
 def usable_memory() -> int:
@@ -29,12 +30,6 @@ def auto_workers() -> int:
     on_this_host = sum(other.rpartition(":")[0] == endpoint.rpartition(":")[0] for other in all_endpoints.split(","))
     ranks = int(os.environ.get("PADDLE_LOCAL_SIZE") or on_this_host or 1)
     return min(_MAX_AUTO_WORKERS, max(1, usable_cores() // ranks))
-
-
-def _quotas() -> list[float]:
-    """In cores."""
-    limits = _limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
-    return [quota / period for quota, period in limits if quota > 0]
 
 
 def _limits(controller: str, *file_groups: list[str]) -> list[list[int]]:

@@ -16,7 +16,6 @@ from ppdata.sources import images, text_store
 from tests.helpers import AUGMENTED, augmented_config, config_for, digests, keep, labels_of, own_session, read_until
 
 SPAWNED = """
-import gc
 import json, multiprocessing, sys
 
 def load(config):

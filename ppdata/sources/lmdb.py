@@ -61,7 +61,7 @@ def _data_file(path: Path) -> Path:
     return path / _DATA_FILE if path.is_dir() else path
 
 
-def open_environment(path: Path, readahead: bool = False) -> lmdb.Environment:
+def open_environment(path: Path, readahead: bool) -> lmdb.Environment:
     """Open an LMDB's folder or data file for reading. It takes no lock, so it works on read-only storage.
 
     With `readahead`, the system reads a page's neighbours too. That is waste unless they stay in memory until used.
@@ -86,7 +86,7 @@ def open_environment(path: Path, readahead: bool = False) -> lmdb.Environment:
 class RecognitionLMDB(Source):
     _image_keys: Sequence[tuple[str, bytes]] = (("image", b"image-%09d"),)
 
-    def __init__(self, path: Path, encoding: str, readahead: bool = False) -> None:
+    def __init__(self, path: Path, encoding: str, readahead: bool) -> None:
         self.name = str(path)
         self._encoding = encoding
         self._environment = open_environment(path, readahead)
