@@ -1,6 +1,5 @@
 """A job on all cores, with progress, for the commands."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -11,7 +10,7 @@ import cv2
 from tqdm import tqdm
 
 from ppdata.errors import WorkerError
-from ppdata.processes import ProcessGroup, portable_error
+from ppdata.processes import ProcessGroup, can_fork_workers, portable_error
 from ppdata.resources import usable_cores
 
 T = TypeVar("T")
@@ -20,7 +19,7 @@ _MAX_CHUNK = 256
 
 def in_parallel(function: Callable[[int], T], count: int, title: str) -> Iterator[T]:
     """`function` of each number below `count`, in order."""
-    workers = min(usable_cores(), count) if sys.platform == "linux" else 1
+    workers = min(usable_cores(), count) if can_fork_workers() else 1
     size = max(1, min(_MAX_CHUNK, count // (16 * workers or 1)))
     chunks = [range(start, min(count, start + size)) for start in range(0, count, size)]
     results = _from_workers(function, chunks, workers) if workers > 1 else map(function, range(count))

@@ -14,6 +14,10 @@ from ppdata.errors import PpdataError, WorkerError
 _live_groups: set["ProcessGroup"] = set()
 
 
+def can_fork_workers() -> bool:
+    return sys.platform == "linux" and hasattr(os, "fork")
+
+
 class ProcessGroup:
     """Forked children in a group of their own, so that neither Ctrl-C nor our own kill reaches the wrong process."""
 

@@ -179,9 +179,9 @@ def test_the_system_reads_ahead_only_in_lmdbs_that_fit(words, tmp_path, monkeypa
     (tmp_path / limit_file).parent.mkdir(exist_ok=True)
     (tmp_path / limit_file).write_text(str(2 * room * (tmp_path / "b" / "data.mdb").stat().st_size))
     monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
-    monkeypatch.setattr("ppdata.sources.lmdb._open_environments", {})
+    monkeypatch.setattr("ppdata.sources.lmdb_reader._open_readers", {})
     datasets = LMDBDataSet(first | {"data_dir": [str(tmp_path / "a1"), str(tmp_path / "a2")]}), LMDBDataSet(other)
-    assert [source._environment.flags()["readahead"] for each in datasets for source in each.sources] == expected
+    assert [source.reader.environment.flags()["readahead"] for each in datasets for source in each.sources] == expected
 
 
 def test_making_tensors_leaks_nothing():

@@ -12,7 +12,8 @@ from ppdata.options import OneOrMore, options
 from ppdata.paths import ConfigPath
 from ppdata.registry import register_dataset
 from ppdata.sources.base import Source
-from ppdata.sources.lmdb import PairLMDB, RecognitionLMDB, find_environments, fit_in_memory
+from ppdata.sources.lmdb import PairLMDB, RecognitionLMDB, find_environments
+from ppdata.sources.lmdb_reader import fit_in_memory
 from ppdata.textfile import Encoding
 
 

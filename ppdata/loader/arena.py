@@ -16,11 +16,13 @@ from typing import Any
 
 import numpy as np
 
+from ppdata.loader.shared_memory import create_shared_memory, give_back
+
 _ADDRESS_SPACE = 32 << 30
 _SMALLEST_BLOCK = 1 << 15  # a smaller array is cheaper to pickle
 _WARM_BLOCKS = 32  # of each size, kept for reuse; the memory of others goes back to the system
 _HEADER = mmap.PAGESIZE
-_RELEASES_PER_MESSAGE = 512  # keeps a message far below the pipe's capacity, so that sending never blocks
+_RELEASES_PER_MESSAGE = 256  # keeps a message far below the pipe's capacity, so that sending never blocks
 
 NUMBER_IN_HAND = 2  # the cell for the batch, after the pipeline's two for the sample
 
@@ -33,13 +35,7 @@ class Arena:
     def __init__(self, worker_count: int) -> None:
         limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE))
         size = min([_ADDRESS_SPACE, *(limit // (8 * worker_count) for limit in limits if limit > 0)])
-        descriptor = os.memfd_create("ppdata-batches")
-        try:
-            os.ftruncate(descriptor, size)
-            self.memory = mmap.mmap(descriptor, size)
-        finally:
-            os.close(descriptor)
-        self.memory.madvise(mmap.MADV_DONTDUMP)
+        self.memory = create_shared_memory(size)
         self.in_hand = memoryview(self.memory)[:24].cast("q")
         self._owner = os.getpid()
         self._held: set[Block] = set()
@@ -78,7 +74,7 @@ class Arena:
 
     def _discard(self, offset: int, size: int) -> None:
         if size and os.getpid() == self._owner:
-            self.memory.madvise(mmap.MADV_REMOVE, offset, size)
+            give_back(self.memory, offset, size)
 
 
 class _Unpickler(pickle.Unpickler):
@@ -122,7 +118,7 @@ class Allocator:
             if len(self._free[size]) < _WARM_BLOCKS:
                 self._free[size].append(offset)
             else:
-                self._memory.madvise(mmap.MADV_REMOVE, offset, size)
+                give_back(self._memory, offset, size)
                 self._free[size].appendleft(offset)
 
     def dumps(self, message: object) -> bytes:

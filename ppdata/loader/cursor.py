@@ -3,14 +3,14 @@
 import json
 import operator
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from ppdata.errors import ConfigError
 from ppdata.pipeline import Pipeline
 from ppdata.rng import derive_key
 
-STATE_VERSION = 1
+STATE_VERSION = 2
+_READABLE_VERSIONS = (1, 2)  # version 1 compares fewer of an LMDB's labels
 
 
 class Cursor:
@@ -23,6 +23,7 @@ class Cursor:
         self.epoch, self.step = _as_epoch(epoch), 0
         self._iteration: object | None = None  # the one that is moving the cursor
         self._selected = False
+        self._identities: dict[int, dict[str, Any]] = {}  # by state version
 
     def __len__(self) -> int:
         return self._plan.steps
@@ -61,14 +62,14 @@ class Cursor:
                 self.epoch, self.step, self._iteration = self.epoch + 1, 0, None
 
     def state_dict(self) -> dict[str, Any]:
-        return {"version": STATE_VERSION, "epoch": self.epoch, "step": self.step, **self._identity}
+        return {"version": STATE_VERSION, "epoch": self.epoch, "step": self.step, **self._identity(STATE_VERSION)}
 
     def set_state_dict(self, state: Mapping[str, Any]) -> None:
         if not isinstance(state, Mapping) or "version" not in state:
             raise ConfigError(f"Expected a loader's state_dict(), but got {state!r:.200}.")
-        if state["version"] != STATE_VERSION:
+        if state["version"] not in _READABLE_VERSIONS:
             raise ConfigError(f"This loader state has version {state['version']!r}. Upgrade ppdata to read it.")
-        for key, value in self._identity.items():
+        for key, value in self._identity(state["version"]).items():
             if state.get(key) != value:
                 raise ConfigError(
                     f"This loader state was saved with {_DIFFERENCES[key].format(state.get(key), value)}, so its "
@@ -78,15 +79,17 @@ class Cursor:
             raise ConfigError(f"This loader state has step {state.get('step')!r}, but an epoch has {len(self)}.")
         self.epoch, self.step, self._iteration = _as_epoch(state.get("epoch")), int(state["step"]), None
 
-    @cached_property
-    def _identity(self) -> dict[str, Any]:
-        sources = [source for member in self._pipeline.members for source in member.sources]
-        return {
-            "world_size": self._plan.order.world_size,
-            "seed": self._plan.order.seed,
-            "data": f"{derive_key(*(source.fingerprint() for source in sources)):x}",
-            "plan": f"{derive_key(json.dumps(self._plan.description())):x}",
-        }
+    def _identity(self, version: int) -> dict[str, Any]:
+        """What must be the same for a saved position to mean the same batch."""
+        if version not in self._identities:
+            sources = [source for member in self._pipeline.members for source in member.sources]
+            self._identities[version] = {
+                "world_size": self._plan.order.world_size,
+                "seed": self._plan.order.seed,
+                "data": f"{derive_key(*(source.fingerprint(version) for source in sources)):x}",
+                "plan": f"{derive_key(json.dumps(self._plan.description())):x}",
+            }
+        return self._identities[version]
 
 
 _DIFFERENCES = {

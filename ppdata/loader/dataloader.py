@@ -1,7 +1,6 @@
 """The `paddle.io.DataLoader` that users iterate."""
 
 import logging
-import os
 import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,6 +12,7 @@ from ppdata.assemble import Assembly
 from ppdata.loader.cursor import Cursor
 from ppdata.loader.ledger import EpochAudit, Ledger, Stats
 from ppdata.loader.tensors import Uploader, map_leaves, place_of, wrap
+from ppdata.processes import can_fork_workers
 
 
 def rank_and_world_size() -> tuple[int, int]:
@@ -35,7 +35,7 @@ class DataLoader(paddle.io.DataLoader):
         place = place_of(device)
         self._uploader = None if place is None else Uploader(place)
         self._workers = None
-        if self.num_workers and hasattr(os, "memfd_create"):
+        if self.num_workers and can_fork_workers():
             from ppdata.loader.workers import Workers
 
             self._workers = Workers(pipeline, self.num_workers, settings.prefetch, settings.timeout, logger)

@@ -46,8 +46,11 @@ class Source:
         """Where a person finds the record, as `file:line`."""
         return f"{self.name}:{index}"
 
-    def fingerprint(self) -> int:
-        """Differs for other data, but not for the same data in another place."""
+    def fingerprint(self, state_version: int) -> int:
+        """A number that differs for other data, but not for the same data in another place.
+
+        Saved positions hold it. So for each `state_version`, the way to compute it must never change.
+        """
         return len(self)
 
     def aspect_ratios(self) -> np.ndarray:

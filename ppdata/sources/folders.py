@@ -46,5 +46,5 @@ class SampleFolders(Source):
     def locate(self, index: int) -> str:
         return self._root + os.fsdecode(self._folders[index])
 
-    def fingerprint(self) -> int:
+    def fingerprint(self, state_version: int) -> int:
         return crc32(self._folders.tobytes())

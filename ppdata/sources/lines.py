@@ -71,7 +71,7 @@ class Lines(Source):
         index += len(self.header)
         return f"{self.name}:{index + 1 + np.searchsorted(self._blanks, index, 'right')}"
 
-    def fingerprint(self) -> int:
+    def fingerprint(self, state_version: int) -> int:
         return self._checksum
 
     def skip(self, count: int) -> None:

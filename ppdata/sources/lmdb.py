@@ -1,9 +1,7 @@
 """The LMDB layout of text recognition: `num-samples`, and `image-%09d` and `label-%09d` from 1."""
 
-import os
 import re
-import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
@@ -15,17 +13,18 @@ from ppdata.context import Context, Note, Sample
 from ppdata.errors import BadSample, DataError
 from ppdata.kernels.decode import decode_image
 from ppdata.log import current_logger
-from ppdata.resources import usable_memory
 from ppdata.sources.base import Source
+from ppdata.sources.lmdb_reader import DATA_FILE, open_lmdb
 from ppdata.sources.tree import walk
 
 VERSION_KEY, LMDB_VERSION = b"ppdata-version", 1  # of the LMDBs that we write
-_DATA_FILE = "data.mdb"
+_LABEL_KEY = b"label-%09d"
 _NOT_ALPHANUMERIC = re.compile("[^0-9A-Za-z]")
 _FIX = "Write the LMDB again."
 
-# lmdb refuses to open an environment twice in a process.
-_open_environments: weakref.WeakValueDictionary[tuple[int, int], lmdb.Environment] = weakref.WeakValueDictionary()
+# A saved position is compared with every label of an LMDB, up to 100,000 labels. Of a larger LMDB it compares that
+# many, in runs that are spread evenly. A run lies on a few pages, so this is quick on a cold disk too.
+_COMPARED_RUNS, _LABELS_IN_A_RUN = 200, 500
 
 
 def find_environments(root: Path) -> list[Path]:
@@ -36,51 +35,15 @@ def find_environments(root: Path) -> list[Path]:
         raise DataError(f"There is no folder {root.absolute()}. Set data_dir to an LMDB, or to a folder of them.")
     found, strays = [], []
     for folder, children, files in walk(root):
-        if _DATA_FILE in files:
+        if DATA_FILE in files:
             found.append(Path(folder))
         elif not children:
             strays.append(folder)
     if not found:
-        raise DataError(f"There is no {_DATA_FILE} in or under {root.absolute()}. Check data_dir.")
+        raise DataError(f"There is no {DATA_FILE} in or under {root.absolute()}. Check data_dir.")
     for folder in strays:
-        current_logger().warning(f"{folder}: skipped this folder, since it has no {_DATA_FILE}")
+        current_logger().warning(f"{folder}: skipped this folder, since it has no {DATA_FILE}")
     return found
-
-
-def fit_in_memory(paths: Iterable[Path]) -> bool:
-    """Whether these LMDBs, with those that are open, can stay in the system's file cache."""
-    sizes = {}
-    for path in (*paths, *(Path(environment.path()) for environment in _open_environments.values())):
-        with suppress(OSError):  # opening it says what is wrong
-            status = _data_file(path).stat()
-            sizes[status.st_dev, status.st_ino] = status.st_size
-    return sum(sizes.values()) <= usable_memory() // 2
-
-
-def _data_file(path: Path) -> Path:
-    return path / _DATA_FILE if path.is_dir() else path
-
-
-def open_environment(path: Path, readahead: bool) -> lmdb.Environment:
-    """Open an LMDB's folder or data file for reading. It takes no lock, so it works on read-only storage.
-
-    With `readahead`, the system reads a page's neighbours too. That is waste unless they stay in memory until used.
-    """
-    data_file = _data_file(path)
-    try:
-        status = data_file.stat()
-        identity = status.st_dev, status.st_ino
-        environment = _open_environments.get(identity)
-        if environment is None:
-            environment = lmdb.open(str(path), subdir=path.is_dir(), readonly=True, lock=False, readahead=readahead)
-        needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
-    except (lmdb.Error, OSError) as error:
-        raise DataError(f"Cannot open the LMDB {path}: {error}") from None
-    # Reading past the end of a mapped file would be a SIGBUS.
-    if status.st_size < needed:
-        raise DataError(f"{data_file} is cut off: it has {status.st_size} of {needed} bytes. Copy it again.")
-    _open_environments[identity] = environment
-    return environment
 
 
 class RecognitionLMDB(Source):
@@ -89,10 +52,7 @@ class RecognitionLMDB(Source):
     def __init__(self, path: Path, encoding: str, readahead: bool) -> None:
         self.name = str(path)
         self._encoding = encoding
-        self._environment = open_environment(path, readahead)
-        self._file = _data_file(path).open("rb", buffering=0)
-        weakref.finalize(self, self._file.close)
-        self._size = os.fstat(self._file.fileno()).st_size
+        self.reader = open_lmdb(path, readahead)
         if (version := self._get(VERSION_KEY)) not in (None, b"%d" % LMDB_VERSION):
             raise DataError(f"{path} has format version {version!r}. Upgrade ppdata to read it.")
         count = self._get(b"num-samples")
@@ -109,15 +69,14 @@ class RecognitionLMDB(Source):
 
     def read(self, index: int, context: Context) -> Sample:
         number, place = index + 1, self.locate(index)
-        if self._file.seek(0, os.SEEK_END) < self._size:  # reading on would be a SIGBUS
-            raise DataError(f"{self.name} has been cut short or overwritten since it was opened.")
         data: Sample = {"img_path": place, "filename": place}
+        fields = (*self._image_keys, ("label", _LABEL_KEY))
         try:
-            with self._environment.begin() as transaction:
-                for name, key in (*self._image_keys, ("label", b"label-%09d")):
-                    data[name] = transaction.get(key % number)
-                    if data[name] is None:
-                        raise BadSample("missing record", f"no key {(key % number).decode()}", _FIX)
+            values = self.reader.get([key % number for _, key in fields])
+            for (name, key), value in zip(fields, values, strict=True):
+                if value is None:
+                    raise BadSample("missing record", f"no key {(key % number).decode()}", _FIX)
+                data[name] = value
             data["label"] = data["label"].decode(self._encoding)
         except lmdb.Error as error:
             raise BadSample("damaged record", str(error), _FIX) from None
@@ -133,25 +92,39 @@ class RecognitionLMDB(Source):
 
     def label(self, index: int) -> str:
         with suppress(UnicodeError):
-            if (label := self._get(b"label-%09d" % (index + 1))) is not None:
+            if (label := self._get(_LABEL_KEY % (index + 1))) is not None:
                 return label.decode(self._encoding)
         return super().label(index)  # which says what is wrong
 
     def locate(self, index: int) -> str:
         return f"{self.name}:{index + 1}"
 
-    def fingerprint(self) -> int:
-        # Some labels only, so that the time does not grow with the size.
-        numbers = range(1, self._count + 1, max(1, self._count // 16))
-        return crc32(b"\n".join(self._get(b"label-%09d" % number) or b"" for number in numbers), self._count)
+    def fingerprint(self, state_version: int) -> int:
+        labels = self._get_all([_LABEL_KEY % number for number in self._numbers_to_compare(state_version)])
+        return crc32(b"\n".join(label or b"" for label in labels), self._count)
+
+    def _numbers_to_compare(self, state_version: int) -> Sequence[int]:
+        numbers = range(1, self._count + 1)
+        if state_version == 1:
+            return numbers[:: max(1, self._count // 16)]
+        if self._count <= _COMPARED_RUNS * _LABELS_IN_A_RUN:
+            return numbers
+        last_start = self._count - _LABELS_IN_A_RUN
+        starts = [last_start * run // (_COMPARED_RUNS - 1) for run in range(_COMPARED_RUNS)]
+        return [number for start in starts for number in numbers[start : start + _LABELS_IN_A_RUN]]
 
     def _get(self, key: bytes) -> bytes | None:
+        return self._get_all([key])[0]
+
+    def _get_all(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        values = []
         try:
-            with self._environment.begin() as transaction:
-                value = transaction.get(key)
+            # In pieces, since a read starts again whenever another program writes to the LMDB.
+            for start in range(0, len(keys), _LABELS_IN_A_RUN):
+                values += self.reader.get(keys[start : start + _LABELS_IN_A_RUN])
         except lmdb.Error as error:
             raise DataError(f"The LMDB {self.name} is damaged: {error}") from None
-        return None if value is None else bytes(value)
+        return values
 
 
 class PairLMDB(RecognitionLMDB):

@@ -8,8 +8,8 @@ import lmdb
 from ppdata.sources.lmdb import LMDB_VERSION, VERSION_KEY
 
 _BYTES_PER_TRANSACTION = 64 << 20
-# From version 2, lmdb writes by default a format that its earlier versions, and so PaddleOCR's users, cannot open.
-_OLD_FORMAT = {"lib_version": 0} if int(lmdb.__version__.split(".")[0]) >= 2 else {}
+# From version 3, lmdb writes by default a format that its earlier versions, and so PaddleOCR's users, cannot open.
+_OLD_FORMAT = {"lib_version": 0} if int(lmdb.__version__.split(".")[0]) >= 3 else {}
 
 Entry = tuple[bytes, bytes]
 

@@ -41,8 +41,8 @@ class Part(Source):
     def locate(self, index: int) -> str:
         return self._whole.locate(self.index_in_whole(index))
 
-    def fingerprint(self) -> int:
-        return derive_key(self._whole.fingerprint(), str(self._places), str(self._key))
+    def fingerprint(self, state_version: int) -> int:
+        return derive_key(self._whole.fingerprint(state_version), str(self._places), str(self._key))
 
     def aspect_ratios(self) -> np.ndarray:
         return self._whole.aspect_ratios()[self._indices(np.arange(self._places.start, self._places.stop))]

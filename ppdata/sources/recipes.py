@@ -12,7 +12,7 @@ from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, DataError
 from ppdata.sources.images import ImageStore
 from ppdata.sources.lines import Lines
-from ppdata.sources.lmdb import fit_in_memory, open_environment
+from ppdata.sources.lmdb_reader import fit_in_memory, open_lmdb
 from ppdata.sources.pickles import read_pickle, unpickle
 
 _PHOTOS_USED = 5
@@ -26,7 +26,7 @@ class Recipes(Lines):
 
     def __init__(self, folder: Path, part: str, photos: Path, for_training: bool) -> None:
         records = folder / f"{part}_lmdb"
-        self._environment = open_environment(records, fit_in_memory([records]))
+        self._reader = open_lmdb(records, fit_in_memory([records]))
         self._photos = ImageStore(photos / part)
         self._for_training = for_training
         id_files = [folder / f"{part}_{kind}.pkl" for kind in ("ids", "keys")]
@@ -72,12 +72,14 @@ class Recipes(Lines):
 
     def _record(self, key: str) -> Any:
         try:
-            with self._environment.begin() as transaction:
-                content = transaction.get(key.encode())
-            if content is None:
-                raise BadSample("missing record", "the LMDB has no such id", _FIX)
+            (content,) = self._reader.get([key.encode()])
+        except lmdb.Error as error:
+            raise BadSample("damaged record", str(error), _FIX) from None
+        if content is None:
+            raise BadSample("missing record", "the LMDB has no such id", _FIX)
+        try:
             return unpickle(content)
-        except (lmdb.Error, DataError) as error:
+        except DataError as error:
             raise BadSample("damaged record", str(error), _FIX) from None
 
 
