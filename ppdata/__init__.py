@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ppdata import zlib_repair  # noqa: F401 (it must come before Paddle, and before any compiled module)
+
 if TYPE_CHECKING:
     from ppdata.build import BatchBalancedDataLoader, build_dataloader
     from ppdata.config import load_config

@@ -20,7 +20,17 @@ class Note(NamedTuple):
 class Context:
     """Goes with one sample from its source to the end of its chain."""
 
-    __slots__ = ("_rng", "draw_partner", "epoch", "has_checked_polygons", "key", "notes", "paddleocr_epoch", "shape")
+    __slots__ = (
+        "_rng",
+        "draw_partner",
+        "epoch",
+        "has_checked_polygons",
+        "image_bytes_wanted",
+        "key",
+        "notes",
+        "paddleocr_epoch",
+        "shape",
+    )
 
     def __init__(self, key: int | None = None, epoch: int = 0, shape: tuple[int, int] | None = None) -> None:
         self.key = key
@@ -28,6 +38,7 @@ class Context:
         self.paddleocr_epoch = 0  # PaddleOCR tells operators the epoch only where `ratio_list` has an entry below 1
         self.has_checked_polygons = False
         self.shape = shape  # (height, width), where the plan chooses it
+        self.image_bytes_wanted: int | None = None  # if set, a source may give only the start of the image's file
         self.notes: tuple[Note, ...] = ()
         # Gives another sample, which is read-only, or None if there is none to be had.
         self.draw_partner: Callable[[Random], Sample | None] = _no_partner

@@ -37,6 +37,10 @@ class BadSample(PpdataError):
         return self.reason + (f": {self.detail}" if self.detail else "") + (f". {self.fix}" if self.fix else "")
 
 
+class Rejected(BadSample):
+    """A user's or a checkout's code refused a sample. With other random draws, it may take the same sample."""
+
+
 def suggest(name: object, known: Iterable[str]) -> str:
     """A sentence with the nearest valid spelling of `name`, or with all of them if none is near."""
     spellings = {spelling.lower(): spelling for spelling in sorted(known)}

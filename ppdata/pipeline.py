@@ -13,16 +13,19 @@ from ppdata.collate.padding import pad_pages
 from ppdata.collate.stack import Allocate, Mismatch, collate
 from ppdata.context import Context, Sample
 from ppdata.datasets.base import Dataset
-from ppdata.errors import BadSample, DataError
+from ppdata.errors import BadSample, DataError, Rejected
 from ppdata.imaug.deferred import compute_all
+from ppdata.judge import DatasetJudge
 from ppdata.read_ahead import ReadAhead, Reading
 from ppdata.report import Failure, Report, commonest
 from ppdata.rng import derive_key, global_generators_preserved, seed_global_generators
+from ppdata.sampling.grouped import GroupedPlan
 from ppdata.sampling.plan import Plan, Tickets
 
 # With fewer, a batch's lines would be mostly made of each other.
 _MIN_PARTNERS_IN_BATCH = 4
 _PARTNER_TRIES = 4
+_MOST_REJECTED_SUBSTITUTES = 1000  # a user's operator may reject most samples by chance
 NO_SAMPLE = -1
 
 
@@ -46,12 +49,19 @@ class Pipeline:
         self.field_names = getattr(collate_fn, "gives", ()) or members[0].chain.field_names
         # The member and index in hand. A worker shares these cells, so that a sample that kills it can be named.
         self.in_hand: MutableSequence[int] = [NO_SAMPLE, 0]
+        self.judges = [
+            DatasetJudge(dataset, member, bad_ratios[member], excluded, partial(self.take_in_hand, member))
+            for member, dataset in enumerate(members)
+        ]
         self._started: dict[tuple[int, int], _Job] = {}
         self._has_user_code = callable(collate_fn) or any(member.has_user_code for member in members)
 
     @property
     def waits_on_storage(self) -> bool:
         return any(read_ahead.is_slow for read_ahead in self.read_aheads)
+
+    def take_in_hand(self, member: int, index: int) -> None:
+        self.in_hand[0], self.in_hand[1] = member, index
 
     def start_reading(self, positions: Iterable[tuple[int, int]]) -> None:
         """For the epochs and steps that will run next."""
@@ -94,6 +104,7 @@ class _Job:
         self.pipeline = pipeline
         self.draw = pipeline.plan.draw(epoch, step)
         self.epoch = epoch if pipeline.plan.order.training else 0
+        self._pass_number = epoch  # unlike `epoch`, it also counts outside training
         self.samples: list[Any] = []
         self.origins: list[tuple[int, int]] = []
         self.report = Report(repeated=self.draw.repeated)
@@ -104,7 +115,7 @@ class _Job:
             self._load(*part)
 
     def _start(self, tickets: Tickets) -> tuple[Tickets, list[Context], Reading]:
-        dataset, in_hand = self.pipeline.members[tickets.member], self.pipeline.in_hand
+        dataset = self.pipeline.members[tickets.member]
         contexts = [Context(key, self.epoch, self.draw.shape) for key in tickets.keys]
         if dataset.sources[0].keys is None:  # a user's dataset may not be safe on threads
             return tickets, contexts, Reading({})
@@ -116,7 +127,7 @@ class _Job:
                 return error
 
         def take_in_hand(row: int) -> None:
-            in_hand[0], in_hand[1] = tickets.member, tickets.indices[row]
+            self.pipeline.take_in_hand(tickets.member, tickets.indices[row])
 
         reading = self.pipeline.read_aheads[tickets.member].start(read, len(contexts), take_in_hand)
         return tickets, contexts, reading
@@ -126,7 +137,7 @@ class _Job:
         dataset = self.pipeline.members[member]
         in_hand = self.pipeline.in_hand
         in_hand[0] = member
-        self.report.planned[member] = len(tickets.indices)
+        failures_before = len(self.report.failures)
         begun: list[Any] = [None] * len(contexts)
         draw_partner = dataset.draw_partner
         if dataset.chain.wants_partners and tickets.is_uniform and len(contexts) >= _MIN_PARTNERS_IN_BATCH:
@@ -145,9 +156,20 @@ class _Job:
                     raise data
                 self._add(member, index, context, draw_partner, data, reading.take(row))
             except BadSample as problem:
-                self.report.failures.append(dataset.failure(member, index, problem))
+                self._report(member, index, problem)
                 if self.pipeline.plan.order.training:
-                    self._substitute(member, Random(derive_key("substitute", context.key or 0)), draw_partner)
+                    self._substitute(member, context, draw_partner)
+        # Bad samples often lie together, so a bad batch is only a reason to look at the whole dataset.
+        if len(self.report.failures) - failures_before > self.pipeline.bad_ratios[member] * len(contexts):
+            self.pipeline.judges[member].raise_if_too_bad(self._pass_number)
+        if self.pipeline.plan.order.training and not self.samples:
+            self._replace_whole_batch(member, contexts[0], draw_partner)
+
+    def _report(self, member: int, index: int, problem: BadSample) -> None:
+        if self.pipeline.judges[member].is_by_chance(index, problem):
+            self.report.rejected_by_chance += 1
+        else:
+            self.report.failures.append(self.pipeline.members[member].failure(member, index, problem))
 
     def _add(
         self, member: int, index: int, context: Context, draw_partner: Any, data: Any = None, record: Any = None
@@ -165,20 +187,52 @@ class _Job:
         for note in context.notes:
             self.report.notes.append((dataset.locate(index), note))
 
-    def _substitute(self, member: int, rng: Random, draw_partner: Any) -> None:
-        failures = [self.report.failures[-1]]
-        for attempt in range(_tries_for(self.pipeline.bad_ratios[member])):
-            index = self.pipeline.plan.substitute(self.draw, self.epoch, member, rng, attempt)
-            self.pipeline.in_hand[1] = index
+    def _substitute(self, member: int, context: Context, draw_partner: Any) -> None:
+        """Put a good sample in the place of a bad one."""
+        plan = self.pipeline.plan
+        rng = Random(derive_key("substitute", context.key or 0))
+        choose = partial(plan.substitute, self.draw, self.epoch, member, rng)
+        failures = self._add_first_good(member, choose, rng, draw_partner)
+        # Where a batch needs images of one size, there may be no good one of that size. The batch is then smaller.
+        if failures and not isinstance(plan, GroupedPlan):
+            raise _no_substitute(self.pipeline.members[member], failures)
+
+    def _replace_whole_batch(self, member: int, context: Context, draw_partner: Any) -> None:
+        """Ranks must take equally many steps, so a batch without a good sample gets one of another size."""
+        plan = self.pipeline.plan
+        assert isinstance(plan, GroupedPlan)
+        rng = Random(derive_key("whole batch", context.key or 0))
+        if failures := self._add_first_good(member, lambda attempt: plan.any_sample(member, rng), rng, draw_partner):
+            raise _no_substitute(self.pipeline.members[member], failures)
+
+    def _add_first_good(
+        self, member: int, choose: Callable[[int], int], rng: Random, draw_partner: Any
+    ) -> list[Failure]:
+        """Try the samples that `choose` gives for each attempt. Returns their failures if none of them was good."""
+        tries = _tries_for(self.pipeline.bad_ratios[member])
+        problems: list[tuple[int, BadSample]] = []
+        bad_count = 0
+        for attempt in range(tries + _MOST_REJECTED_SUBSTITUTES):
+            index = choose(attempt)
+            self.pipeline.take_in_hand(member, index)
             try:
-                return self._add(member, index, Context(rng.getrandbits(62), self.epoch, self.draw.shape), draw_partner)
+                self._add(member, index, Context(rng.getrandbits(62), self.epoch, self.draw.shape), draw_partner)
+                return []
             except BadSample as problem:
-                failures.append(self.pipeline.members[member].failure(member, index, problem))
-        counts = Counter(failure.reason for failure in failures)
-        raise DataError(
-            f"{self.pipeline.members[member].where}: {len(failures)} samples in a row were bad. "
-            + commonest(counts, {failure.reason: failure for failure in reversed(failures)})
-        )
+                problems.append((index, problem))
+                if not isinstance(problem, Rejected):
+                    bad_count += 1
+            if len(problems) == tries:
+                self.pipeline.judges[member].raise_if_too_bad(self._pass_number)
+            if bad_count == tries:
+                break
+        return [self.pipeline.members[member].failure(member, index, problem) for index, problem in problems]
+
+
+def _no_substitute(dataset: Dataset, failures: list[Failure]) -> DataError:
+    counts = Counter(failure.reason for failure in failures)
+    examples = {failure.reason: failure for failure in reversed(failures)}
+    return DataError(f"{dataset.where}: {len(failures)} samples in a row were bad. {commonest(counts, examples)}")
 
 
 class _Partners:

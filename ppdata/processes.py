@@ -10,6 +10,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
 from ppdata.errors import PpdataError, WorkerError
+from ppdata.open_files import positions_in_files_being_read, reopen_at
 
 _live_groups: set["ProcessGroup"] = set()
 
@@ -34,12 +35,13 @@ class ProcessGroup:
         ours, theirs = Pipe()
         self._connections.add(ours)
         flush_streams()
+        file_positions = positions_in_files_being_read()
         # Until the child has left our group and dropped our handlers, a signal would run them there.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
         try:
             child = os.fork()
             if child == 0:
-                _run_child(main, theirs, mask)
+                _run_child(main, theirs, mask, file_positions)
             self._children.add(child)
             self._adopt(child)
         finally:
@@ -97,7 +99,9 @@ class ProcessGroup:
         _live_groups.discard(self)
 
 
-def _run_child(main: Callable[[Connection], None], connection: Connection, mask: set[int]) -> None:
+def _run_child(
+    main: Callable[[Connection], None], connection: Connection, mask: set[int], file_positions: dict[int, int]
+) -> None:
     code = 1
     try:
         signal.set_wakeup_fd(-1)
@@ -108,6 +112,7 @@ def _run_child(main: Callable[[Connection], None], connection: Connection, mask:
         for number in (signal.SIGTERM, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT):
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        reopen_at(file_positions)
         main(connection)
         code = 0
     except BaseException:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ppdata.context import Note
-from ppdata.errors import BadSample
+from ppdata.errors import BadSample, DataError
 
 
 class Failure(NamedTuple):
@@ -25,10 +25,10 @@ class Failure(NamedTuple):
 
 @dataclass
 class Report:
-    planned: dict[int, int] = field(default_factory=dict)  # by member
     delivered: int = 0
     repeated: int = 0
     failures: list[Failure] = field(default_factory=list)
+    rejected_by_chance: int = 0
     excluded: Sequence[Failure] = ()  # by the plan, from the whole epoch
     notes: list[tuple[str, Note]] = field(default_factory=list)  # each with its sample's location
 
@@ -38,3 +38,9 @@ def commonest(counts: Counter[str], examples: Mapping[str, Failure]) -> str:
     ((reason, count),) = counts.most_common(1)
     example = examples[reason]
     return f"The commonest reason is {reason} ({count}), as in {example}\n{example.traceback}".rstrip()
+
+
+def too_many_bad_samples(
+    finding: str, limit: float, counts: Counter[str], examples: Mapping[str, Failure]
+) -> DataError:
+    return DataError(f"{finding}, which is above max_bad_ratio ({limit:.3g}). {commonest(counts, examples)}")

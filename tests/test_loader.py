@@ -219,7 +219,7 @@ def test_samples_of_different_shapes_are_named(words):
 
 
 def test_the_copy_to_a_device_keeps_the_batches(words, monkeypatch):
-    monkeypatch.setattr("ppdata.loader.dataloader.place_of", lambda device: paddle.CPUPlace())
+    monkeypatch.setattr("ppdata.loader.tensors.place_of", lambda device: paddle.CPUPlace())
     copied = digests(build_dataloader(augmented_config(words, num_workers=2), "Train"), 2)
     monkeypatch.undo()
     assert copied == digests(build_dataloader(augmented_config(words), "Train"), 2)

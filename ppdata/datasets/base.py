@@ -7,17 +7,18 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from random import Random
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, ConfigError, DataError
+from ppdata.imaug.base import current_user_call
 from ppdata.imaug.chain import Chain, create_operators
 from ppdata.imaug.deferred import compute_all
 from ppdata.imaug.tokens import TokenEncoder
-from ppdata.kernels.decode import image_size
+from ppdata.kernels.decode import image_size, image_size_from_start
 from ppdata.options import OneOrMore, Proportion, options
 from ppdata.report import Failure
 from ppdata.rng import derive_key, global_generators_preserved, seed_of
@@ -26,6 +27,7 @@ from ppdata.sources.base import Source
 from ppdata.sources.part import Part
 
 _PARTNER_TRIES = 10
+_HEADER_SIZES = (4 << 10, 64 << 10, None)  # how much of a file to read for its size: ever more, and at last all of it
 _MODES = {"train": "Train", "eval": "Eval", "valid": "Eval", "test": "Test"}
 
 
@@ -59,13 +61,28 @@ class DatasetOptions:
     split_shuffle: bool = True
 
 
+class EpochKeeper(Protocol):
+    """What tells a dataset the epoch. That is its loader's cursor, if it has a loader."""
+
+    epoch: int
+
+    def select_epoch(self, epoch: int) -> None: ...
+
+
+class _EpochWithoutLoader:
+    epoch = 0
+
+    def select_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+
 class BaseDataSet:
     """What a loader takes: one dataset, or a mix."""
 
     members: Sequence["Dataset"]
     # PaddleOCR's trainer calls `reset_data_lines` only where this is true.
     need_reset = True
-    on_reset: Callable[[int], None] | None = None
+    _epochs: EpochKeeper | None = None
 
     def __len__(self) -> int:
         raise NotImplementedError
@@ -79,10 +96,18 @@ class BaseDataSet:
         return next((info for member in self.members if (info := member.describe())), {})
 
     def reset_data_lines(self, seed: int | None = None, epoch: int | None = None) -> None:
-        """Select the loader's next epoch, as PaddleOCR's trainer does."""
+        """Select the next epoch, as PaddleOCR's trainer does."""
         epoch = seed if epoch is None else epoch
-        if self.on_reset and epoch is not None:
-            self.on_reset(epoch)
+        if epoch is None:
+            return
+        keeper = self._epochs or _EpochWithoutLoader()
+        keeper.select_epoch(epoch)
+        self.follow(keeper)
+
+    def follow(self, keeper: EpochKeeper) -> None:
+        """From now on, indexing gives the samples of the epoch that `keeper` is in."""
+        for dataset in (self, *self.members):
+            dataset._epochs = keeper
 
     def _checked(self, position: Any) -> int:
         return range(len(self))[operator.index(position)]
@@ -106,6 +131,7 @@ class Dataset(BaseDataSet):
             seed = settings.split_seed if settings.split_shuffle else None
             sources = [Part(source, settings.validation_split, seed, placement.mode == "Train") for source in sources]
         self.sources = sources
+        self.is_training = placement.mode == "Train"
         self.where = where = placement.where
         self.shape = placement.shape or self.default_shape
         self.max_bad_ratio = settings.max_bad_ratio
@@ -139,19 +165,36 @@ class Dataset(BaseDataSet):
         return len(self.pool)
 
     def __getitem__(self, position: Any) -> Any:
-        """One finished sample, always the same. PaddleOCR's multi-scale form is (width, height, position, ratio)."""
+        """One finished sample. It stays the same within an epoch, and outside training it is always the same.
+
+        PaddleOCR's multi-scale form of `position` is (width, height, position, ratio).
+        """
         shape = self.shape
         if isinstance(position, tuple | list):
             width, height, position, ratio = position
             shape = height, height * max(1, round(ratio)) if self.by_width and ratio is not None else width
-        index = int(self.pool.select(np.array([self._checked(position)]), derive_key(self.seed, "pass", 0, 0))[0])
-        context = Context(derive_key(self.seed, "sample", index), shape=shape)
-        context.draw_partner = partial(self.draw_partner, index, 0)
+        # Inside a user's dataset, such as a subclass, the sample that the loader is making sets the epoch and the draws.
+        call = current_user_call.get()
+        epoch = call.context.epoch if call else self._current_epoch()
+        index = int(self.pool.select(np.array([self._checked(position)]), derive_key(self.seed, "pass", epoch, 0))[0])
+        key = call.context.rng.getrandbits(62) if call else derive_key(self.seed, "sample", epoch, index)
+        context = Context(key, epoch, shape)
         try:
             with global_generators_preserved(self.has_user_code):
-                return compute_all(self.finish(self.begin(index, context), context))
+                sample = compute_all(self.make_sample(index, context))
         except BadSample as problem:
             raise BadSample(problem.reason, f"{self.locate(index)}: {problem.detail}", problem.fix) from problem
+        if call:
+            call.context.notes += context.notes
+        return sample
+
+    def _current_epoch(self) -> int:
+        return self._epochs.epoch if self._epochs and self.is_training else 0
+
+    def make_sample(self, index: int, context: Context) -> Any:
+        """Read one sample and pass it through the whole chain, outside any batch."""
+        context.draw_partner = partial(self.draw_partner, index, context.epoch)
+        return self.finish(self.begin(index, context), context)
 
     def read(self, index: int, context: Context) -> Any:
         number = bisect_right(self._firsts, index) - 1
@@ -188,10 +231,19 @@ class Dataset(BaseDataSet):
         source, index = self.source_of(index)
         orient = not any(getattr(op, "ignore_orientation", False) for op in self.ops)
         try:
-            image = source.read(index, Context(key))["image"]
-            return image_size(image, orient) if isinstance(image, bytes) else image.shape[:2]
+            for wanted in _HEADER_SIZES:
+                context = Context(key)
+                context.image_bytes_wanted = wanted
+                image = source.read(index, context)["image"]
+                if not isinstance(image, bytes):
+                    return image.shape[:2]
+                if len(image) != wanted:  # it is the whole file
+                    return image_size(image, orient)
+                if size := image_size_from_start(image, orient):
+                    return size
         except BadSample:
-            return None
+            pass
+        return None
 
     def token_count(self, index: int) -> int:
         source, index = self.source_of(index)

@@ -1,6 +1,9 @@
 """What our operators have in common."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +12,22 @@ from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, ConfigError
 from ppdata.imaug.deferred import compute_all, computed
 from ppdata.log import current_logger
+from ppdata.report import Failure, Report
+from ppdata.stats import Stats, Tally
 
 # Stands among the keys that operators need and make, to tell a decoded `image` from a file's bytes.
 DECODED = "a decoded image"
+
+
+@dataclass
+class UserCall:
+    """The loader is running a user's code on a sample. That code may in turn call our operators and datasets."""
+
+    context: Context
+    problem: BadSample | None = None  # why one of our operators gave that code None
+
+
+current_user_call: ContextVar[UserCall | None] = ContextVar("current_user_call", default=None)
 
 
 class Operator:
@@ -43,11 +59,36 @@ class Operator:
         context.paddleocr_epoch = data.get("epoch", 0)
         partners = iter(data.get("ext_data") or ())
         context.draw_partner = lambda rng: next(partners, None)
+        location = str(data.get("img_path", type(self).__name__))
         try:
-            return compute_all(self.apply(data, context))
+            result = compute_all(self.apply(data, context))
         except BadSample as problem:
-            current_logger().warning("%s: %s", data.get("img_path", type(self).__name__), problem)
+            self._report_rejection(location, problem)
             return None
+        self._report_changes(location, context)
+        return result
+
+    @cached_property
+    def stats(self) -> Stats:
+        """What this operator left out or changed when it was called outside a loader, as by `transform`."""
+        return self._tally.stats
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally(current_logger())
+
+    def _report_rejection(self, location: str, problem: BadSample) -> None:
+        if call := current_user_call.get():
+            call.problem = problem
+            return
+        failure = Failure(0, 0, type(self).__name__, location, problem.reason, problem.detail, problem.fix, "")
+        self._tally.record(Report(failures=[failure]))
+
+    def _report_changes(self, location: str, context: Context) -> None:
+        if call := current_user_call.get():
+            call.context.notes += context.notes
+        elif context.notes:
+            self._tally.record(Report(notes=[(location, note) for note in context.notes]))
 
 
 def image_of(data: Sample) -> np.ndarray:

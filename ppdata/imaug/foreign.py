@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from ppdata.context import Context, Sample
-from ppdata.errors import BadSample, ConfigError, DataError
-from ppdata.imaug.base import Operator
+from ppdata.errors import BadSample, ConfigError, DataError, Rejected
+from ppdata.imaug.base import Operator, UserCall, current_user_call
 from ppdata.imaug.deferred import compute_all
 from ppdata.rng import seed_global_generators
 
@@ -17,15 +17,23 @@ _PARTNER_TRIES = 20
 def call_user_code(function: Callable[[Any], Any], argument: object, name: str, context: Context) -> Any:
     """Call with the global generators seeded for this sample. An exception or None makes it a bad sample."""
     seed_global_generators(context.rng)
+    call = UserCall(context)
+    token = current_user_call.set(call)
     try:
         result = function(argument)
-    except (BadSample, ConfigError, DataError):
+    except BadSample as problem:
+        raise Rejected(problem.reason, problem.detail, problem.fix) from problem.__cause__
+    except (ConfigError, DataError):
         raise
     except Exception as error:
         raise BadSample(f"{name} raised {type(error).__name__}", str(error)) from error
-    if result is None:
-        raise BadSample(f"rejected by {name}", fix=f"See why {name} returns None.")
-    return result
+    finally:
+        current_user_call.reset(token)
+    if result is not None:
+        return result
+    if call.problem:
+        raise Rejected(call.problem.reason, call.problem.detail, call.problem.fix)
+    raise Rejected(f"rejected by {name}", fix=f"See why {name} returns None.")
 
 
 class ForeignOperator(Operator):

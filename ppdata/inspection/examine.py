@@ -1,6 +1,7 @@
 """What is wrong with one sample."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import sha1
 from typing import Any, NamedTuple
 
@@ -8,10 +9,11 @@ import numpy as np
 
 from ppdata.context import Context
 from ppdata.datasets.base import Dataset
-from ppdata.errors import BadSample, DataError
+from ppdata.errors import BadSample, DataError, Rejected
 from ppdata.imaug.labels import CTCLabelEncode, MultiLabelEncode
 from ppdata.imaug.pages import Bounds, as_polygons, training_polygons
 from ppdata.inspection.trace import READ, trace
+from ppdata.judge import MOST_DRAWS
 from ppdata.rng import derive_key
 
 LOST, ALTERED, NOTICE = "lost", "altered", "notice"
@@ -48,7 +50,14 @@ class Examiner:
         self._ctc_key = next((kinds[type(op)] for op in dataset.ops if type(op) in kinds), None)
 
     def examine(self, index: int) -> Examination:
-        context = Context(derive_key("check", index), shape=self._dataset.shape)
+        """A sample that a user's operator rejects is examined again, with other random draws."""
+        for attempt in range(MOST_DRAWS - 1):
+            with suppress(Rejected):
+                return self._examine(index, attempt)
+        return self._examine(index, MOST_DRAWS - 1)
+
+    def _examine(self, index: int, attempt: int) -> Examination:
+        context = Context(derive_key("check", index, attempt), shape=self._dataset.shape)
         findings: list[Finding] = []
         image_hash = label_hash = length = 0
         size: tuple[int, ...] = ()
@@ -68,6 +77,8 @@ class Examiner:
                 last = dict(data)
             findings += self._check_ctc(last)
         except BadSample as problem:
+            if isinstance(problem, Rejected) and attempt < MOST_DRAWS - 1:
+                raise
             findings.append(Finding(LOST, problem.reason, problem.detail, problem.fix))
         except DataError as error:
             findings.append(Finding(LOST, "stops the run", str(error), ""))

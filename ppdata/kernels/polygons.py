@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
+import pyclipper
 from numba import float32, float64, int64
 
-from ppdata.kernels.clipper import pyclipper
 from ppdata.kernels.jit import helper, kernel, reads, writes
 
 

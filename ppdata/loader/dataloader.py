@@ -1,8 +1,10 @@
 """The `paddle.io.DataLoader` that users iterate."""
 
 import logging
+import threading
 import weakref
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import paddle
 from ppdata.assemble import Assembly
 from ppdata.loader.cursor import Cursor
 from ppdata.loader.ledger import EpochAudit, Ledger, Stats
-from ppdata.loader.tensors import Uploader, map_leaves, place_of, wrap
+from ppdata.loader.tensors import TensorMaker
 from ppdata.processes import can_fork_workers
 
 
@@ -29,11 +31,11 @@ class DataLoader(paddle.io.DataLoader):
         self.num_workers = settings.num_workers
         self.batch_sampler = self._cursor = Cursor(pipeline, epoch)
         self.batch_size = self._cursor.batch_size
-        dataset.on_reset = self._cursor.select_epoch
+        dataset.follow(self._cursor)
         self._pipeline = pipeline
-        self._ledger = Ledger(name, logger, pipeline.bad_ratios)
-        place = place_of(device)
-        self._uploader = None if place is None else Uploader(place)
+        self._ledger = Ledger(name, logger, pipeline.bad_ratios, [sum(member.pool.sizes) for member in dataset.members])
+        self._tensor_maker = TensorMaker(device)
+        self._lock = threading.RLock()  # threads that iterate this loader take turns, one batch at a time
         self._workers = None
         if self.num_workers and can_fork_workers():
             from ppdata.loader.workers import Workers
@@ -47,7 +49,8 @@ class DataLoader(paddle.io.DataLoader):
         return len(self._cursor)
 
     def __iter__(self) -> Iterator[Any]:
-        return self._batches(*self._cursor.begin())
+        with self._lock:
+            return _Locked(self._batches(*self._cursor.begin()), self._lock)
 
     def __call__(self) -> Iterator[Any]:
         return iter(self)
@@ -77,13 +80,13 @@ class DataLoader(paddle.io.DataLoader):
 
     def close(self) -> None:
         """Stop the workers and free their memory. Tensors stay valid, and iterating again starts new workers."""
-        if self._workers:
-            self._workers.close()
-        if self._uploader:
-            self._uploader.close()
+        with self._lock:
+            if self._workers:
+                self._workers.close()
+            self._tensor_maker.close()
 
     def _batches(self, iteration: object, epoch: int, first_step: int) -> Iterator[Any]:
-        audit = EpochAudit(self._ledger, is_whole=first_step == 0)
+        audit = EpochAudit(self._ledger)
         steps = len(self)
         for step in range(first_step, steps):
             if self._workers:
@@ -101,6 +104,16 @@ class DataLoader(paddle.io.DataLoader):
                 yield tensors.pop()
 
     def _to_tensors(self, batch: Any) -> Any:
-        if self._uploader is None:
-            return map_leaves(wrap, np.ndarray, batch)
-        return self._uploader.upload(batch, self._workers.peek() if self._workers else None)
+        return self._tensor_maker.make(batch, self._workers.peek() if self._workers else None)
+
+
+class _Locked(Iterator[Any]):
+    """An iterator that several threads may share."""
+
+    def __init__(self, batches: Iterator[Any], lock: AbstractContextManager[Any]) -> None:
+        self._batches = batches
+        self._lock = lock
+
+    def __next__(self) -> Any:
+        with self._lock:
+            return next(self._batches)

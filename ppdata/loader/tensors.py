@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,43 @@ from ppdata.errors import ConfigError, DataError
 # Paddle reads uint16 as bfloat16, and has no wider unsigned types.
 _WIDER = {np.dtype(np.uint16): np.int32, np.dtype(np.uint32): np.int64, np.dtype(np.uint64): np.int64}
 _CPU = paddle.CPUPlace()
-_BLANK = paddle.Tensor(value=np.zeros(1, np.float32), place=_CPU)
+
+
+class TensorMaker:
+    """Turns batches of arrays into what Paddle's own DataLoader would give on `device`."""
+
+    def __init__(self, device: Any) -> None:
+        self._place = place_of(device)
+        self._uploader = None if self._place is None else Uploader(self._place, self._wrap)
+        # These GPUs have no float64. Like PaddleOCR, we also look at the current device.
+        self._lacks_float64 = "iluvatar" in f"{self._place} {paddle.get_device()}"
+
+    def make(self, batch: Any, next_batch: Any) -> Any:
+        """`next_batch` is the batch that will be asked for next, or None if that is not known yet."""
+        # A program may switch modes after it has built the loader, so this is asked for each batch.
+        if not paddle.in_dynamic_mode():
+            return map_leaves(self._for_static_graph, np.ndarray, batch)
+        if self._uploader is None:
+            return map_leaves(self._wrap, np.ndarray, batch)
+        return self._uploader.upload(batch, next_batch)
+
+    def close(self) -> None:
+        if self._uploader:
+            self._uploader.close()
+
+    def _wrap(self, array: np.ndarray) -> Any:
+        return wrap(self._narrowed(array))
+
+    def _for_static_graph(self, array: np.ndarray) -> Any:
+        """Making a `paddle.Tensor` in static-graph mode is a segfault. An `Executor` takes this older kind."""
+        if not _holds_numbers(array):
+            return array.tolist()
+        tensor = paddle.base.core.LoDTensor()
+        tensor.set(_in_a_type_of_paddle(self._narrowed(array)), self._place or _CPU, self._place is None)
+        return tensor
+
+    def _narrowed(self, array: np.ndarray) -> np.ndarray:
+        return array.astype(np.float32) if self._lacks_float64 and array.dtype == np.float64 else array
 
 
 def map_leaves(function: Callable[[Any], Any], kind: Any, batch: Any) -> Any:
@@ -27,16 +64,30 @@ def map_leaves(function: Callable[[Any], Any], kind: Any, batch: Any) -> Any:
 
 def wrap(array: np.ndarray) -> Any:
     """A tensor on the same memory, which it keeps alive. Text and objects become a list."""
-    if array.dtype.kind not in "biufc":
+    if not _holds_numbers(array):
         return array.tolist()
+    # Paddle 3.3's constructor leaks about 100 bytes a call, which over a week is gigabytes. A copy leaks nothing.
+    tensor = _blank_tensor()._copy_to(_CPU, True)
+    tensor.get_tensor().set(_in_a_type_of_paddle(array), _CPU, True)
+    return tensor
+
+
+@cache
+def _blank_tensor() -> Any:
+    return paddle.Tensor(value=np.zeros(1, np.float32), place=_CPU)
+
+
+def _holds_numbers(array: np.ndarray) -> bool:
+    return array.dtype.kind in "biufc"
+
+
+def _in_a_type_of_paddle(array: np.ndarray) -> np.ndarray:
+    """The array itself if Paddle can use its memory, and otherwise a copy that Paddle can use."""
     if array.dtype == np.uint64 and array.size and array.max() >> np.uint64(63):
         raise DataError(f"Paddle has no integer type that holds {array.max()}.")
-    if not (array.flags.carray and array.dtype.isnative) or array.dtype in _WIDER:
-        array = np.require(array, _WIDER.get(array.dtype, array.dtype.newbyteorder("=")), ["C", "W", "A"])
-    # Paddle 3.3's constructor leaks about 100 bytes a call, which over a week is gigabytes. A copy leaks nothing.
-    tensor = _BLANK._copy_to(_CPU, True)
-    tensor.get_tensor().set(array, _CPU, True)
-    return tensor
+    if array.flags.carray and array.dtype.isnative and array.dtype not in _WIDER:
+        return array
+    return np.require(array, _WIDER.get(array.dtype, array.dtype.newbyteorder("=")), ["C", "W", "A"])
 
 
 def place_of(device: Any) -> Any:
@@ -54,13 +105,16 @@ def place_of(device: Any) -> Any:
 
 
 class Uploader:
-    """Copies batches to an accelerator. A thread starts on the next batch while the caller works on this one."""
+    """Copies batches to an accelerator. A thread starts on the next batch while the caller works on this one.
 
-    def __init__(self, place: Any) -> None:
+    Only the pinning overlaps with the caller's work. The copy itself waits its turn on the device's default stream.
+    """
+
+    def __init__(self, place: Any, to_tensor: Callable[[np.ndarray], Any]) -> None:
         self._place = place
+        self._to_tensor = to_tensor
         self._pins = paddle.is_compiled_with_cuda()
-        # A first copy makes the device current in the thread. Pinning before that would claim memory on GPU 0.
-        self._thread = ThreadPoolExecutor(1, "ppdata-upload", lambda: wrap(np.zeros(1))._copy_to(place, True))
+        self._thread = ThreadPoolExecutor(1, "ppdata-upload", partial(_make_current, place))
         self._next: tuple[Any, Future[Any]] | None = None
 
     def upload(self, batch: Any, following: Any) -> Any:
@@ -72,10 +126,15 @@ class Uploader:
         return self._thread.submit(map_leaves, self._copy, np.ndarray, batch)
 
     def _copy(self, array: np.ndarray) -> Any:
-        tensor = wrap(array)
+        tensor = self._to_tensor(array)
         if not isinstance(tensor, paddle.Tensor):
             return tensor
         return (tensor.pin_memory() if self._pins else tensor)._copy_to(self._place, True)
 
     def close(self) -> None:
         self._next = None
+
+
+def _make_current(place: Any) -> None:
+    """A first copy makes the device current in this thread. Pinning before that would claim memory on GPU 0."""
+    wrap(np.zeros(1, np.float32))._copy_to(place, True)

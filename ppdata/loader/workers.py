@@ -19,6 +19,9 @@ _POLL_SECONDS = 0.5
 # A message costs as much as several words, so quick batches travel in runs.
 _RUN_SECONDS = 0.004
 _LONGEST_RUN = 16
+# More requests could fill a worker's pipe. We would then wait for the worker, while it waits for us to take a batch.
+_MOST_OPEN_RUNS = 16
+_SECONDS_TO_REMEMBER_A_DEATH = 3600
 
 
 class _Worker:
@@ -64,6 +67,7 @@ class Workers:
         self._workers: list[_Worker] = []
         self._results: dict[int, tuple[Any, Any]] = {}
         self._fatal_once: set[int] = set()
+        self._death_times: list[float] = []
         self._next = self._unrequested = 0  # all numbers from the first to before the second are on their way
         self._run_length, self._runs_ahead = 1, count * prefetch
 
@@ -83,7 +87,8 @@ class Workers:
             self._fatal_once.discard(number)
             self._next = number + 1
             if self._has_room():
-                self._receive(0)
+                while self._receive(0):
+                    pass
                 self._request()
         except BaseException:
             self.close()  # an interrupt may have cut a message in two
@@ -116,15 +121,19 @@ class Workers:
                 self._workers.append(_Worker(self._group, self._pipeline, self._count))
         self._unrequested = max(self._unrequested, self._next)
         while self._has_room():
+            least_busy = min(self._workers, key=lambda worker: len(worker.runs))
+            if len(least_busy.runs) >= _MOST_OPEN_RUNS:
+                break
             run = range(self._unrequested, self._unrequested + self._run_length)
             self._unrequested = run.stop
             requested = {number for worker in self._workers for own in worker.runs for number in own}
             if numbers := [number for number in run if number not in requested and number not in self._results]:
-                min(self._workers, key=lambda worker: len(worker.runs)).send(numbers)
+                least_busy.send(numbers)
 
-    def _receive(self, seconds: float) -> None:
+    def _receive(self, seconds: float) -> bool:
+        """Take one answer from each worker that has one. Returns whether any had."""
         if self._group is None or self._group.is_stopped:
-            return
+            return False
         start = time.monotonic()
         poll = select.poll()
         for worker in self._workers:
@@ -144,6 +153,7 @@ class Workers:
                     f"A worker has spent over {self._timeout:g} s on {self._in_hand(worker)}. "
                     "Check that sample and its storage, or raise the loader's `timeout`."
                 )
+        return bool(ready)
 
     def _accept(self, numbers: list[int], results: list[Any], seconds: float, waits_on_storage: bool) -> None:
         self._run_length = max(1, min(_LONGEST_RUN, int(_RUN_SECONDS / max(seconds, 1e-9))))
@@ -169,8 +179,23 @@ class Workers:
             )
             self._results[number] = error, ""
         else:
+            self._count_death(f"{fate} on {doing}")
             self._fatal_once.update([] if number is None else [number])
             self._logger.warning(f"{fate}. A new one takes over, with the same batches.")
+
+    def _count_death(self, description: str) -> None:
+        """Workers that keep dying show a fault that no single sample explains, so the run must not go on."""
+        now = time.monotonic()
+        recent = [moment for moment in self._death_times if now - moment < _SECONDS_TO_REMEMBER_A_DEATH]
+        self._death_times = [*recent, now]
+        deaths = len(self._death_times)
+        if deaths > 2 * self._count + 3:  # something outside may well kill all workers once or twice
+            self._death_times = []
+            raise WorkerError(
+                f"Workers keep dying: {deaths} have died within an hour. The last time: {description}. "
+                "If memory ran out, lower the batch size or num_workers. Otherwise a library or an operator "
+                "crashes. Find it with num_workers: 0."
+            )
 
     def _in_hand(self, worker: _Worker) -> str:
         member, index, _ = worker.arena.in_hand

@@ -129,6 +129,12 @@ class GroupedPlan(Plan):
         grouping, number = self._find(member, draw.place)
         return int(rng.choice(grouping.fit_for(number, draw.tickets[0].indices).tolist()))
 
+    def any_sample(self, member: int, rng: Random) -> int:
+        """The index of a sample of any size, from among those that this plan uses."""
+        groupings = self._groupings[member]
+        (grouping,) = rng.choices(groupings, [len(each.indices) for each in groupings])
+        return int(grouping.indices[rng.randrange(len(grouping.indices))])
+
     def description(self) -> list[object]:
         cuts = [derive_key(grouping.starts.tobytes().hex()) for own in self._groupings for grouping in own]
         return [*super().description(), self._dealer.description(), cuts]

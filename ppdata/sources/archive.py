@@ -5,6 +5,7 @@ import struct
 import threading
 import weakref
 import zipfile
+import zlib
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from ppdata.errors import BadSample, DataError
 from ppdata.limits import MAX_FILE_BYTES
 from ppdata.sources.images import ImageStore, too_large
 from ppdata.sources.tree import walk
+from ppdata.zlib_repair import ZLIB_IS_BROKEN
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _ENCRYPTED, _UTF8_NAME = 1, 1 << 11
@@ -27,7 +29,8 @@ class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str, bytes_wanted: int | None = None) -> bytes:
+        """The whole file. With `bytes_wanted`, it may be only that many bytes from its start."""
         raise NotImplementedError
 
 
@@ -43,8 +46,8 @@ class _Folder(Archive):
             Path(folder, file).relative_to(path).as_posix() for folder, _, files in walk(path) for file in files
         }
 
-    def read(self, name: str) -> bytes:
-        return self._files.read(self._files.path_of(name))
+    def read(self, name: str, bytes_wanted: int | None = None) -> bytes:
+        return self._files.read(self._files.path_of(name), bytes_wanted)
 
 
 class _Zip(Archive):
@@ -68,19 +71,28 @@ class _Zip(Archive):
         }
         self._lock = threading.Lock()
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str, bytes_wanted: int | None = None) -> bytes:
         offset, stored_size, size, method, checksum = self._entries[name]
         if max(size, stored_size) > MAX_FILE_BYTES:
             raise too_large(f"{self.path}/{name}")
         try:
             _, name_size, extra_size = _LOCAL_HEADER.unpack(self._read_at(offset, _LOCAL_HEADER.size))
-            content = self._read_at(offset + _LOCAL_HEADER.size + name_size + extra_size, stored_size)
+            offset += _LOCAL_HEADER.size + name_size + extra_size
+            if bytes_wanted and stored_size > 2 * bytes_wanted and not ZLIB_IS_BROKEN:
+                return self._read_start(offset, bytes_wanted, is_compressed=bool(method))
+            content = self._read_at(offset, stored_size)
             content = bytes(deflate.deflate_decompress(content, size)) if method and size else content[:size]
-        except (struct.error, deflate.DeflateError, OSError) as error:
+        except (struct.error, deflate.DeflateError, zlib.error, OSError) as error:
             raise BadSample("damaged zip member", f"{self.path}/{name}: {error}", _FIX) from None
         if deflate.crc32(content) != checksum:
             raise BadSample("damaged zip member", f"{self.path}/{name}: its checksum is wrong", _FIX)
         return content
+
+    def _read_start(self, offset: int, size: int, is_compressed: bool) -> bytes:
+        if not is_compressed:
+            return self._read_at(offset, size)
+        # libdeflate cannot stop early. Twice the size is enough even for data that compression made larger.
+        return zlib.decompressobj(-zlib.MAX_WBITS).decompress(self._read_at(offset, 2 * size), size)
 
     def _read_at(self, offset: int, size: int) -> bytes:
         if hasattr(os, "pread"):

@@ -30,7 +30,8 @@ class Captions(Lines):
         path = f"{self._archive.path}/{member or self._folder + name + '.bmp'}"
         if member is None:
             raise BadSample("missing image", path, "Put it there or in img/, as BMP, PNG or JPEG.")
-        return {"img_path": path, "filename": path, "name": name, "label": label, "image": self._archive.read(member)}
+        image = self._archive.read(member, context.image_bytes_wanted)
+        return {"img_path": path, "filename": path, "name": name, "label": label, "image": image}
 
     def label(self, index: int) -> str:
         return _split(self.line(index))[1]

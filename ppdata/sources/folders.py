@@ -32,7 +32,9 @@ class SampleFolders(Source):
 
     def read(self, index: int, context: Context) -> Sample:
         path = os.path.join(self.locate(index), self._image_name)
-        return {"img_path": path, "filename": path, "label": self.label(index), "image": self._files.read(path)}
+        label = self.label(index)
+        image = self._files.read(path, context.image_bytes_wanted)
+        return {"img_path": path, "filename": path, "label": label, "image": image}
 
     def label(self, index: int) -> str:
         path = os.path.join(self.locate(index), self._text_name)

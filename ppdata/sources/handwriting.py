@@ -32,7 +32,8 @@ class HandwritingList(Lines):
     def read(self, index: int, context: Context) -> Sample:
         name, label = self._record(index)
         path = self._path_of(name.strip())
-        return {"img_path": path, "filename": path, "label": label, "image": self._images.read(path)}
+        image = self._images.read(path, context.image_bytes_wanted)
+        return {"img_path": path, "filename": path, "label": label, "image": image}
 
     def listed_name(self, index: int) -> str:
         return self._record(index)[0].strip()

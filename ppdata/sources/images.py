@@ -50,17 +50,18 @@ class ImageStore:
             return os.path.expanduser(name)
         return name if name.startswith("/") or name[1:3] == ":/" else self._folder + name
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, bytes_wanted: int | None = None) -> bytes:
+        """The whole file, or with `bytes_wanted` only its start."""
         if path.startswith(_URL_SCHEMES):
-            return self._download(path)
+            return self._download(path, bytes_wanted)
         try:
-            return read_file(path)
+            return read_file(path) if bytes_wanted is None else _read_start(path, bytes_wanted)
         except (FileNotFoundError, NotADirectoryError):
             raise BadSample("missing image", path, _MISSING_FIX) from None
         except OSError as error:
             raise BadSample("unreadable image", f"{path}: {error.strerror}", "Check the path and its rights.") from None
 
-    def _download(self, url: str) -> bytes:
+    def _download(self, url: str, bytes_wanted: int | None) -> bytes:
         import requests  # a tenth of a second that few runs need
 
         if (owner := (os.getpid(), threading.get_ident())) not in self._sessions:
@@ -73,6 +74,8 @@ class ImageStore:
                     content = bytearray()
                     for piece in response.iter_content(_FIRST_READ):
                         content += piece
+                        if bytes_wanted is not None and len(content) >= bytes_wanted:
+                            return bytes(content[:bytes_wanted])
                         if len(content) > MAX_FILE_BYTES:
                             raise too_large(url)
                     return bytes(content)
@@ -103,6 +106,11 @@ def read_file(path: str) -> bytes:
         return b"".join(pieces)
     finally:
         os.close(descriptor)
+
+
+def _read_start(path: str, size: int) -> bytes:
+    with open(path, "rb", opener=lambda name, flags: os.open(name, _FLAGS)) as file:
+        return file.read(size) or b""
 
 
 def too_large(path: str) -> BadSample:

@@ -41,7 +41,8 @@ class LabelFile(Lines):
         columns = self._columns(index)
         name = self._images.choose(columns[0].strip(), context)
         path = self._images.path_of(name)
-        return {"img_path": path, "filename": path, "label": columns[1], "image": self._images.read(path)}
+        image = self._images.read(path, context.image_bytes_wanted)
+        return {"img_path": path, "filename": path, "label": columns[1], "image": image}
 
     def listed_name(self, index: int) -> str:
         return self._columns(index)[0].strip()

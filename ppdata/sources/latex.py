@@ -26,7 +26,8 @@ class LatexPickle(Lines):
     def read(self, index: int, context: Context) -> Sample:
         label, name, _, _ = json.loads(self.line(index))
         path = self._images.path_of(name)
-        return {"img_path": path, "filename": path, "label": label, "image": self._images.read(path)}
+        image = self._images.read(path, context.image_bytes_wanted)
+        return {"img_path": path, "filename": path, "label": label, "image": image}
 
     def listed_size(self, index: int) -> tuple[int, int]:
         _, _, width, height = json.loads(self.line(index))

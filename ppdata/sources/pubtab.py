@@ -23,7 +23,8 @@ class PubTabFile(Lines):
     def read(self, index: int, context: Context) -> Sample:
         table = self._table(index)
         path = self._images.path_of(table["file_name"])
-        return table | {"img_path": path, "filename": path, "image": self._images.read(path)}
+        image = self._images.read(path, context.image_bytes_wanted)
+        return table | {"img_path": path, "filename": path, "image": image}
 
     def label(self, index: int) -> list[str]:
         return self._table(index)["structure"]

@@ -59,7 +59,7 @@ class Recipes(Lines):
             "img_path": path,
             "filename": path,
             "label": self.label(index),
-            "image": self._photos.read(path),
+            "image": self._photos.read(path, context.image_bytes_wanted),
         }
 
     def label(self, index: int) -> list[str]:

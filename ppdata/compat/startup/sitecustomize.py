@@ -1,6 +1,7 @@
 """Python imports this at start-up in each process under `ppdata run`. It replaces `ppocr.data`'s builder."""
 
 import sys
+import zlib  # noqa: F401 (Paddle 2 breaks it unless it is loaded first)
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
