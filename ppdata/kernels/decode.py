@@ -13,6 +13,8 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from ppdata.errors import BadSample
 from ppdata.kernels import png
+from ppdata.kernels.headers import read_header
+from ppdata.kernels.orientation import UPRIGHT, orientation_in_exif, turn_size
 from ppdata.limits import MAX_PIXELS, MAX_SIDE
 
 ColourMode = Literal["BGR", "RGB", "GRAY", "L"]
@@ -54,6 +56,21 @@ def image_size(content: bytes, orient: bool = True) -> tuple[int, int]:
         return picture.size if is_on_side else picture.size[::-1]
 
 
+def image_size_from_start(start: bytes, orient: bool) -> tuple[int, int] | None:
+    """What `image_size` gives for a PNG, JPEG or BMP file, from only the first bytes of the file.
+
+    The result is None if these bytes are not enough, or if the file has another format. This never raises an error.
+
+    One rare case cannot be seen from the start: a PNG may have its EXIF block after its pixels. If that block lies
+    beyond `start` and turns the image on its side, the height and the width are swapped.
+    """
+    header = read_header(start)
+    if header is None or _is_too_large(header.width, header.height):
+        return None
+    orientation = orientation_in_exif(header.exif) if orient else UPRIGHT
+    return turn_size(header.height, header.width, orientation)
+
+
 @contextmanager
 def _opened(content: bytes) -> Iterator[Image.Image]:
     if not content:
@@ -72,8 +89,12 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
         raise BadSample("unreadable image", str(error), _FIX) from None
 
 
+def _is_too_large(width: int, height: int) -> bool:
+    return width * height > MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE
+
+
 def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+    if _is_too_large(width, height):
         raise BadSample("image too large", f"{width}x{height}", _TOO_LARGE_FIX)
 
 
