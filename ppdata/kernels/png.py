@@ -14,6 +14,7 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _IHDR, _IDAT, _IEND, _TRNS, _EXIF, _ACTL = (
     int.from_bytes(kind, "big") for kind in b"IHDR IDAT IEND tRNS eXIf acTL".split()
 )
+_IHDR_LENGTH = 13
 _SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
 _VECTOR = 64  # pixels
 _NUMBER = struct.Struct(">I").unpack_from
@@ -38,6 +39,8 @@ def decode_plain_png(content: bytes, mode: str) -> np.ndarray | None:
         rows = deflate.zlib_decompress(pieces[0] if len(pieces) == 1 else b"".join(pieces), size)
     except deflate.DeflateError:
         return None
+    if isinstance(rows, bytes):  # deflate 0.7 gives bytes, but `_reconstruct` changes the rows in place.
+        rows = bytearray(rows)
     image = np.empty((height, width, 1 if mode == "L" else 3), np.uint8)
     return image if len(rows) == size and _reconstruct(rows, channels, mode == "BGR", image) else None
 
@@ -53,6 +56,7 @@ def _survey(content: bytes) -> tuple[int, int, int, int, int]:
     other = 0, 0, 0, 0, 0
     if (
         len(content) < 33
+        or _number(content, 8) != _IHDR_LENGTH
         or _number(content, 12) != _IHDR
         or content[24] != 8
         or content[26] | content[27] | content[28]
