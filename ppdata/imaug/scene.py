@@ -17,10 +17,16 @@ from ppdata.imaug.colour import ColorJitter
 from ppdata.kernels.noise import add_gaussian, add_poisson
 from ppdata.kernels.polygons import box_corners
 from ppdata.kernels.warp import warp_replicating
+from ppdata.limits import MAX_SIDE
 from ppdata.options import Proportion, options
 from ppdata.registry import register_operator
 
 _Step = Callable[[np.ndarray, Random], np.ndarray]
+
+# A turned line needs a canvas that grows with the square of its length. A line of 2,000 pixels fits into this one.
+_MAX_CANVAS_PIXELS = 16_000_000
+# A canvas that would be larger is drawn at this size. That is still far more than a recognizer takes as its input.
+_REDUCED_CANVAS_PIXELS = 2_000_000
 
 
 def _around_zero(limit: float, rng: Random) -> float:
@@ -43,9 +49,35 @@ def _box_around(points: np.ndarray) -> tuple[int, int, int, int]:
     return min(xs), min(ys), max(xs), max(ys)
 
 
+def _warp(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interpolation: int) -> np.ndarray:
+    """Warp onto a canvas of this size. If that canvas is too large, give the same picture at a smaller scale."""
+    if width * height <= _MAX_CANVAS_PIXELS and max(width, height) <= MAX_SIDE:
+        return warp_replicating(image, matrix, width, height, interpolation)
+    scale = min(math.sqrt(_REDUCED_CANVAS_PIXELS / (width * height)), MAX_SIDE / max(width, height))
+
+    # We shrink the image before the warp, because a warp that shrinks would skip thin strokes.
+    old_height, old_width, _ = image.shape
+    new_height, new_width = math.ceil(old_height * scale), math.ceil(old_width * scale)
+    small_image = cv2.resize(image, (new_width, new_height), interpolation=cv2.INTER_AREA)
+
+    from_small_image = np.linalg.inv(_resize_matrix(new_width / old_width, new_height / old_height))
+    rows = len(matrix)  # An affine matrix has two rows, and a perspective matrix has three.
+    to_small_canvas = _resize_matrix(scale, scale)
+    square_matrix = np.eye(3)
+    square_matrix[:rows] = matrix
+    small_matrix = (to_small_canvas @ square_matrix @ from_small_image)[:rows]
+    canvas_width, canvas_height = max(1, int(width * scale)), max(1, int(height * scale))
+    return warp_replicating(small_image, small_matrix, canvas_width, canvas_height, interpolation)
+
+
+def _resize_matrix(x_scale: float, y_scale: float) -> np.ndarray:
+    """Where `cv2.resize` moves the center of each pixel."""
+    return np.array([[x_scale, 0, (x_scale - 1) / 2], [0, y_scale, (y_scale - 1) / 2], [0, 0, 1]])
+
+
 def _warp_centred(image: np.ndarray, matrix: np.ndarray, width: int, height: int, rng: Random) -> np.ndarray:
     matrix[:, 2] += (width - image.shape[1]) / 2, (height - image.shape[0]) / 2
-    return warp_replicating(image, matrix, max(1, width), max(1, height), _interpolation(rng))
+    return _warp(image, matrix, max(1, width), max(1, height), _interpolation(rng))
 
 
 def _rotate(image: np.ndarray, rng: Random) -> np.ndarray:
@@ -76,7 +108,7 @@ def _tilt(image: np.ndarray, rng: Random) -> np.ndarray:
     left, top, right, bottom = _box_around(corners)
     left, top = max(left, 0), max(top, 0)
     matrix = cv2.getPerspectiveTransform(_corners(image), corners - np.array([left, top], np.float32))
-    return warp_replicating(image, matrix, max(1, right - left), max(1, bottom - top), _interpolation(rng))
+    return _warp(image, matrix, max(1, right - left), max(1, bottom - top), _interpolation(rng))
 
 
 _INWARDS = (1, 1), (-1, 1), (-1, -1), (1, -1)
