@@ -5,12 +5,15 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ppdata.errors import BadSample
 from ppdata.kernels import jpeg_segments, png
 from ppdata.kernels.orientation import EXIF_PREFIX
+from ppdata.limits import MAX_PIXELS, MAX_SIDE
 
 BMP_SIGNATURE = b"BM"
+TOO_LARGE_FIX = f"Shrink or divide it: the limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE:,} on a side."
 
-_BMP_HEADER_SIZES = (40, 52, 56, 64, 108, 124)
+_MIN_BMP_HEADER_BYTES = 40  # The older, shorter header has another layout.
 _PNG_HEADER_START = png.SIGNATURE + b"\0\0\0\x0dIHDR"
 
 
@@ -36,12 +39,27 @@ def read_header(content: bytes) -> Header | None:
     return header
 
 
-def png_without_exif(content: bytes) -> bytes:
+def is_too_large(width: int, height: int) -> bool:
+    return width * height > MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE
+
+
+def check_size(width: int, height: int) -> None:
+    if is_too_large(width, height):
+        raise BadSample("image too large", f"{width}x{height}", TOO_LARGE_FIX)
+
+
+def without_png_exif(content: bytes) -> bytes:
     """Pillow, and some versions of libpng, refuse a whole file because of a damaged eXIf chunk."""
+    if not content.startswith(png.SIGNATURE):
+        return content
+    kept = []
+    kept_from = 0
     for kind, start, end in _png_chunks(content):
         if kind == b"eXIf":
-            return content[:start] + content[end:]
-    return content
+            kept.append(content[kept_from:start])
+            kept_from = end
+    kept.append(content[kept_from:])
+    return b"".join(kept)
 
 
 def _png_chunks(content: bytes) -> Iterator[tuple[bytes, int, int]]:
@@ -92,7 +110,7 @@ def _read_bmp_header(content: bytes) -> Header | None:
     if len(content) < 26:
         return None
     header_size, width, height = struct.unpack_from("<Iii", content, 14)
-    if header_size not in _BMP_HEADER_SIZES:
+    if header_size < _MIN_BMP_HEADER_BYTES:
         return None
     # A negative height means that the rows are stored from the top down.
     return Header(abs(height), width)
