@@ -45,7 +45,10 @@ class ImageStore:
             return name
         name = name.replace("\\", "/")
         if self._prefix and name.startswith(self._prefix):
-            name = name[len(self._prefix) :].lstrip("/")
+            rest = name[len(self._prefix) :]
+            # The prefix "C:/data" is not a part of the path "C:/data2/x.jpg".
+            if self._prefix.endswith("/") or rest.startswith("/"):
+                name = rest.lstrip("/")
         if name.startswith("~/"):
             return os.path.expanduser(name)
         return name if name.startswith("/") or name[1:3] == ":/" else self._folder + name
