@@ -10,6 +10,7 @@ import yaml
 
 from ppdata.errors import ConfigError, DataError
 from ppdata.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_NODES
+from ppdata.repeated_keys import check_repeated_keys
 from ppdata.textfile import read_text
 
 _SECTIONS = ("Global", "Train", "Eval", "Test", "Optimizer", "Architecture", "Loss", "Metric", "PostProcess")
@@ -27,6 +28,7 @@ def load_config(path: str | Path, overrides: Iterable[str] | None = None) -> dic
     config = _parse_yaml(text, str(path))
     if not isinstance(config, dict):
         raise ConfigError(f"{path}: expected sections such as Global and Train, but found {config!r:.80}.")
+    check_repeated_keys(text, str(path))
     for override in [overrides] if isinstance(overrides, str) else overrides or ():
         key, equals, value = override.partition("=")
         if not (key.strip() and equals):
