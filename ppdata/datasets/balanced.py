@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
+from ppdata.datasets.agreement import check_datasets_agree
 from ppdata.datasets.base import BaseDataSet, Dataset, DatasetOptions, Placement
 from ppdata.datasets.create import create_dataset
 from ppdata.datasets.foreign import ForeignDataset, is_native
@@ -43,6 +44,7 @@ class Mix(BaseDataSet):
         if len(datasets) != len(ratios) or not any(ratios):
             raise ConfigError(f"{where}: expected a ratio for each of {len(datasets)} datasets, not all 0: {ratios}.")
         self.members = [_as_member(dataset, f"{where}.{at}") for at, dataset in enumerate(datasets)]
+        check_datasets_agree(self.members, where)
         self.ratios = list(ratios)
         self.steps_per_epoch = steps_per_epoch
         self._firsts = [0, *accumulate(map(len, self.members))]
