@@ -7,16 +7,23 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from ppdata.context import Context, Sample
+from ppdata.errors import ConfigError
 from ppdata.imaug.base import DECODED, Operator, image_of
 from ppdata.imaug.labels import LabelEncoder
 from ppdata.options import Proportion, options
 from ppdata.registry import register_operator
+from ppdata.strictness import refuse_or_warn
+
+_MAX_CHANNELS = 4
 
 
 @register_operator.add_builtin
 @options
 class RecConAug(Operator):
-    """Append up to `ext_data_num` partners, while the line stays within the shape's ratio and the label's length."""
+    """Append up to `ext_data_num` extra samples, while the line stays within the shape's ratio and the label's length.
+
+    `image_shape` is [height, width, channels], which is not the order that `RecResizeImg` uses.
+    """
 
     needs = (DECODED, "label")
     only_augments = True
@@ -28,8 +35,21 @@ class RecConAug(Operator):
 
     def __post_init__(self) -> None:
         self._is_encodable: Callable[[str], bool] = bool
+        self._given_shape = self.image_shape
+        first, second, third = self.image_shape
+        has_channels_first = first <= _MAX_CHANNELS and third > _MAX_CHANNELS
+        if has_channels_first:
+            self.image_shape = second, third, first
 
     def link(self, later: Sequence[object]) -> None:
+        # An error from the constructor would hand these settings to a checkout's operator, which has the same fault.
+        if self.image_shape != self._given_shape:
+            error = ConfigError(
+                f"RecConAug.image_shape is [height, width, channels], so {list(self._given_shape)} would make lines "
+                f"with a height of {self._given_shape[0]}. Write {list(self.image_shape)} under RecConAug, "
+                "and do not set image_shape in Global."
+            )
+            refuse_or_warn(error, f"It is read as {list(self.image_shape)}.")
         self._is_encodable = next((op.accepts for op in later if isinstance(op, LabelEncoder)), bool)
 
     def apply(self, data: Sample, context: Context) -> Sample:
