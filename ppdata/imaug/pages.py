@@ -9,7 +9,8 @@ import numpy as np
 from ppdata.context import Context, Note, Sample
 from ppdata.errors import BadSample
 from ppdata.imaug.base import Operator
-from ppdata.kernels.polygons import are_doubtful, moved
+from ppdata.imaug.warped import Colour, shift, warped_of
+from ppdata.kernels.polygons import are_doubtful, box_corners, moved
 from ppdata.limits import MAX_COORDINATE, MAX_POINTS, MAX_POLYGONS
 from ppdata.options import options
 from ppdata.registry import register_operator
@@ -42,7 +43,11 @@ class DetLabelEncode(Operator):
         if (np.abs(polygons) > MAX_COORDINATE).any():
             raise BadSample("malformed polygons", f"a coordinate is beyond {MAX_COORDINATE}", _FORMAT)
         ignored = np.array([text in ("###", "*") for text in texts], bool)
-        data.update(polys=polygons, texts=texts, ignore_tags=ignored | np.isnan(polygons).any(axis=(1, 2)))
+        has_nan = np.isnan(polygons).any(axis=(1, 2))
+        if count := int(np.count_nonzero(has_nan)):
+            detail = f"ignored {count} of {len(polygons)} polygons, because a coordinate is NaN or null"
+            context.notes += (Note("polygons with a NaN", detail, "Redraw or remove them.", count),)
+        data.update(polys=polygons, texts=texts, ignore_tags=ignored | has_nan)
         return data
 
 
@@ -80,6 +85,19 @@ def training_polygons(data: Sample, context: Context) -> tuple[np.ndarray, np.nd
 def move_polygons(data: Sample, matrix: np.ndarray) -> None:
     if "polys" in data:
         data["polys"] = moved(as_polygons(data["polys"]), matrix)
+
+
+def warp_page(data: Sample, matrix: np.ndarray, fit_output: bool, fill: Colour) -> None:
+    """Move the image and its polygons. With `fit_output`, the size changes so that the whole image stays visible."""
+    image = warped_of(data)
+    width, height = image.width, image.height
+    if fit_output:
+        corners = moved(box_corners(0, 0, width, height), matrix)
+        low = np.floor(corners.min(axis=0))
+        width, height = (np.ceil(corners.max(axis=0)) - low).astype(int).tolist()
+        matrix = shift(*-low) @ matrix
+    data["image"] = image.mapped(matrix, width, height, fill)
+    move_polygons(data, matrix)
 
 
 def keep_polygons(data: Sample, kept: np.ndarray) -> None:
