@@ -7,7 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ppdata.compat.augmenters import check_means_the_same
 from ppdata.limits import MAX_SIDE
+from ppdata.log import current_logger
 
 # For each name: each digest, and the last release that has it. tools/digest_releases.py writes it.
 RELEASES_FILE = Path(__file__).with_name("releases.json")
@@ -33,7 +35,14 @@ def release_of(name: str, digest: str) -> Version | None:
 
 
 def settings_as_in(version: Version, name: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings under which our operator behaves as that release's does under `settings`."""
+    """The settings under which our operator behaves as that release's does under `settings`.
+
+    If there are no such settings, a `ConfigError` sends the chain builder to the checkout's operator.
+    """
+    if name == "IaaAugment":
+        check_means_the_same(settings.get("augmenter_args"), uses_imgaug=version < (2, 10))
+    if name == "RecAug":
+        settings = _without_old_rec_aug_settings(settings)
     if version >= (3, 7):
         return settings
     ignored: tuple[str, ...] = ()
@@ -51,6 +60,17 @@ def settings_as_in(version: Version, name: str, settings: dict[str, Any]) -> dic
     ):
         ignored = ("total_epoch",)
     return {key: value for key, value in settings.items() if key not in ignored}
+
+
+def _without_old_rec_aug_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Every release that we recognize accepts these two settings, and ignores them."""
+    old_keys = [key for key in ("use_tia", "aug_prob") if key in settings]
+    if old_keys:
+        current_logger().warning(
+            f"ppdata: RecAug ignores {' and '.join(old_keys)}, because this checkout's RecAug does. Set tia_prob and "
+            "the other probabilities instead. Or list RecAug in Global.native_operators, to get the old effect."
+        )
+    return {key: value for key, value in settings.items() if key not in old_keys}
 
 
 def _always_rotating(step: Any) -> Any:

@@ -1,19 +1,27 @@
 """Random changes to a text line. Each does what PaddleOCR's step of the same name really does to the pixels."""
 
+from collections.abc import Callable
+from typing import Any
+
 import cv2
 import numpy as np
+from pydantic import TypeAdapter, model_validator
 
 from ppdata.context import Context, Sample
 from ppdata.imaug import tia
 from ppdata.imaug.base import DECODED, Operator, colour_image_of
-from ppdata.kernels.mls import warp_by_points
+from ppdata.kernels.mls import ControlPoints, warp_by_points
 from ppdata.kernels.noise import darken_half
 from ppdata.options import Proportion, options
 from ppdata.registry import register_operator
 
 _MIN_SIDE = 20  # smaller images are neither warped nor cropped
 _MAX_CROP = 8
+_DEFAULT_AUG_PROB = 0.4
+_SET_BY_AUG_PROB = ("tia_prob", "crop_prob", "reverse_prob", "noise_prob", "blur_prob", "hsv_aug_prob")
 _BLUR_KERNEL = cv2.getGaussianKernel(5, 1, cv2.CV_32F)
+
+_Warp = Callable[[int, int, tia.Uniform], ControlPoints]
 
 
 @register_operator.add_builtin
@@ -56,21 +64,53 @@ class BaseDataAugmentation(Operator):
 @register_operator.add_builtin
 @options
 class RecAug(BaseDataAugmentation):
-    """Three warps, together or not at all, and then `BaseDataAugmentation`."""
+    """Three warps, together or not at all, and then `BaseDataAugmentation`.
+
+    With `use_tia` or `aug_prob`, it works as it did up to PaddleOCR 2.5. Then each warp and each other step happens
+    with the probability `aug_prob` (0.4 by default), except that the jitter always happens.
+    `use_tia: false` turns the warps off. A step's own probability, if you give it, replaces `aug_prob`.
+    """
 
     tia_prob: Proportion = 0.4
     tilt_small_images: bool = False  # as PaddleOCR did up to 2.7.3
+    use_tia: bool | None = None
+    aug_prob: Proportion | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _use_old_defaults(cls, arguments: Any) -> Any:
+        """This runs before the fields are filled, because only then can we tell which settings were given."""
+        given = arguments.kwargs or {}
+        if given.get("use_tia") is None and given.get("aug_prob") is None:
+            return arguments
+        # A wrong aug_prob is reported under its own name, so it is not copied to the other settings.
+        try:
+            probability = TypeAdapter(Proportion).validate_python(given.get("aug_prob"))
+        except ValueError:
+            probability = _DEFAULT_AUG_PROB
+        defaults = dict.fromkeys(_SET_BY_AUG_PROB, probability) | {"jitter_prob": 1, "tilt_small_images": True}
+        return type(arguments)(arguments.args, defaults | given)
 
     def apply(self, data: Sample, context: Context) -> Sample:
         image = colour_image_of(data, self)
         uniform = context.rng.random
         height, width, _ = image.shape
-        is_large = min(height, width) >= _MIN_SIDE
-        if uniform() < self.tia_prob and (is_large or (self.tilt_small_images and min(height, width) > 1)):
+        if warps := self._choose_warps(min(height, width), uniform):
             # They are not composed into one, since the softening of three resamplings is part of the augmentation.
-            kinds = (tia.distort, tia.stretch, tia.tilt) if is_large else (tia.tilt,)
-            data["image"] = warp_by_points(image, [draw(width, height, uniform) for draw in kinds])
+            data["image"] = warp_by_points(image, [draw(width, height, uniform) for draw in warps])
         return super().apply(data, context)
+
+    def _choose_warps(self, short_side: int, uniform: tia.Uniform) -> list[_Warp]:
+        possible: list[_Warp] = []
+        if short_side >= _MIN_SIDE:
+            possible = [tia.distort, tia.stretch, tia.tilt]
+        elif self.tilt_small_images and short_side > 1:
+            possible = [tia.tilt]
+        if self.use_tia is None and self.aug_prob is None:
+            return possible if uniform() < self.tia_prob else []
+        if self.use_tia is False:
+            return []
+        return [warp for warp in possible if uniform() < self.tia_prob]
 
 
 def _through_hsv(image: np.ndarray, darken: bool) -> np.ndarray:

@@ -2,89 +2,61 @@
 
 import math
 from collections.abc import Mapping
-from random import Random
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from ppdata.context import Context, Sample
 from ppdata.errors import suggest
+from ppdata.imaug import iaa_moves, iaa_pixels
 from ppdata.imaug.base import DECODED, Operator
-from ppdata.imaug.pages import PAGE_KEYS, as_polygons, keep_polygons, move_polygons
-from ppdata.imaug.warped import BLACK, Colour, rotation, scaling, shift, warped_of
-from ppdata.kernels.polygons import areas_and_perimeters, box_corners, moved
+from ppdata.imaug.iaa_base import Augmenter
+from ppdata.imaug.pages import PAGE_KEYS, as_polygons, keep_polygons, warp_page
+from ppdata.imaug.warped import rotation, shift, warped_of
+from ppdata.kernels.polygons import areas_and_perimeters
 from ppdata.options import OneOrMore, Proportion, options, parse
 from ppdata.registry import register_operator
 
-_Range = Annotated[
-    tuple[float, float], BeforeValidator(lambda value: (value, value) if isinstance(value, int | float) else value)
-]
-
-
-def _warp(data: Sample, matrix: np.ndarray, fit_output: bool, fill: Colour) -> None:
-    image = warped_of(data)
-    width, height = image.width, image.height
-    if fit_output:
-        corners = moved(box_corners(0, 0, width, height), matrix)
-        low = np.floor(corners.min(axis=0))
-        width, height = (np.ceil(corners.max(axis=0)) - low).astype(int).tolist()
-        matrix = shift(*-low) @ matrix
-    data["image"] = image.mapped(matrix, width, height, fill)
-    move_polygons(data, matrix)
-
-
-@options
-class Fliplr:
-    p: Proportion = 1
-
-    def apply(self, data: Sample, rng: Random) -> None:
-        image = warped_of(data)
-        matrix = self._mirror(image.width, image.height)
-        data["image"] = image.mapped(matrix, image.width, image.height)
-        move_polygons(data, matrix)
-
-    def _mirror(self, width: int, height: int) -> np.ndarray:
-        return shift(width - 1, 0) @ scaling(-1, 1)
-
-
-@options
-class Flipud(Fliplr):
-    def _mirror(self, width: int, height: int) -> np.ndarray:
-        return shift(0, height - 1) @ scaling(1, -1)
-
-
-@options
-class Affine:
-    p: Proportion = 1
-    rotate: _Range = (0, 0)
-    fit_output: bool = False
-
-    def apply(self, data: Sample, rng: Random) -> None:
-        image = warped_of(data)
-        x, y = (image.width - 1) / 2, (image.height - 1) / 2
-        _warp(data, shift(x, y) @ rotation(rng.uniform(*self.rotate)) @ shift(-x, -y), self.fit_output, BLACK)
-
-
-@options
-class Resize:
-    p: Literal[1] = 1  # PaddleOCR always resizes
-    size: tuple[PositiveFloat, PositiveFloat] = (1, 1)
-
-    def apply(self, data: Sample, rng: Random) -> None:
-        image, factor = warped_of(data), rng.uniform(*self.size)
-        width, height = max(1, int(image.width * factor)), max(1, int(image.height * factor))
-        data["image"] = image.resized(width, height)
-        move_polygons(data, scaling(width / image.width, height / image.height))
-
-
-_AUGMENTERS = {kind.__name__: kind for kind in (Fliplr, Flipud, Affine, Resize)}
+_AUGMENTERS: dict[str, type[Augmenter]] = {
+    "Fliplr": iaa_moves.Fliplr,
+    "Flipud": iaa_moves.Flipud,
+    "Affine": iaa_moves.Affine,
+    "Resize": iaa_moves.Resize,
+    "Rot90": iaa_moves.Rot90,
+    "Add": iaa_pixels.Add,
+    "Multiply": iaa_pixels.Multiply,
+    "LinearContrast": iaa_pixels.LinearContrast,
+    "ContrastNormalization": iaa_pixels.ContrastNormalization,
+    "GammaContrast": iaa_pixels.GammaContrast,
+    "Invert": iaa_pixels.Invert,
+    "Grayscale": iaa_pixels.Grayscale,
+    "AdditiveGaussianNoise": iaa_pixels.AdditiveGaussianNoise,
+    "GaussianBlur": iaa_pixels.GaussianBlur,
+    "AverageBlur": iaa_pixels.AverageBlur,
+    "MedianBlur": iaa_pixels.MedianBlur,
+    "MotionBlur": iaa_pixels.MotionBlur,
+}
+_DEFAULT_AUGMENTERS = (
+    {"type": "Fliplr", "args": {"p": 0.5}},
+    {"type": "Affine", "args": {"rotate": (-10, 10)}},
+    {"type": "Resize", "args": {"size": (0.5, 3)}},
+)
 
 
 @register_operator.add_builtin
 @options
 class IaaAugment(Operator):
-    """A list of {type, args}: Fliplr and Flipud (p), Affine (p, rotate, fit_output) and Resize (size, as factors)."""
+    """Apply a list of {type, args} in order. The names and settings are imgaug's, and a list of two is a range.
+
+    These move the polygons too: Fliplr, Flipud, Resize (size, as factors), Rot90 (k, keep_size), and
+    Affine (rotate, counterclockwise; scale, shear, translate_percent, translate_px, cval, fit_output).
+    These change colors: Add (value), Multiply (mul), LinearContrast and ContrastNormalization (alpha),
+    GammaContrast (gamma), Invert and AdditiveGaussianNoise (loc, scale), each with per_channel; and
+    Grayscale (alpha, from_colorspace).
+    These blur: GaussianBlur (sigma), AverageBlur (k), MedianBlur (k) and MotionBlur (k, angle, direction, order).
+    All but Resize also take a probability p, which is 1 by default.
+    """
 
     needs = (DECODED,)
     only_augments = True
@@ -92,24 +64,25 @@ class IaaAugment(Operator):
     augmenter_args: list[Any] | None = None
 
     def __post_init__(self) -> None:
-        self._steps: list[Any] = [Fliplr(p=0.5), Affine(rotate=(-10, 10)), Resize(size=(0.5, 3))]
-        if self.augmenter_args is not None:
-            self._steps = [_augmenter(entry, f"augmenter_args.{at}") for at, entry in enumerate(self.augmenter_args)]
+        entries = _DEFAULT_AUGMENTERS if self.augmenter_args is None else self.augmenter_args
+        self._steps = [_augmenter(entry, f"augmenter_args.{at}") for at, entry in enumerate(entries)]
 
     def apply(self, data: Sample, context: Context) -> Sample:
         for step in self._steps:
-            if context.rng.random() < step.p:
-                step.apply(data, context.rng)
+            step.apply_by_chance(data, context.rng)
         return data
 
 
-def _augmenter(entry: object, where: str) -> Any:
+def _augmenter(entry: object, where: str) -> Augmenter:
     if isinstance(entry, list | tuple):
         entry = dict(zip(("type", "args"), entry, strict=False))
     if not isinstance(entry, Mapping) or not entry.keys() <= {"type", "args"}:
         raise ValueError(f"{where}: expected `type` and `args`, but found {entry!r}.")
     if (name := str(entry.get("type"))) not in _AUGMENTERS:
-        raise ValueError(f"{where}.type: unknown augmenter {name!r}. {suggest(name, _AUGMENTERS)}")
+        raise ValueError(
+            f"{where}.type: unknown augmenter {name!r}. {suggest(name, _AUGMENTERS)} "
+            "PaddleOCR's other augmenters are found when you run from its checkout."
+        )
     return parse(_AUGMENTERS[name], entry.get("args"), f"{where}.args")
 
 
@@ -148,7 +121,7 @@ class RandomPerspective(Operator):
         x, y = image.width / 2, image.height / 2
         matrix = shift(x, y) @ shear @ rotation(draw(self.degrees), 1 + draw(self.scale)) @ tilt @ shift(-x, -y)
         areas, _ = areas_and_perimeters(as_polygons(data["polys"]))
-        _warp(data, matrix, self.fit_output, (tuple(self.fill_value) * 3)[:3])
+        warp_page(data, matrix, self.fit_output, (tuple(self.fill_value) * 3)[:3])
         centres = data["polys"].mean(axis=1)
         is_inside = ((centres > 0) & (centres < data["image"].shape[1::-1])).all(axis=1)
         keep_polygons(data, is_inside & (areas_and_perimeters(data["polys"])[0] > areas * self.min_area_ratio))
