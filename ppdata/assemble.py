@@ -13,13 +13,15 @@ from ppdata.datasets.splits import check_splits_agree
 from ppdata.datasets.vocabulary import build_missing_dictionary
 from ppdata.errors import ConfigError, suggest
 from ppdata.forks import current_fork, reporting_origins
-from ppdata.options import Proportion, as_mapping, options, parse
+from ppdata.global_keys import check_global_keys
+from ppdata.options import Proportion, as_mapping, options, parse_section
 from ppdata.pipeline import Pipeline
 from ppdata.planning import Planner
 from ppdata.resources import auto_workers
 from ppdata.rng import seed_of
 from ppdata.sampling.plan import Order
 from ppdata.sampling.samplers import MultiScaleSampler, Sampler, create_sampler
+from ppdata.strictness import is_strict, refuse_or_warn
 
 _DEFAULT_BAD_RATIO = 0.25
 
@@ -63,13 +65,17 @@ def assemble(
     if "dataset" not in section:
         raise ConfigError(f"{mode}.dataset: the config has no such section.")
     for key in section.keys() - {"dataset", "sampler", "loader"}:
-        raise ConfigError(f"{mode}.{key}: unknown key. {suggest(key, ['dataset', 'sampler', 'loader'])}")
+        error = ConfigError(f"{mode}.{key}: unknown key. {suggest(key, ['dataset', 'sampler', 'loader'])}")
+        refuse_or_warn(error, "It is ignored.")
+    if not is_strict():
+        section = _without_what_paddleocr_ignores(section, mode)
     global_config = as_mapping(config.get("Global"), "Global")
-    settings = parse(LoaderOptions, section.get("loader"), f"{mode}.loader")
+    check_global_keys(global_config)
+    settings = parse_section(LoaderOptions, section.get("loader"), f"{mode}.loader")
     settings.max_bad_ratio = max_bad_ratio or settings.max_bad_ratio
     if settings.max_bad_ratio is None and "max_bad_ratio" in global_config:
         limit = {"max_bad_ratio": global_config["max_bad_ratio"]}
-        settings.max_bad_ratio = parse(_GlobalLimit, limit, "Global").max_bad_ratio
+        settings.max_bad_ratio = parse_section(_GlobalLimit, limit, "Global").max_bad_ratio
     sampler = create_sampler(section.get("sampler"), f"{mode}.sampler")
     shape = sampler.batch_scales(mode == "Train")[0].shape if isinstance(sampler, MultiScaleSampler) else None
     training_section = as_mapping(config.get("Train"), "Train").get("dataset")
@@ -84,6 +90,25 @@ def assemble(
                 theirs() if (theirs := fork.replacement("collator", name, is_ours, global_config)) else name
             )
     return assemble_from(dataset, mode, settings, sampler, seed_of(global_config), rank, world_size)
+
+
+def _without_what_paddleocr_ignores(section: dict[str, Any], mode: str) -> dict[str, Any]:
+    """Configs often keep multi-scale settings beside a dataset that is not multi-scale."""
+    dataset = as_mapping(section["dataset"], f"{mode}.dataset")
+    section = {**section, "dataset": dataset}
+    if dataset.get("name") not in ("SimpleDataSet", "TextRecDataset", "LMDBDataSet"):
+        return section
+    sampler = as_mapping(section.get("sampler"), f"{mode}.sampler")
+    resizes_itself = "Resize" in str(dataset.get("transforms"))
+    if mode != "Train" and sampler.get("name") == "MultiScaleSampler" and resizes_itself:
+        error = ConfigError(f"{mode}.sampler: the dataset's transforms already resize each image.")
+        refuse_or_warn(error, "The sampler is ignored, as in PaddleOCR.")
+        del section["sampler"]
+    if dataset.get("ds_width") and not section.get("sampler"):
+        error = ConfigError(f"{mode}.dataset.ds_width: this needs a MultiScaleSampler in `sampler`.")
+        refuse_or_warn(error, "It is ignored, as in PaddleOCR.")
+        del dataset["ds_width"]
+    return section
 
 
 def assemble_from(

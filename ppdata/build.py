@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from ppdata.assemble import LoaderOptions, assemble, assemble_from
 from ppdata.datasets.balanced import Mix
 from ppdata.datasets.base import mode_named
-from ppdata.forks import current_fork
+from ppdata.forks import as_strict_as_the_caller_expects, current_fork, stands_in_for_paddleocr
 from ppdata.loader.dataloader import DataLoader, rank_and_world_size
 from ppdata.log import current_logger, logging_to
 from ppdata.options import options, parse
@@ -26,10 +26,15 @@ def build_dataloader(
     seed: int | None = None,
 ) -> DataLoader:
     """The loader for `Train`, `Eval` or `Test`. As in PaddleOCR 2.x, `seed=n` selects epoch n."""
-    with logging_to(logger):
+    with logging_to(logger), as_strict_as_the_caller_expects():
         if (fork := current_fork()) and (builder := fork.own_builder(config, mode_named(mode))):
             return builder(deepcopy(config), mode_named(mode), device, logger or current_logger(), seed)
-        return DataLoader(assemble(config, mode, *rank_and_world_size()), device, current_logger(), seed or 0)
+        loader = DataLoader(assemble(config, mode, *rank_and_world_size()), device, current_logger(), seed or 0)
+    if mode_named(mode) == "Train" and stands_in_for_paddleocr():
+        from ppdata.compat.trainers import keep_trainers_on
+
+        keep_trainers_on(loader, config, build_dataloader)
+    return loader
 
 
 @options

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from ppdata.strictness import accepting_what_paddleocr_accepts
 
 if TYPE_CHECKING:
     from ppdata.compat.fork import Fork
@@ -36,3 +38,19 @@ def reporting_origins(subject: str) -> Iterator[None]:
         _current.reset(token)
     if fork:
         fork.report(subject)
+
+
+def stands_in_for_paddleocr() -> bool:
+    """Whether one of PaddleOCR's scripts is running on our loader: by `ppdata run`, or by a changed import."""
+    if "ppocr" not in sys.modules:
+        return False
+    from ppdata.compat.fork import ORIGINAL_BUILDER
+    from ppdata.compat.trainers import find_trainer_modules
+
+    return hasattr(sys.modules.get("ppocr.data"), ORIGINAL_BUILDER) or bool(find_trainer_modules())
+
+
+@contextmanager
+def as_strict_as_the_caller_expects() -> Iterator[None]:
+    with accepting_what_paddleocr_accepts() if stands_in_for_paddleocr() else nullcontext():
+        yield

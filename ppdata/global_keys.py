@@ -9,6 +9,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from rapidfuzz.distance import OSA
+
 from ppdata.errors import UnknownKey
 from ppdata.registry import import_plugins, register_operator
 from ppdata.strictness import refuse_or_warn
@@ -107,7 +109,8 @@ def _is_abbreviation(key: str, ours: str) -> bool:
 def _is_mistyped(letters: str, ours: str) -> bool:
     if abs(len(letters) - len(ours)) > 2:
         return False
-    errors = _count_typing_errors(letters, ours)
+    # An error is a missing letter, an extra letter, a wrong letter, or two neighbors that are swapped.
+    errors = OSA.distance(letters, ours)
     if errors == 0:
         return True
     if len(ours) < _LETTERS_FOR_ONE_ERROR:
@@ -121,17 +124,3 @@ def _is_mistyped(letters: str, ours: str) -> bool:
     if len(ours) >= _LETTERS_FOR_TWO_ERRORS and letters[:3] == ours[:3]:
         return errors <= 2
     return errors == 1
-
-
-def _count_typing_errors(typed: str, meant: str) -> int:
-    """An error is a missing letter, an extra letter, a wrong letter, or two neighbors that are swapped."""
-    # errors[i][j] compares the first i letters of `typed` with the first j letters of `meant`.
-    errors = [[max(i, j) for j in range(len(meant) + 1)] for i in range(len(typed) + 1)]
-    for i in range(1, len(typed) + 1):
-        for j in range(1, len(meant) + 1):
-            wrong_letters = 0 if typed[i - 1] == meant[j - 1] else 1
-            counts = [errors[i - 1][j] + 1, errors[i][j - 1] + 1, errors[i - 1][j - 1] + wrong_letters]
-            if i > 1 and j > 1 and typed[i - 2 : i] == meant[j - 1] + meant[j - 2]:
-                counts.append(errors[i - 2][j - 2] + 1)
-            errors[i][j] = min(counts)
-    return errors[-1][-1]

@@ -57,9 +57,7 @@ class DatasetJudge:
             return
         size = sum(self._dataset.pool.sizes)
         failures = []
-        tried = 0
-        for index in self._random_indices():
-            tried += 1
+        for tried, index in enumerate(self._random_indices(), 1):
             if (problem := self._problem_with(index, draw=0)) and not self.is_by_chance(index, problem):
                 failures.append(self._dataset.failure(self._member, index, problem))
             is_above = len(failures) / tried > self._limit

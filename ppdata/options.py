@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from typing_extensions import dataclass_transform
 
 from ppdata.errors import ConfigError, UnknownKey, suggest
+from ppdata.strictness import is_strict, refuse_or_warn
 
 T = TypeVar("T")
 
@@ -40,20 +41,56 @@ def as_mapping(section: object, where: str) -> dict[str, Any]:
 
 def parse(cls: type[T], section: object, where: str) -> T:
     """Build an `@options` class from the section at the YAML path `where`."""
-    values = as_mapping(section, where)
-    spellings: dict[str, str] = getattr(cls, "spellings", {})
-    for spelling in spellings.keys() & values.keys():
-        name, value = spellings[spelling], values.pop(spelling)
-        if values.setdefault(name, value) != value:
-            raise ConfigError(f"{where}: {spelling} and {name} are one setting, but differ. Keep one of them.")
-    known = option_names(cls)
-    for key in values:
-        if key not in known:
-            raise UnknownKey(f"{where}.{key}: unknown key. {suggest(key, [*known, *spellings])}")
+    values = _with_one_spelling(cls, as_mapping(section, where), where)
+    for key in unknown_keys(cls, values):
+        raise unknown_key_error(cls, key, where)
     try:
         return cls(**values)
     except pydantic.ValidationError as error:
         raise ConfigError("\n".join(_describe(problem, where) for problem in error.errors())) from None
+
+
+def parse_section(cls: type[T], section: object, where: str) -> T:
+    """As `parse`, for a dataset, a sampler or a loader. Of these, PaddleOCR ignores many keys and checks few values.
+
+    So where ppdata stands in for PaddleOCR, an optional setting that we cannot use is left out, with a warning.
+    """
+    if is_strict():
+        return parse(cls, section, where)
+    values = _with_one_spelling(cls, as_mapping(section, where), where)
+    for key in unknown_keys(cls, values):
+        refuse_or_warn(unknown_key_error(cls, key, where), "It is ignored.")
+        del values[key]
+    try:
+        return cls(**values)
+    except pydantic.ValidationError as error:
+        optional = [field.name for field in dataclasses.fields(cls) if field.default is not dataclasses.MISSING]  # type: ignore[arg-type]
+        for problem in error.errors():
+            key = str(problem["loc"][0]) if problem["loc"] else ""
+            if key in optional and key in values:
+                refuse_or_warn(ConfigError(_describe(problem, where)), f"The default of {key} is used.")
+                del values[key]
+    return parse(cls, values, where)
+
+
+def unknown_keys(cls: Any, values: Mapping[str, Any]) -> list[str]:
+    known = option_names(cls)
+    return [key for key in values if key not in known]
+
+
+def unknown_key_error(cls: Any, key: str, where: str) -> UnknownKey:
+    known = [*option_names(cls), *getattr(cls, "spellings", {})]
+    return UnknownKey(f"{where}.{key}: unknown key. {suggest(key, known)}")
+
+
+def _with_one_spelling(cls: Any, values: dict[str, Any], where: str) -> dict[str, Any]:
+    spellings: dict[str, str] = getattr(cls, "spellings", {})
+    for spelling in spellings.keys() & values.keys():
+        name, value = spellings[spelling], values.pop(spelling)
+        if values.setdefault(name, value) != value:
+            error = ConfigError(f"{where}: {spelling} and {name} are one setting, but differ. Keep one of them.")
+            refuse_or_warn(error, f"{name} is used.")
+    return values
 
 
 def _describe(problem: Mapping[str, Any], where: str) -> str:

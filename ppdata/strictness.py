@@ -18,11 +18,16 @@ _warnings_given: ContextVar[set[str] | None] = ContextVar("warnings_given", defa
 @contextmanager
 def accepting_what_paddleocr_accepts() -> Iterator[None]:
     """In this block, `refuse_or_warn` gives warnings."""
-    token = _warnings_given.set(set())
+    outer = _warnings_given.get()
+    token = _warnings_given.set(set() if outer is None else outer)
     try:
         yield
     finally:
         _warnings_given.reset(token)
+
+
+def is_strict() -> bool:
+    return _warnings_given.get() is None
 
 
 def refuse_or_warn(error: ConfigError, outcome: str) -> None:

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import threading
 import time
 
 import psutil
@@ -8,7 +9,17 @@ import pytest
 
 from ppdata import WorkerError, build_dataloader, register_operator
 from ppdata.imaug import RecAug
-from tests.helpers import augmented_config, config_for, digest, digests, keep, own_session, read_until, survivors
+from tests.helpers import (
+    augmented_config,
+    config_for,
+    digest,
+    digests,
+    keep,
+    labels_of,
+    own_session,
+    read_until,
+    survivors,
+)
 
 TRAINER = """
 import json, os, signal, subprocess, sys, time
@@ -67,6 +78,7 @@ def test_a_program_that_handles_the_signal_goes_on(words):
         assert len(after) == 2 and not set(before) & set(after)
 
 
+@pytest.mark.kills_workers
 @pytest.mark.parametrize("victims", [[0], [1], [0, 1]])
 def test_killed_workers_are_replaced_with_the_same_batches(words, victims):
     seen = []
@@ -78,6 +90,7 @@ def test_killed_workers_are_replaced_with_the_same_batches(words, victims):
     assert seen == digests(build_dataloader(augmented_config(words), "Train"), 4)
 
 
+@pytest.mark.kills_workers
 @pytest.mark.parametrize(("how", "message"), [("die", "exited with code 3 on"), ("stall", "over 1 s on")])
 def test_a_sample_that_kills_or_stalls_its_worker_is_named(words, how, message):
     dataset = words.section(transforms=[{"Misbehave": {"how": how}}, keep("label")])
@@ -85,6 +98,7 @@ def test_a_sample_that_kills_or_stalls_its_worker_is_named(words, how, message):
         list(build_dataloader(config_for(dataset, num_workers=2, timeout=1), "Eval"))
 
 
+@pytest.mark.kills_workers
 def test_batches_that_travel_together_arrive_up_to_the_one_that_kills(words):
     dataset = words.section(transforms=[{"Misbehave": {"how": "die"}}, keep("label")])
     seen = []
@@ -100,3 +114,55 @@ def test_a_bug_in_our_operator_raises_with_its_traceback(words, workers, monkeyp
     with pytest.raises(ZeroDivisionError) as caught:
         list(build_dataloader(augmented_config(words, num_workers=workers), "Train"))
     assert not workers or "1 / 0" in str(caught.value.__cause__)
+
+
+@register_operator
+class CrashesAfterAWhile:
+    """As a corrupt heap does: the sample that it hits is a different one each time."""
+
+    def __init__(self):
+        self.calls = 0
+
+    def __call__(self, data):
+        self.calls += 1
+        if self.calls > 200:
+            os._exit(3)
+        return data
+
+
+@pytest.mark.kills_workers
+def test_workers_that_keep_dying_end_the_run(words):
+    words.write(words.lines * 200)
+    dataset = words.section(transforms=[{"CrashesAfterAWhile": None}, keep("label")])
+    with pytest.raises(WorkerError, match=r"Workers keep dying: 8 have died.*exited with code 3"):
+        list(build_dataloader(config_for(dataset, num_workers=2), "Train"))
+
+
+PREFETCH = """
+import json, sys
+from ppdata import build_dataloader
+from tests.helpers import digests
+print("RESULT", json.dumps(digests(build_dataloader(json.loads(sys.argv[1]), "Train"), 3)))
+"""
+
+
+def test_a_large_prefetch_does_not_deadlock(words):
+    config = augmented_config(words, num_workers=1, prefetch=4000, batch_size_per_card=2)
+    with own_session("-c", PREFETCH, json.dumps(config)) as child:
+        output = child.communicate(timeout=60)[0]
+    expected = digests(build_dataloader(augmented_config(words, batch_size_per_card=2), "Train"), 3)
+    assert json.loads(output.partition("RESULT")[2]) == expected
+
+
+@pytest.mark.parametrize("shares_the_iterator", [False, True])
+def test_two_threads_can_iterate_one_loader(words, shares_the_iterator):
+    words.write(words.lines * 10)
+    loader = build_dataloader(config_for(words.section(), num_workers=2, timeout=20), "Train")
+    batches = iter(loader) if shares_the_iterator else loader
+    seen = []
+    threads = [threading.Thread(target=lambda: seen.extend(labels_of(batches)), daemon=True) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(40)
+    assert sorted(seen) == sorted(words.labels * (10 if shares_the_iterator else 20))

@@ -4,13 +4,14 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from benchmarks import peers
 from benchmarks.paddleocr_data import PaddleOCRData
 from ppdata import build_dataloader
-from tests.helpers import DECODE, RESIZE, ROOT, augmented_config, config_for, digests, keep
+from tests.helpers import DECODE, RESIZE, ROOT, augmented_config, config_for, digests, keep, labels_of
 
 SCRIPT = """
 import json, logging, sys
@@ -157,7 +158,7 @@ def test_other_detectors_run_through_the_fork(fork, corpus, paddleocr_configs, t
     names = ["det_mv3_east", "det_r50_vd_sast_icdar15", "det_r50_vd_dcn_fce_ctw"]
     configs = [data.config(paddleocr_configs / "det" / f"{name}.yml") for name in names]
     for config in configs:
-        config["Train"]["loader"].update(batch_size_per_card=2, num_workers=1, max_bad_ratio=0.9)
+        config["Train"]["loader"].update(batch_size_per_card=2, num_workers=1)
     results = fork.run(*(config | {"mode": mode, "count": 1} for config in configs for mode in ("Train", "Eval")))
     assert [len(batches[0]) for batches in results] == [4, 4, 6, 4, 4, 4]
     assert "EASTProcessTrain (ppdata has none)" in fork.from_fork
@@ -167,3 +168,72 @@ def test_the_2_x_way_of_a_new_loader_each_epoch(words):
     loaders = [build_dataloader(augmented_config(words, num_workers=1), "Train", "cpu", None, seed=n) for n in (1, 2)]
     running = build_dataloader(augmented_config(words), "Train", seed=1)
     assert [digests(loader) for loader in loaders] == [digests(running), digests(running)]
+
+
+# The parts of a trainer before 3.7 that concern the loader. It builds a new one for each epoch.
+OLD_PROGRAM = """
+from ppocr.data import build_dataloader
+
+def train(config, loader):
+    for epoch in (1, 2, 3):
+        if loader.dataset.need_reset:
+            loader = build_dataloader(config, "Train", None, None, seed=epoch)
+        labels = [label for batch in loader for label in batch[1]]
+        yield type(loader).__module__, getattr(loader, "worker_pids", None), labels
+"""
+OLD_TRAIN = """
+import json, sys
+from {module} import build_dataloader
+import tools.program as program
+
+config = json.loads(sys.argv[1])
+loader = build_dataloader(config, "Train", None, None, 1024)
+print("RESULT", json.dumps(list(program.train(config, loader))))
+"""
+
+
+def run_python(folder, *arguments, python=peers.PYTHON):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    settings = {"text": True, "capture_output": True, "start_new_session": True, "timeout": 300}
+    return subprocess.run([python, *arguments], cwd=folder, env=environment, **settings)
+
+
+@pytest.mark.parametrize(("module", "launcher"), [("ppdata", []), ("ppocr.data", ["-m", "ppdata", "run", "-u"])])
+def test_a_trainer_before_3_7_stays_on_our_loader_and_keeps_its_workers(fork, words, module, launcher):
+    (fork.folder / "tools" / "program.py").write_text(OLD_PROGRAM)
+    (fork.folder / "train.py").write_text(OLD_TRAIN.format(module=module))
+    config = config_for(words.section(), num_workers=2)
+    with_stray_key = config_for(words.section(shuffle=True), num_workers=2)
+    done = run_python(fork.folder, *launcher, "train.py", json.dumps(with_stray_key))
+    assert done.returncode == 0, done.stderr
+    modules, workers, labels = zip(*json.loads(done.stdout.partition("RESULT")[2]), strict=True)
+    assert all(name.startswith("ppdata.") for name in modules)
+    assert len(workers[0]) == 2 and workers[0] == workers[1] == workers[2]
+    assert list(labels) == [labels_of(build_dataloader(config, "Train", seed=epoch)) for epoch in (1, 2, 3)]
+    assert "Train.dataset.shuffle: unknown key" in done.stderr
+
+
+def test_a_setting_that_only_the_checkouts_operator_reads_goes_to_the_checkout(fork, words):
+    chain = [DECODE, {"ParseQRecAug": {"nothing_reads": 1}}, {"CTCLabelEncode": {"lower": True}}, keep("label")]
+    fork.run(config_with(words, chain) | {"count": 1})
+    assert "ParseQRecAug.nothing_reads: unknown key" in fork.output and "ParseQRecAug" not in fork.from_fork
+    assert "CTCLabelEncode (ours refuses its settings" in fork.from_fork
+
+
+def test_without_a_checkouts_libraries_only_its_changes_need_them(fork, words):
+    fork.edit("__init__.py", "import skimage", "import a_library_that_is_missing")
+    fork.edit("imaug/rec_img_aug.py", "import math", "import math\nfrom another.missing.one import thing")
+    (fork.folder / "config.yml").write_text(json.dumps(config_with(words)))
+    unchanged = run_python(fork.folder, "-m", "ppdata", "check", "-c", "config.yml", python=sys.executable)
+    assert unchanged.returncode == 0, unchanged.stderr
+    fork.edit("imaug/rec_img_aug.py", "def hsv_aug(img):", "def hsv_aug(img):\n    return img * 0")
+    changed = run_python(fork.folder, "-m", "ppdata", "check", "-c", "config.yml", python=sys.executable)
+    assert changed.returncode == 2 and "RecAug must run from the PaddleOCR checkout" in changed.stderr
+    assert "a_library_that_is_missing" in changed.stderr
+
+
+@pytest.mark.parametrize("options", [["-I"], ["-uE"], ["-W", "ignore", "-S"]])
+def test_run_refuses_pythons_options_that_would_hide_ppdata(tmp_path, options):
+    (tmp_path / "script.py").touch()
+    done = run_python(tmp_path, "-m", "ppdata", "run", *options, "script.py", python=sys.executable)
+    assert done.returncode == 2 and "would run on PaddleOCR's loader" in done.stderr

@@ -239,3 +239,9 @@ def test_a_stored_state_of_version_1_still_opens(words):
         }
     )
     assert next(iter(loader))[1] == ["w6", "w9", "w38", "w17", "w24", "w10", "w1", "w21"]
+
+
+def test_batch_memory_is_used_again(words):
+    with build_dataloader(augmented_config(words, num_workers=1), "Train") as loader:
+        addresses = {images.data_ptr() for _ in range(100) for images, _, _ in loader}
+    assert len(addresses) < 100  # of 500 batches

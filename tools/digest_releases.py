@@ -16,8 +16,9 @@ from types import ModuleType
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from ppdata.compat.definitions import digest_of
-from ppdata.compat.fork import BUILDER, MODULES
+from ppdata.compat.fork import MODULES
 from ppdata.compat.releases import RELEASES_FILE, as_numbers
+from ppdata.compat.trainers import BUILDER
 
 
 def digests_in(root: Path) -> dict[str, str]:

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=text.splitlines()[0], description=text, formatter_class=layout)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
+    arguments = _parse(parser, list(sys.argv[1:] if argv is None else argv))
     if isinstance(sys.stdout, TextIOWrapper):  # labels are in any script, and terminals are not
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", "No ccache found")  # Paddle's, about C++ extensions
@@ -52,6 +52,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     print(f"error: {message}", file=sys.stderr)
     return 2
+
+
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    # All that follows `run` is for Python. argparse would take an option such as `-u` for one of ours.
+    if words[:1] == ["run"] and words[1:2] not in (["-h"], ["--help"]):
+        arguments = parser.parse_args(["run"])
+        arguments.words = words[1:]
+        return arguments
+    return parser.parse_args(words)
 
 
 class _BesideProgressBars(logging.Handler):

@@ -1,13 +1,19 @@
 """Deciding, for each name in a config, between the fork's definition and ours."""
 
+import inspect
+import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ppdata.compat.definitions import digest_of
 from ppdata.compat.releases import Version, release_of, settings_as_in
+from ppdata.compat.stand_ins import with_stand_in_libraries
+from ppdata.compat.trainers import BUILDER
 from ppdata.errors import ConfigError
 from ppdata.log import current_logger
 
@@ -18,7 +24,6 @@ MODULES = {
     "builder": "ppocr.data",
     "collator": "ppocr.data.collate_fn",
 }
-BUILDER = "build_dataloader"
 # Under `ppdata run`, where the fork's own builder is kept.
 ORIGINAL_BUILDER = "_build_dataloader_of_the_fork"
 
@@ -36,6 +41,18 @@ class Fork:
         if is_ours and name in _listed(global_config, "native_operators"):
             self._origins[name] = ""
             return None
+        with self._readable():
+            theirs, reason = self._compare(kind, name, is_ours, global_config, related)
+        self._origins[name] = reason
+        if not reason:
+            return None
+        self._require_libraries(name)
+        return theirs
+
+    def _compare(
+        self, kind: str, name: str, is_ours: bool, global_config: Mapping[str, Any], related: Iterable[object]
+    ) -> tuple[Any, str]:
+        """The fork's class, and the reason to use it. The reason is empty if there is none."""
         theirs = self._definition(kind, name)
         if name in _listed(global_config, "fork_operators"):
             if theirs is None:
@@ -49,19 +66,39 @@ class Fork:
             others = [other for other in related if isinstance(other, str) and self._definition(kind, other)]
             changed = next((each for each in [name, *others] if not self._is_as_released(kind, each, theirs)), None)
             reason = "" if changed is None else f"{'it' if changed == name else changed} differs from every release"
-        self._origins[name] = reason
-        return theirs if reason else None
+        return theirs, reason
 
     def adjusted(self, name: str, settings: dict[str, Any]) -> dict[str, Any]:
         """For our operator to behave as the fork's release does."""
-        return settings_as_in(version, name, settings) if (version := self._versions.get(name)) else settings
+        version = self._versions.get(name)
+        if version is None:
+            return settings
+        with self._readable():
+            return settings_as_in(version, name, settings)
+
+    def mentions(self, name: str, key: str, global_config: Mapping[str, Any]) -> bool:
+        """Whether the code of the fork's operator may read this setting."""
+        if name in _listed(global_config, "native_operators"):
+            return False
+        sources = []
+        with self._readable():
+            for cls in getattr(self._definition("operator", name), "__mro__", ()):
+                with suppress(OSError, TypeError):  # some classes have no source
+                    sources.append(inspect.getsource(cls))
+        word = re.escape(key)
+        # As a parameter, such as `key=1` and `key,`, or as a text, such as `kwargs["key"]`.
+        return bool(re.search(rf"""[(,]\s*{word}\s*[=,:)]|["']{word}["']""", "".join(sources)))
 
     def fallback(self, name: str, global_config: Mapping[str, Any], refusal: ConfigError) -> Any:
         """The fork's operator, for settings that ours does not take."""
         if name in _listed(global_config, "native_operators"):
             return None
-        self._origins[name] = f"ours refuses its settings: {refusal}"
-        return self._definition("operator", name)
+        with self._readable():
+            theirs = self._definition("operator", name)
+        if theirs is not None:
+            self._origins[name] = f"ours refuses its settings: {refusal}"
+            self._require_libraries(name)
+        return theirs
 
     def own_builder(self, config: Mapping[str, Any], mode: str) -> Any:
         """The fork's builder, if it or the sampler has changes. Those cannot run inside our loader."""
@@ -105,19 +142,51 @@ class Fork:
         return found if callable(found) and not is_ours else None
 
     def _import(self, name: str) -> Any:
-        if "ppocr" not in sys.modules and str(self.root) not in sys.path:
-            sys.path.append(str(self.root))
-        import_module("ppdata.loader")  # the fork imports Paddle, and this does so safely
         try:
             return import_module(name)
         except ImportError as error:
             if error.name == name:
                 return None
+            raise
+
+    @cached_property
+    def _import_error(self) -> Exception | None:
+        """Why the fork's data code cannot be imported as it is. Usually a library is missing."""
+        if "ppocr" not in sys.modules and str(self.root) not in sys.path:
+            sys.path.append(str(self.root))
+        try:
+            import_module("ppdata.loader")  # the fork imports Paddle, and this does so safely
+            for module in MODULES.values():
+                self._import(module)
+        except Exception as error:
+            return error
+        return None
+
+    @contextmanager
+    def _readable(self) -> Iterator[None]:
+        """In this block the fork's definitions can be read, even if they could not run."""
+        if self._import_error is None:
+            yield
+            return
+        with with_stand_in_libraries(self.root):
+            try:
+                for module in MODULES.values():
+                    self._import(module)
+            except Exception as error:
+                raise ConfigError(
+                    f"{self.root} is a PaddleOCR checkout, but its ppocr.data cannot be imported to see what it has "
+                    f"changed: {self._import_error}. Mend that; or, to do without its changes, set "
+                    "Global.native_operators: all."
+                ) from error
+            yield
+
+    def _require_libraries(self, name: str) -> None:
+        if self._import_error is not None:
             raise ConfigError(
-                f"{self.root} is a PaddleOCR checkout, but its ppocr.data cannot be imported to see what it has "
-                f"changed: {error}. Install its requirements; or, to do without its changes, set "
-                "Global.native_operators: all."
-            ) from error
+                f"{name} must run from the PaddleOCR checkout at {self.root}, because {self._origins[name]}. "
+                f"But its ppocr.data cannot be imported: {self._import_error}. Install the checkout's requirements; "
+                "or, to do without its changes, set Global.native_operators: all."
+            ) from self._import_error
 
 
 class _Everything:

@@ -173,10 +173,12 @@ class Dataset(BaseDataSet):
         if isinstance(position, tuple | list):
             width, height, position, ratio = position
             shape = height, height * max(1, round(ratio)) if self.by_width and ratio is not None else width
-        # Inside a user's dataset, such as a subclass, the sample that the loader is making sets the epoch and the draws.
+        # Inside a user's dataset, such as a subclass, the epoch and the draws are those of the loader's sample.
         call = current_user_call.get()
         epoch = call.context.epoch if call else self._current_epoch()
-        index = int(self.pool.select(np.array([self._checked(position)]), derive_key(self.seed, "pass", epoch, 0))[0])
+        # There a position always means the same record, since saved loader states count positions.
+        pass_key = derive_key(self.seed, "pass", 0 if call else epoch, 0)
+        index = int(self.pool.select(np.array([self._checked(position)]), pass_key)[0])
         key = call.context.rng.getrandbits(62) if call else derive_key(self.seed, "sample", epoch, index)
         context = Context(key, epoch, shape)
         try:

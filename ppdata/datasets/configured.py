@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from ppdata.datasets.base import Dataset, DatasetOptions, Placement
 from ppdata.datasets.vocabulary import build_missing_dictionary
-from ppdata.options import parse
+from ppdata.options import parse_section
 from ppdata.sources.base import Source
 
 
@@ -21,7 +21,7 @@ class ConfiguredDataset(Dataset):
         placement: Placement | str = "Train",
     ) -> None:
         placement = Placement.of(placement)
-        self.settings = settings = parse(self.options, config, placement.where)
+        self.settings = settings = parse_section(self.options, config, placement.where)
         self.global_config = global_config or {}
         build_missing_dictionary({**config, "name": type(self)}, self.global_config, placement)
         super().__init__(self.open_sources(settings, placement), settings, global_config, placement)

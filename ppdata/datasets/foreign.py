@@ -13,7 +13,7 @@ from ppdata.datasets.splits import SPLIT_KEYS
 from ppdata.errors import ConfigError
 from ppdata.imaug.foreign import call_user_code
 from ppdata.log import current_logger
-from ppdata.options import parse
+from ppdata.options import parse_section
 from ppdata.rng import global_generators_preserved, seed_global_generators, seed_of
 from ppdata.sources.base import Source
 
@@ -66,7 +66,7 @@ class PaddleOCRDataset(Dataset):
         self, cls: Any, section: dict[str, Any], global_config: Mapping[str, Any], placement: Placement
     ) -> None:
         where, ours = placement.where, ("max_bad_ratio", "ratio_list", *SPLIT_KEYS)
-        settings = parse(DatasetOptions, {key: section[key] for key in ours if key in section}, where)
+        settings = parse_section(DatasetOptions, {key: section[key] for key in ours if key in section}, where)
         if section.get("ds_width"):
             raise ConfigError(f"{where}.ds_width: this needs ppdata's own dataset. List it in Global.native_operators.")
         files = section.get("label_file_list")

@@ -14,6 +14,7 @@ from ppdata.registry import register_dataset
 from ppdata.sources.base import Source
 from ppdata.sources.lmdb import PairLMDB, RecognitionLMDB, find_environments
 from ppdata.sources.lmdb_reader import fit_in_memory
+from ppdata.strictness import refuse_or_warn
 from ppdata.textfile import Encoding
 
 
@@ -36,9 +37,11 @@ class LMDBDataSet(ConfiguredDataset):
 
     def open_sources(self, settings: LMDBOptions, placement: Placement) -> Sequence[Source]:
         trees = [find_environments(root) for root in settings.data_dir]
+        if settings.ratio_list and len(settings.ratio_list) not in (1, len(trees)):
+            error = ConfigError(f"{placement.where}.ratio_list: expected one number for each entry of data_dir.")
+            refuse_or_warn(error, "All samples are used.")
+            settings.ratio_list = None
         if settings.ratio_list and len(settings.ratio_list) > 1:
-            if len(settings.ratio_list) != len(trees):
-                raise ConfigError(f"{placement.where}.ratio_list: expected one number for each entry of data_dir.")
             settings.ratio_list = [ratio for ratio, tree in zip(settings.ratio_list, trees, strict=True) for _ in tree]
         paths = [path for tree in trees for path in tree]
         readahead = fit_in_memory(paths)

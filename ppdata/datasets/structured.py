@@ -41,6 +41,7 @@ class LatexOptions(DatasetOptions):
     max_dimensions: tuple[PositiveInt, PositiveInt] = (672, 192)
     batch_size_per_pair: PositiveInt
     keep_smaller_batches: bool = True
+    label_file_list: Any = None  # PaddleX always adds this key, and nothing reads it
 
 
 @register_dataset.add_builtin

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 from typing import Any
 
-from ppdata.errors import ConfigError, UnknownKey, suggest
-from ppdata.forks import current_fork, reporting_origins
+from ppdata.errors import ConfigError, suggest
+from ppdata.forks import as_strict_as_the_caller_expects, current_fork, reporting_origins
+from ppdata.global_keys import check_global_keys
 from ppdata.imaug.base import DECODED, Operator
 from ppdata.imaug.foreign import ForeignOperator, as_operator
 from ppdata.imaug.output import KeepKeys, NormalizeImage
 from ppdata.imaug.resize import FitBatchShape, LineResizer
-from ppdata.options import as_mapping, option_names, parse
+from ppdata.options import as_mapping, option_names, parse, unknown_key_error, unknown_keys
 from ppdata.registry import import_plugins, register_operator
 from ppdata.rng import derive_key, global_generators_preserved, seed_global_generators, seed_of
+from ppdata.strictness import refuse_or_warn
 
 
 def create_operators(
@@ -24,11 +26,12 @@ def create_operators(
     import_plugins(global_config)
     if not isinstance(op_param_list, list | tuple):
         raise ConfigError(f"{where}: expected a list of operators, but found {op_param_list!r}.")
-    with reporting_origins(where):
+    with as_strict_as_the_caller_expects(), reporting_origins(where):
+        check_global_keys(global_config)
         operators = [_create(entry, global_config, f"{where}.{at}") for at, entry in enumerate(op_param_list)]
-    for at, operator in enumerate(operators):
-        if isinstance(operator, Operator):
-            operator.link(operators[at + 1 :])
+        for at, operator in enumerate(operators):
+            if isinstance(operator, Operator):
+                operator.link(operators[at + 1 :])
     return operators
 
 
@@ -41,14 +44,17 @@ def _create(entry: object, global_config: Mapping[str, Any], where: str) -> Any:
     cls, is_forks = register_operator.find(name, where, global_config, settings.values())
     where = f"{where}.{name}"
     if cls in register_operator.builtin.values():
-        fork, merged = (
-            current_fork(),
-            settings | {key: global_config[key] for key in option_names(cls) if key in global_config},
-        )
+        fork = current_fork()
+        merged = settings | {key: global_config[key] for key in option_names(cls) if key in global_config}
+        for key in unknown_keys(cls, settings):
+            # A setting that the checkout's operator reads, and ours does not, goes on to the fallback below.
+            if not (fork and fork.mentions(name, str(key), global_config)):
+                refuse_or_warn(unknown_key_error(cls, key, where), "It is ignored.")
+                del merged[key]
         try:
             return parse(cls, fork.adjusted(name, merged) if fork else merged, where)
         except ConfigError as error:
-            if isinstance(error, UnknownKey) or not (fork and (cls := fork.fallback(name, global_config, error))):
+            if not (fork and (cls := fork.fallback(name, global_config, error))):
                 raise
             is_forks = True
     signature = inspect.signature(cls)

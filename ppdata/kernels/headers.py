@@ -39,6 +39,11 @@ def read_header(content: bytes) -> Header | None:
     return header
 
 
+def may_end_with_orientation(start: bytes | bytearray) -> bool:
+    """A PNG may have its EXIF block after its pixels. So the start of the file cannot show that it is not turned."""
+    return start.startswith(png.SIGNATURE)
+
+
 def is_too_large(width: int, height: int) -> bool:
     return width * height > MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE
 

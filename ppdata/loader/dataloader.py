@@ -12,9 +12,10 @@ import paddle
 
 from ppdata.assemble import Assembly
 from ppdata.loader.cursor import Cursor
-from ppdata.loader.ledger import EpochAudit, Ledger, Stats
+from ppdata.loader.ledger import EpochAudit, Ledger
 from ppdata.loader.tensors import TensorMaker
 from ppdata.processes import can_fork_workers
+from ppdata.stats import Stats
 
 
 def rank_and_world_size() -> tuple[int, int]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, PositiveInt
 
 from ppdata.errors import ConfigError, suggest
-from ppdata.options import OneOrMore, as_mapping, options, parse
+from ppdata.options import OneOrMore, as_mapping, options, parse_section
 from ppdata.sampling.schedule import Scale
 
 _Pair = Annotated[
@@ -62,4 +62,4 @@ def create_sampler(section: object, where: str) -> Sampler | None:
     name = str(as_mapping(section, where).get("name", "MultiScaleSampler"))
     if name not in _SAMPLERS:
         raise ConfigError(f"{where}.name: unknown sampler {name!r}. {suggest(name, _SAMPLERS)}")
-    return parse(_SAMPLERS[name], section, where)
+    return parse_section(_SAMPLERS[name], section, where)

@@ -13,6 +13,7 @@ from pathlib import Path
 import deflate
 
 from ppdata.errors import BadSample, DataError
+from ppdata.kernels.headers import may_end_with_orientation
 from ppdata.limits import MAX_FILE_BYTES
 from ppdata.sources.images import ImageStore, too_large
 from ppdata.sources.tree import walk
@@ -79,7 +80,9 @@ class _Zip(Archive):
             _, name_size, extra_size = _LOCAL_HEADER.unpack(self._read_at(offset, _LOCAL_HEADER.size))
             offset += _LOCAL_HEADER.size + name_size + extra_size
             if bytes_wanted and stored_size > 2 * bytes_wanted and not ZLIB_IS_BROKEN:
-                return self._read_start(offset, bytes_wanted, is_compressed=bool(method))
+                start = self._read_start(offset, bytes_wanted, is_compressed=bool(method))
+                if not may_end_with_orientation(start):
+                    return start
             content = self._read_at(offset, stored_size)
             content = bytes(deflate.deflate_decompress(content, size)) if method and size else content[:size]
         except (struct.error, deflate.DeflateError, zlib.error, OSError) as error:

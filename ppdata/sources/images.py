@@ -9,10 +9,12 @@ from typing import Any
 
 from ppdata.context import Context
 from ppdata.errors import BadSample
+from ppdata.kernels.headers import may_end_with_orientation
 from ppdata.limits import MAX_FILE_BYTES
 
 _FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a FIFO must not block
 _FIRST_READ = 1 << 16
+_PNG_END_BYTES = 1 << 16  # as much as a camera's EXIF block can have
 _URL_SCHEMES = ("http://", "https://")
 _WORTH_RETRYING = frozenset({408, 429, *range(500, 600)})
 _MISSING_FIX = "Check data_dir. If the paths are from another machine, set strip_prefix to the part to remove."
@@ -77,7 +79,7 @@ class ImageStore:
                     content = bytearray()
                     for piece in response.iter_content(_FIRST_READ):
                         content += piece
-                        if bytes_wanted is not None and len(content) >= bytes_wanted:
+                        if bytes_wanted and len(content) >= bytes_wanted and not may_end_with_orientation(content):
                             return bytes(content[:bytes_wanted])
                         if len(content) > MAX_FILE_BYTES:
                             raise too_large(url)
@@ -112,8 +114,15 @@ def read_file(path: str) -> bytes:
 
 
 def _read_start(path: str, size: int) -> bytes:
+    """The first bytes of an image. If its size may depend on later ones, the whole file."""
     with open(path, "rb", opener=lambda name, flags: os.open(name, _FLAGS)) as file:
-        return file.read(size) or b""
+        start = file.read(size) or b""
+        if len(start) == size and may_end_with_orientation(start):
+            file_size = file.seek(0, os.SEEK_END)
+            file.seek(max(size, file_size - _PNG_END_BYTES))
+            if b"eXIf" in file.read():
+                return read_file(path)
+    return start
 
 
 def too_large(path: str) -> BadSample:
