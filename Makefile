@@ -1,14 +1,35 @@
 PYTHON ?= python3
 PADDLE ?= cpu
-BIN := .venv/bin
+# The first of these programs that is on PATH.
+CONDA ?= $(firstword $(foreach program,micromamba mamba conda,$(shell command -v $(program))))
+# How many tests run at the same time. Each test may start workers of its own.
+JOBS ?= 2
 
-.PHONY: demo test lint setup
+BIN := .venv/bin
+PYTEST := -m pytest -q --numprocesses $(JOBS) --dist loadfile
+TEST_TOOLS := hypothesis psutil pytest pytest-xdist
+
+.PHONY: demo test test-all test-slow test-paddleocr test-lowest lint setup environments
 
 demo: setup
 	$(BIN)/python tools/train.py -c configs/rec_ctc.yml
 
+# The quick suite. It needs no data but what it generates.
 test: lint .peers/installed
-	$(BIN)/python -m pytest -q
+	$(BIN)/python $(PYTEST) -m "not slow"
+
+test-all: test test-slow test-paddleocr test-lowest
+
+test-slow: .venv/dev .peers/installed
+	$(BIN)/python $(PYTEST) -m slow
+
+# With PYTHONMALLOC=debug, a library that damages the heap crashes at once. Without it, the crash comes only sometimes.
+test-paddleocr: .envs/paddleocr/installed .peers/installed
+	PYTHONMALLOC=debug .envs/paddleocr/bin/python $(PYTEST) -m "not slow" --oracle-python .envs/paddleocr/bin/python
+
+# PaddleOCR 3.7 cannot run on the lowest versions. So the oracle runs in the environment whose OpenCV is nearest.
+test-lowest: .envs/lowest/installed .envs/paddleocr/installed .peers/installed
+	.envs/lowest/bin/python $(PYTEST) -m "not slow" --oracle-python .envs/paddleocr/bin/python
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -16,6 +37,8 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 setup: .venv/$(PADDLE)
+
+environments: .envs/paddleocr/installed .envs/lowest/installed
 
 .venv/$(PADDLE): setup.py
 	$(PYTHON) -m venv .venv
@@ -30,3 +53,20 @@ setup: .venv/$(PADDLE)
 .peers/installed: benchmarks/peers.py | .venv/dev
 	$(BIN)/python -m benchmarks.peers
 	touch $@
+
+# The library versions that PaddleOCR's users have.
+.envs/paddleocr/installed: setup.py tests/requirements-paddleocr.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet -r tests/requirements-paddleocr.txt -e ".[all]" $(TEST_TOOLS)
+	touch $@
+
+# conda's Python 3.10, and the lowest version that setup.py allows of each dependency.
+.envs/lowest/installed: setup.py tests/lowest_versions.py | .envs/lowest/bin/python
+	$(@D)/bin/python tests/lowest_versions.py > $(@D)/constraints.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,all]" $(TEST_TOOLS)
+	touch $@
+
+.envs/lowest/bin/python:
+	$(if $(CONDA),,$(error This environment needs micromamba, mamba or conda on PATH))
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.envs/lowest" --override-channels --channel conda-forge \
+		python=3.10 pip

@@ -27,31 +27,34 @@ setup(
     packages=find_packages(include=["ppdata*"]),
     package_data={"ppdata": ["py.typed", "compat/releases.json", "compat/startup/*.py"]},
     entry_points={"console_scripts": ["ppdata = ppdata.cli:main"]},
+    # `make test-all` installs exactly these lowest versions and tests them, so each must be a real release.
     install_requires=[
-        "deflate>=0.7",
+        "deflate>=0.8",
         "filelock>=3",
-        "fonttools>=4",
+        "fonttools>=4.28",
         "lmdb>=1.4",
         "numba>=0.59",
         "numpy>=1.24",
         "pillow>=10.1",
         "platformdirs>=3",
         "pydantic>=2.10",
-        "pyclipper>=1.3",
+        "pyclipper>=1.3.0.post2",
         "pyyaml>=6",
         "rapidfuzz>=3",
-        "regex>=2023",
+        "regex>=2023.3.22",
         "requests>=2.28",
         "shapely>=2",
         "simplejpeg>=1.7",
         "threadpoolctl>=3",
         "tqdm>=4.60",
-        "typing-extensions>=4.6",
+        "typing-extensions>=4.12.2",  # pydantic 2.10 needs this version
     ],
     # Paddle and OpenCV come only with an extra, so that a plain install never replaces a fork's own builds.
     extras_require={
-        "cpu": ["paddlepaddle>=2.6", "opencv-python-headless>=4.6", "setuptools"],
-        "gpu": ["paddlepaddle-gpu>=2.6", "opencv-python>=4.6", "setuptools"],
+        "cpu": ["paddlepaddle>=2.6.2", "opencv-python-headless>=4.6.0.66", "setuptools"],
+        # This gives Paddle 2.6.2, because PyPI has no newer GPU build, and none for Python 3.13 or later.
+        # For Paddle 3, first install paddlepaddle-gpu as Paddle's installation guide says. This extra then keeps it.
+        "gpu": ["paddlepaddle-gpu>=2.6.2", "opencv-python>=4.6.0.66", "setuptools"],
         "formula": ["tokenizers>=0.15"],
         "all": ["tokenizers>=0.15"],
         "dev": [
@@ -59,6 +62,7 @@ setup(
             "mypy",
             "psutil",
             "pytest",
+            "pytest-xdist",
             "ruff",
             "types-PyYAML",
             "types-regex",
