@@ -7,10 +7,58 @@ import hypothesis
 import pytest
 
 from benchmarks import peers
+from ppdata import processes
 from tests.helpers import Words
+from tests.startup import worker_deaths
+
+STARTUP_FOLDER = Path(worker_deaths.__file__).parent
+# A fresh clone does not have the folders that these fixtures give.
+FIXTURES_WITH_OUTSIDE_DATA = {"corpus", "paddleocr_configs"}
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--oracle-python", default=peers.PYTHON, help="The Python that runs PaddleOCR for comparisons.")
+
+
+@pytest.hookimpl(tryfirst=True)  # pytest selects by markers in this hook too, so ours must run before it
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if FIXTURES_WITH_OUTSIDE_DATA.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session")
+def worker_deaths_file(tmp_path_factory):
+    """A file with one line for each worker that has died, in this process or in one that a test started."""
+    path = tmp_path_factory.mktemp("workers") / "deaths.txt"
+    path.touch()
+    os.environ[worker_deaths.FILE_VARIABLE] = str(path)
+    worker_deaths.watch(processes)
+    start_process = subprocess.Popen.__init__
+
+    # Many tests give their child a PYTHONPATH of its own, so it is not enough to change ours.
+    def start_watched_process(self, *arguments, env=None, **keywords):
+        environment = dict(os.environ if env is None else env)
+        folders = [environment.get("PYTHONPATH"), str(STARTUP_FOLDER)]
+        environment["PYTHONPATH"] = os.pathsep.join(folder for folder in folders if folder)
+        environment[worker_deaths.FILE_VARIABLE] = str(path)
+        start_process(self, *arguments, env=environment, **keywords)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(subprocess.Popen, "__init__", start_watched_process)
+        yield path
+
+
+@pytest.fixture(autouse=True)
+def fail_if_a_worker_died(request, worker_deaths_file):
+    yield
+    deaths = worker_deaths_file.read_text("utf-8")
+    worker_deaths_file.write_text("")
+    if deaths and not request.node.get_closest_marker("kills_workers"):
+        pytest.fail(f"{deaths}If the test does this on purpose, mark it with kills_workers.", pytrace=False)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -43,15 +91,16 @@ def paddleocr_configs():
 @pytest.fixture(scope="session")
 def paddleocr():
     if not peers.PADDLEOCR.is_dir():
-        pytest.skip("PaddleOCR is not installed: run python -m benchmarks.peers")
+        pytest.fail("PaddleOCR is not installed: run python -m benchmarks.peers")
     return peers.PADDLEOCR
 
 
 @pytest.fixture(scope="session")
-def oracle(paddleocr):
+def oracle(paddleocr, pytestconfig):
     """Calls a function of oracle_server.py, in PaddleOCR's environment."""
     environment = os.environ | {"PYTHONPATH": str(paddleocr), "NO_ALBUMENTATIONS_UPDATE": "1"}
-    command = [peers.PYTHON, "-W", "ignore", Path(__file__).with_name("oracle_server.py")]
+    python = Path(pytestconfig.getoption("--oracle-python")).absolute()
+    command = [python, "-W", "ignore", Path(__file__).with_name("oracle_server.py")]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=environment, cwd=paddleocr, start_new_session=True, **pipes) as server:
 

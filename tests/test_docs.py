@@ -49,12 +49,19 @@ def test_links(page):
         ]
 
 
-def test_the_table_of_operators_is_current(paddleocr_configs):
+def test_the_table_of_operators_is_current():
+    tool = runpy.run_path(str(ROOT / "tools" / "write_operator_docs.py"))
+    table = "\n".join(tool["operator_lines"]()) + "\n"
+    assert (ROOT / "docs" / "operators.md").read_text("utf-8").startswith(table + "\n")
+
+
+def test_the_list_of_paddleocrs_configs_is_current(paddleocr_configs):
     tool = runpy.run_path(str(ROOT / "tools" / "write_operator_docs.py"))
     lines = [*tool["operator_lines"](), *tool["config_lines"](paddleocr_configs)]
     assert (ROOT / "docs" / "operators.md").read_text("utf-8") == "\n".join(lines) + "\n"
 
 
+@pytest.mark.slow
 def test_a_wheel_runs_new_and_train_in_a_fresh_environment(tmp_path):
     source, python = tmp_path / "source", str(tmp_path / "venv" / "bin" / "python")
     source.mkdir()

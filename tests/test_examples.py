@@ -5,6 +5,7 @@ from ppdata.train.trainer import train
 from tests.helpers import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "epochs", "score", "least"),
     [

@@ -5,23 +5,46 @@ import pytest
 from benchmarks.statistics import describe
 from ppdata import SimpleDataSet
 from ppdata.kernels.polygons import are_doubtful
+from tests import generated_data
 from tests.helpers import DECODE, keep, noise
 from tests.parity import assert_same, assert_same_distribution, both
 from tests.test_parity_recognition import IMAGES
 
 ENCODE = {"DetLabelEncode": None}
+GENERATED = "generated"
+STREETS = pytest.param("det_ic15/test_icdar2015_label.txt", marks=pytest.mark.slow)
+CURVED_TEXT = pytest.param("det_totaltext/test.txt", marks=pytest.mark.slow)
 
 
-@pytest.fixture(scope="module", params=["det_ic15/test_icdar2015_label.txt", "det_totaltext/test.txt"])
-def pages(corpus, request):
+def pages_section(source, request, tmp_path_factory):
+    """The dataset section for generated pages, or for a label file of the real data."""
+    if source == GENERATED:
+        return generated_data.write_pages(tmp_path_factory.mktemp("pages"), count=20)
+    return {"label_file_list": request.getfixturevalue("corpus") / source}
+
+
+@pytest.fixture(scope="module", params=[GENERATED, STREETS, CURVED_TEXT])
+def pages(request, tmp_path_factory):
     """Raw samples. Only ppdata ignores a polygon that crosses itself, and survives one off the page."""
-    section = {"label_file_list": corpus / request.param}
+    section = pages_section(request.param, request, tmp_path_factory)
     parsed = SimpleDataSet(section | {"transforms": [DECODE, ENCODE]})
     return [
         raw
         for raw, page in zip(SimpleDataSet(section), parsed, strict=True)
         if not are_doubtful(page["polys"]).any() and (page["polys"] <= page["image"].shape[1::-1]).all()
     ][:20]
+
+
+@pytest.fixture(scope="module", params=[GENERATED, STREETS])
+def small_pages(request, tmp_path_factory):
+    """Decoded pages, small enough to augment each of them many times."""
+    section = pages_section(request.param, request, tmp_path_factory)
+    if request.param == GENERATED:
+        return list(SimpleDataSet(section | {"transforms": [DECODE, ENCODE]}))
+    shrink = {"IaaAugment": {"augmenter_args": [["Resize", {"size": [0.25, 0.25]}]]}}
+    shrunk_pages = SimpleDataSet(section | {"transforms": [DECODE, ENCODE, shrink]})
+    # Shrinking leaves them far sharper than any photograph.
+    return [page | {"image": cv2.GaussianBlur(page["image"], (0, 0), 1.2)} for page in shrunk_pages]
 
 
 @pytest.mark.parametrize(
@@ -96,12 +119,10 @@ def test_a_fixed_move_is_within_a_pixel_and_a_level(oracle, pages, step):
     ],
     ids=lambda steps: next(iter(steps[-1])),
 )
-def test_page_augmentation_in_distribution(oracle, corpus, steps):
-    small = {"IaaAugment": {"augmenter_args": [["Resize", {"size": [0.25, 0.25]}]]}}
-    section = {"label_file_list": corpus / "det_ic15/test_icdar2015_label.txt", "transforms": [DECODE, ENCODE, small]}
-    # Shrinking leaves them far sharper than any photograph.
-    pages = [page | {"image": cv2.GaussianBlur(page["image"], (0, 0), 1.2)} for page in SimpleDataSet(section)]
-    samples = [page | {"ext_data": [pages[at - turn]]} for turn in range(1, 7) for at, page in enumerate(pages)]
+def test_page_augmentation_in_distribution(oracle, small_pages, steps):
+    samples = []
+    for distance in range(1, 7):
+        samples += [page | {"ext_data": [small_pages[at - distance]]} for at, page in enumerate(small_pages)]
 
     def numbers(sample):
         image, polygons = sample["image"], [np.float32(polygon) for polygon in sample["polys"]]

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.statistics import describe
 from ppdata import build_dataloader, create_operators
+from tests import generated_data
 from tests.helpers import config_for, keep, noise, run_chain
 from tests.parity import assert_same, assert_same_distribution, both
 from tests.test_parity_recognition import IMAGES
@@ -109,8 +110,8 @@ def test_latex_ocrs_augmentation_is_mild_and_grey():
     assert 0.2 < np.mean([np.array_equal(image, FORMULA) for image in images]) < 0.42
 
 
-def test_tables_under_a_ratio_below_one(corpus):
-    section = {"name": "PubTabDataSet", "label_file_list": next((corpus / "table_pubtabnet").glob("*.jsonl"))}
+def test_tables_under_a_ratio_below_one(tmp_path):
+    section = generated_data.write_tables(tmp_path, count=20)
     loader = build_dataloader(config_for(section | {"ratio_list": [0.5], "transforms": [keep("file_name")]}), "Train")
     loader.dataset.reset_data_lines(seed=1, epoch=1)
     assert len({name for (names,) in loader for name in names}) == 10

@@ -50,6 +50,7 @@ def saved_as_yaml(config, folder):
     return folder / "config.yml"
 
 
+@pytest.mark.slow
 def test_the_balanced_example_learns_to_read(tmp_path):
     overrides = [f"Global.save_model_dir={tmp_path}", "Global.epoch_num=2", "Optimizer.lr.name=Const"]
     trainer = train(load_config(ROOT / "configs" / "rec_balanced.yml", overrides))
@@ -146,6 +147,7 @@ def test_two_ranks_end_with_equal_weights_when_one_meets_a_bad_sample(small, wor
     assert json.loads(np.load(tmp_path / "out" / "latest.state.npz")["progress"].item())["loader"]["world_size"] == 2
 
 
+@pytest.mark.slow
 def test_ctrl_c_under_the_launcher_leaves_nothing(small, tmp_path):
     config = saved_as_yaml(small("Global.epoch_num=10000"), tmp_path)
     with launch(tmp_path, ROOT / "tools" / "train.py", "-c", config) as launcher:
