@@ -19,7 +19,7 @@ CURVED_TEXT = pytest.param("det_totaltext/test.txt", marks=pytest.mark.slow)
 def pages_section(source, request, tmp_path_factory):
     """The dataset section for generated pages, or for a label file of the real data."""
     if source == GENERATED:
-        return generated_data.write_pages(tmp_path_factory.mktemp("pages"), count=20)
+        return generated_data.write_pages(tmp_path_factory.mktemp("pages"), count=40)
     return {"label_file_list": request.getfixturevalue("corpus") / source}
 
 
@@ -120,9 +120,11 @@ def test_a_fixed_move_is_within_a_pixel_and_a_level(oracle, pages, step):
     ids=lambda steps: next(iter(steps[-1])),
 )
 def test_page_augmentation_in_distribution(oracle, small_pages, steps):
+    # PaddleOCR's CopyPaste takes only polygons of four points.
+    pages = [page for page in small_pages if page["polys"].shape[1] == 4]
     samples = []
     for distance in range(1, 7):
-        samples += [page | {"ext_data": [small_pages[at - distance]]} for at, page in enumerate(small_pages)]
+        samples += [page | {"ext_data": [pages[at - distance]]} for at, page in enumerate(pages)]
 
     def numbers(sample):
         image, polygons = sample["image"], [np.float32(polygon) for polygon in sample["polys"]]
