@@ -25,11 +25,11 @@ test-slow: .venv/dev .peers/installed
 
 # With PYTHONMALLOC=debug, a library that damages the heap crashes at once. Without it, the crash comes only sometimes.
 test-paddleocr: .envs/paddleocr/installed .peers/installed
-	PYTHONMALLOC=debug .envs/paddleocr/bin/python $(PYTEST) -m "not slow" --oracle-python .envs/paddleocr/bin/python
+	PYTHONMALLOC=debug .envs/paddleocr/bin/python $(PYTEST) -m "not slow" --oracle-python=.envs/paddleocr/bin/python
 
 # PaddleOCR 3.7 cannot run on the lowest versions. So the oracle runs in the environment whose OpenCV is nearest.
 test-lowest: .envs/lowest/installed .envs/paddleocr/installed .peers/installed
-	.envs/lowest/bin/python $(PYTEST) -m "not slow" --oracle-python .envs/paddleocr/bin/python
+	.envs/lowest/bin/python $(PYTEST) -m "not slow" --oracle-python=.envs/paddleocr/bin/python
 
 lint: .venv/dev
 	$(BIN)/ruff check .

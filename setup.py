@@ -29,9 +29,9 @@ setup(
     entry_points={"console_scripts": ["ppdata = ppdata.cli:main"]},
     # `make test-all` installs exactly these lowest versions and tests them, so each must be a real release.
     install_requires=[
-        "deflate>=0.8",
+        "deflate>=0.7",
         "filelock>=3",
-        "fonttools>=4.28",
+        "fonttools>=4.10",  # 4.0 reads no font on Python 3.9 or later
         "lmdb>=1.4",
         "numba>=0.59",
         "numpy>=1.24",

@@ -117,6 +117,9 @@ def test_cropped_kernels_stay_on_their_text():
     ("step", "keys"), [(SHRINK, ["shrink_map", "shrink_mask"]), (KERNELS, ["gt_text", "gt_kernels", "mask"])]
 )
 def test_paddleocr_gives_the_same_maps_for_these_shapes(oracle, step, keys):
-    pages = [page_with(polygons) for polygons in ([BOX], OVERLAPPING_BOXES, [HALF_OFF_THE_PAGE], [SLIVER], [DUMBBELL])]
+    pages = [page_with(polygons) for polygons in ([BOX], OVERLAPPING_BOXES, [HALF_OFF_THE_PAGE], [SLIVER])]
+    # When a PSE kernel falls apart, PaddleOCR draws only its first piece. We differ on purpose, and mask the polygon.
+    if step == SHRINK:
+        pages.append(page_with([DUMBBELL]))
     for ours, theirs in zip(*both(oracle, [ENCODE, step, keep(*keys)], {}, pages), strict=True):
         assert_same(ours, theirs, tolerance=0)

@@ -57,7 +57,7 @@ def test_converted_lmdb_1_has_every_sample():
 def test_vocabulary_1_gives_each_token_the_same_index():
     (encode,) = create_operators(["CodeLabelEncode"], {"character_dict_path": "vocabulary_1.json"})
     # Index 1 starts and index 2 ends. The file's seven tokens have the indices 4 to 10.
-    assert encode({"label": 'print("字") \n'})["label"].tolist() == [1, 7, 8, 6, 10, 6, 9, 5, 4, 2]
+    assert encode({"label": 'print("字") \n'})["label"] == [1, 7, 8, 6, 10, 6, 9, 5, 4, 2]
 
 
 def train_from_checkpoint_1(**settings):
