@@ -6,7 +6,6 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-import lmdb
 import numpy as np
 from PIL import Image
 
@@ -16,6 +15,7 @@ from ppdata.atomic import write_lines
 from ppdata.examples.common import invent_word
 from ppdata.kernels.polygons import box_corners
 from ppdata.kernels.render import BUILT_IN_FONTS
+from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 
 # Lines are repeated, so that no loader's pause between epochs counts. Nothing keeps a decoded image.
 _EPOCH_LINES = 240_000
@@ -41,11 +41,7 @@ def _words_lmdb(corpus: Path, scratch: Path) -> dict[str, Any]:
     folder, target = corpus / "rec_ic15_words", scratch / "words_lmdb"
     if not target.exists():
         rows = [line.split("\t") for line in (folder / "rec_gt_test.txt").read_text("utf-8").splitlines()] * 50
-        with lmdb.open(str(target), map_size=1 << 32, lib_version=0) as store, store.begin(write=True) as records:
-            for number, (name, label) in enumerate(rows, 1):
-                records.put(b"image-%09d" % number, (folder / name).read_bytes())
-                records.put(b"label-%09d" % number, label.encode())
-            records.put(b"num-samples", b"%d" % len(rows))
+        write_lmdb(target, recognition_entries(((folder / name).read_bytes(), label) for name, label in rows))
     return {"data_dir": str(target)}
 
 

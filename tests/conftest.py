@@ -1,9 +1,11 @@
+import io
 import os
 import pickle
 import subprocess
 from pathlib import Path
 
 import hypothesis
+import numpy as np
 import pytest
 
 from benchmarks import peers
@@ -95,6 +97,15 @@ def paddleocr():
     return peers.PADDLEOCR
 
 
+class OracleUnpickler(pickle.Unpickler):
+    """The oracle has NumPy 2. Its pickles name modules that have another name in NumPy 1."""
+
+    def find_class(self, module, name):
+        if np.__version__.startswith("1."):
+            module = module.replace("numpy._core", "numpy.core")
+        return super().find_class(module, name)
+
+
 @pytest.fixture(scope="session")
 def oracle(paddleocr, pytestconfig):
     """Calls a function of oracle_server.py, in PaddleOCR's environment."""
@@ -107,7 +118,8 @@ def oracle(paddleocr, pytestconfig):
         def call(function, *arguments):
             pickle.dump((function, arguments), server.stdin)
             server.stdin.flush()
-            failure, result = pickle.load(server.stdout)
+            answer = pickle.load(server.stdout)
+            failure, result = OracleUnpickler(io.BytesIO(answer)).load()
             assert not failure, failure
             return result
 
