@@ -8,6 +8,8 @@ JOBS ?= 2
 BIN := .venv/bin
 PYTEST := -m pytest -q --numprocesses $(JOBS) --dist loadfile
 TEST_TOOLS := hypothesis psutil pytest pytest-xdist
+# What PaddleOCR's data code needs besides our own dependencies. Later albumentations refuse the lowest OpenCV.
+LOWEST_ORACLE_LIBRARIES := albumentations==1.3.1 imagesize scikit-image
 
 .PHONY: demo test test-all test-slow test-paddleocr test-lowest lint setup environments
 
@@ -25,11 +27,11 @@ test-slow: .venv/dev .peers/installed
 
 # With PYTHONMALLOC=debug, a library that damages the heap crashes at once. Without it, the crash comes only sometimes.
 test-paddleocr: .envs/paddleocr/installed .peers/installed
-	PYTHONMALLOC=debug .envs/paddleocr/bin/python $(PYTEST) -m "not slow" --oracle-python=.envs/paddleocr/bin/python
+	PYTHONMALLOC=debug .envs/paddleocr/bin/python $(PYTEST) -m "not slow" --oracle-in-this-environment
 
-# PaddleOCR 3.7 cannot run on the lowest versions. So the oracle runs in the environment whose OpenCV is nearest.
-test-lowest: .envs/lowest/installed .envs/paddleocr/installed .peers/installed
-	.envs/lowest/bin/python $(PYTEST) -m "not slow" --oracle-python=.envs/paddleocr/bin/python
+# albumentations 2 needs a newer OpenCV. So the comparisons that depend on it are left to the other two environments.
+test-lowest: .envs/lowest/installed .peers/installed
+	.envs/lowest/bin/python $(PYTEST) -m "not slow and not needs_albumentations_2" --oracle-in-this-environment
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -63,7 +65,8 @@ environments: .envs/paddleocr/installed .envs/lowest/installed
 # conda's Python 3.10, and the lowest version that setup.py allows of each dependency.
 .envs/lowest/installed: setup.py tests/lowest_versions.py | .envs/lowest/bin/python
 	$(@D)/bin/python tests/lowest_versions.py > $(@D)/constraints.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,all]" $(TEST_TOOLS)
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,all]" \
+		$(TEST_TOOLS) $(LOWEST_ORACLE_LIBRARIES)
 	touch $@
 
 .envs/lowest/bin/python:

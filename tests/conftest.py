@@ -1,11 +1,10 @@
-import io
 import os
 import pickle
 import subprocess
+import sys
 from pathlib import Path
 
 import hypothesis
-import numpy as np
 import pytest
 
 from benchmarks import peers
@@ -22,7 +21,11 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--oracle-python", default=peers.PYTHON, help="The Python that runs PaddleOCR for comparisons.")
+    parser.addoption(
+        "--oracle-in-this-environment",
+        action="store_true",
+        help="Run PaddleOCR with the same libraries as the tests. Other versions of OpenCV or Pillow give other pixels.",
+    )
 
 
 @pytest.hookimpl(tryfirst=True)  # pytest selects by markers in this hook too, so ours must run before it
@@ -97,20 +100,11 @@ def paddleocr():
     return peers.PADDLEOCR
 
 
-class OracleUnpickler(pickle.Unpickler):
-    """The oracle has NumPy 2. Its pickles name modules that have another name in NumPy 1."""
-
-    def find_class(self, module, name):
-        if np.__version__.startswith("1."):
-            module = module.replace("numpy._core", "numpy.core")
-        return super().find_class(module, name)
-
-
 @pytest.fixture(scope="session")
 def oracle(paddleocr, pytestconfig):
     """Calls a function of oracle_server.py, in PaddleOCR's environment."""
     environment = os.environ | {"PYTHONPATH": str(paddleocr), "NO_ALBUMENTATIONS_UPDATE": "1"}
-    python = Path(pytestconfig.getoption("--oracle-python")).absolute()
+    python = sys.executable if pytestconfig.getoption("--oracle-in-this-environment") else peers.PYTHON
     command = [python, "-W", "ignore", Path(__file__).with_name("oracle_server.py")]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=environment, cwd=paddleocr, start_new_session=True, **pipes) as server:
@@ -118,8 +112,7 @@ def oracle(paddleocr, pytestconfig):
         def call(function, *arguments):
             pickle.dump((function, arguments), server.stdin)
             server.stdin.flush()
-            answer = pickle.load(server.stdout)
-            failure, result = OracleUnpickler(io.BytesIO(answer)).load()
+            failure, result = pickle.load(server.stdout)
             assert not failure, failure
             return result
 

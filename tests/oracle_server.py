@@ -55,6 +55,5 @@ while True:
         answer = None, globals()[function](*arguments)
     except Exception:
         answer = traceback.format_exc(), None
-    # As one block of bytes. If the test cannot unpickle the answer, none of it stays in the pipe to block the next one.
-    pickle.dump(pickle.dumps(answer), answers)
+    pickle.dump(answer, answers)
     answers.flush()

@@ -108,7 +108,10 @@ def test_a_fixed_move_is_within_a_pixel_and_a_level(oracle, pages, step):
     [
         [{"CopyPaste": None}],
         [{"IaaAugment": None}],
-        [{"IaaAugment": {"augmenter_args": [["Affine", {"p": 0.5, "rotate": [-45, 45], "fit_output": True}]]}}],
+        pytest.param(
+            [{"IaaAugment": {"augmenter_args": [["Affine", {"p": 0.5, "rotate": [-45, 45], "fit_output": True}]]}}],
+            marks=pytest.mark.needs_albumentations_2,
+        ),
         [{"RandomPerspective": {"prob": 0.7, "shear": 20, "perspective": 0.001, "degrees": 10}}],
         [{"EastRandomCropData": {"size": [200, 160], "max_tries": 50}}],
         [{"RandomCrop": {"size": [100, 80], "max_tries": 50}}],

@@ -87,6 +87,7 @@ def test_scene_text_augmentation_in_distribution(oracle, step, only):
     assert_same_distribution(*(list(map(numbers, results)) for results in (ours, theirs)))
 
 
+@pytest.mark.needs_albumentations_2
 def test_unimernets_augmentation_in_distribution(oracle):
     results = both(oracle, [{"UniMERNetTrainTransform": None}], {}, [{"image": FORMULA}] * 1500)
     assert_same_distribution(*([numbers(sample) for sample in samples if sample] for samples in results))
