@@ -24,7 +24,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--oracle-in-this-environment",
         action="store_true",
-        help="Run PaddleOCR with the same libraries as the tests. Other versions of OpenCV or Pillow give other pixels.",
+        help="Run PaddleOCR with the libraries of the tests. Other versions of OpenCV or Pillow give other pixels.",
     )
 
 
