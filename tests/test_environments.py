@@ -42,7 +42,7 @@ def test_under_the_spawn_start_method(words, tmp_path):
 def test_without_linuxs_calls_the_batches_are_the_same(words, monkeypatch, caplog):
     expected = digests(build_dataloader(augmented_config(words), "Train"))
     for name in ("memfd_create", "pread", "fork"):
-        monkeypatch.delattr(os, name)
+        monkeypatch.delattr(os, name, raising=False)
     assert digests(build_dataloader(augmented_config(words, num_workers=2), "Train")) == expected
     assert "Workers need Linux" in caplog.text
 

@@ -1,7 +1,9 @@
 import gc
 import json
+import os
 import random
 import threading
+import time
 
 import numpy as np
 import paddle
@@ -245,3 +247,60 @@ def test_batch_memory_is_used_again(words):
     with build_dataloader(augmented_config(words, num_workers=1), "Train") as loader:
         addresses = {images.data_ptr() for _ in range(100) for images, _, _ in loader}
     assert len(addresses) < 100  # of 500 batches
+
+
+def test_a_state_with_another_seed_is_refused(words):
+    state = build_dataloader(config_for(words.section()), "Train").state_dict()
+    with pytest.raises(ConfigError, match="the seed 1024, not 7"):
+        build_dataloader(config_for(words.section(), global_config={"seed": 7}), "Train").set_state_dict(state)
+
+
+def test_samples_that_fill_no_batch_are_counted(words):
+    loader = build_dataloader(config_for(words.section(), batch_size_per_card=16, drop_last=True), "Train")
+    assert len(labels_of(loader) + labels_of(loader)) == 64
+    assert loader.stats.dropped == 16
+
+
+@register_operator
+class LeavesAMark:
+    """Writes a file for each sample, which holds the id of the process."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, data):
+        time.sleep(0.002)  # so that batches do not travel in runs
+        (self.folder / data["label"]).write_text(str(os.getpid()))
+        return data
+
+
+def test_all_workers_work_ahead_while_the_caller_is_busy(words, tmp_path):
+    (marks := tmp_path / "marks").mkdir()
+    dataset = words.section(transforms=[{"LeavesAMark": {"folder": marks}}, keep("label")])
+    with build_dataloader(config_for(dataset, num_workers=2, batch_size_per_card=4), "Eval") as loader:
+        batches = iter(loader)
+        for _ in range(3):
+            next(batches)
+        # Two workers with a prefetch of 2 make four more batches. The last sample of those is number 27.
+        deadline = time.monotonic() + 30
+        while not (marks / "w27").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert (marks / "w27").exists()
+        assert {int((marks / f"w{number}").read_text()) for number in range(12)} == set(loader.worker_pids)
+
+
+def shared_megabytes():
+    """Of batch memory that this process has touched."""
+    maps = psutil.Process().memory_maps()
+    return sum(each.rss for each in maps if "ppdata-batches" in each.path) / 2**20
+
+
+def test_batches_arrive_in_shared_memory_which_closing_frees(words):
+    gc.collect()
+    before = shared_megabytes()
+    with build_dataloader(augmented_config(words, num_workers=1, batch_size_per_card=40), "Train") as loader:
+        batches = [batch for _ in range(8) for batch in loader]  # of 1.5 MB each
+        assert all(images.numpy().any() for images, _, _ in batches)
+        assert shared_megabytes() - before > 11
+        del batches[1:]
+    assert 1 < shared_megabytes() - before < 3

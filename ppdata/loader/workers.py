@@ -27,7 +27,7 @@ _SECONDS_TO_REMEMBER_A_DEATH = 3600
 class _Worker:
     def __init__(self, group: ProcessGroup, pipeline: Pipeline, worker_count: int) -> None:
         self.arena = Arena(worker_count)
-        self.arena.in_hand[0] = NO_SAMPLE
+        self.arena.in_hand[0] = self.arena.in_hand[NUMBER_IN_HAND] = NO_SAMPLE
         self.pid, self.connection = group.fork(partial(serve, pipeline, self.arena))
         self.runs: deque[list[int]] = deque()
         self._last_seen: object = None
@@ -50,8 +50,9 @@ class _Worker:
         return self.runs.popleft()
 
     def number_in_hand(self) -> int | None:
+        """The batch that it has started and not yet delivered. One that only waits in its pipe is not to blame."""
         number = self.arena.in_hand[NUMBER_IN_HAND]
-        return None if not self.runs else number if number in self.runs[0] else self.runs[0][0]
+        return number if self.runs and number in self.runs[0] else None
 
 
 class Workers:
