@@ -30,11 +30,12 @@ def build_dataloader(
         if (fork := current_fork()) and (builder := fork.own_builder(config, mode_named(mode))):
             return builder(deepcopy(config), mode_named(mode), device, logger or current_logger(), seed)
         loader = DataLoader(assemble(config, mode, *rank_and_world_size()), device, current_logger(), seed or 0)
-    if mode_named(mode) == "Train" and stands_in_for_paddleocr():
-        from ppdata.compat.trainers import keep_trainers_on
+        if mode_named(mode) == "Train" and stands_in_for_paddleocr():
+            from ppdata.compat.trainers import check_config_on_the_command_line, give_trainers_the_loader
 
-        keep_trainers_on(loader, config, build_dataloader)
-    return loader
+            check_config_on_the_command_line()
+            give_trainers_the_loader(loader, config, build_dataloader)
+        return loader
 
 
 @options

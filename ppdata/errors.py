@@ -38,7 +38,7 @@ class BadSample(PpdataError):
 
 
 class Rejected(BadSample):
-    """A user's or a checkout's code refused a sample. With other random draws, it may take the same sample."""
+    """A user's or a checkout's operator refused a sample. With other random draws, it may take the same sample."""
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

@@ -88,6 +88,9 @@ def _is_near_miss(key: str, ours: str) -> bool:
     contains_ours = f"_{ours}_" in f"_{key}_"
     if has_digit or contains_ours:
         return False
+    # Other ways to say that it is a path: `character_dict`, `character_dict_file`.
+    if ours.endswith("_path") and key.removesuffix("_file") == ours.removesuffix("_path"):
+        return True
     return _is_abbreviation(key, ours) or _is_mistyped(_letters_of(key), _letters_of(ours))
 
 

@@ -13,13 +13,15 @@ from ppdata.report import Failure, too_many_bad_samples
 from ppdata.rng import derive_key
 
 # EAST's crop rejects some good pages 8 times in 10. It does so 100 times in a row for fewer than one page in a billion.
-MOST_DRAWS = 100
-_SAMPLES_GIVEN_THE_MOST_DRAWS = 20
+MAX_DRAWS = 100
+_SAMPLES_TO_LEARN_FROM = 20  # these get all of MAX_DRAWS
 
-_MOST_SAMPLES_TO_TRY = 1000
+_MAX_SAMPLES_TO_TRY = 1000
+_MAX_PASSES_TO_PICK_FROM = 100
 _SMALL_DATASET = 100  # one of this size is tried whole, so that the error can give exact numbers
-_RISK_OF_A_FALSE_STOP = 1e-9
-_RISK_OF_A_FALSE_PASS = 0.05  # that costs little, since the loader also counts the samples that fail in an epoch
+_RISK_OF_A_FALSE_EARLY_STOP = 1e-9
+_RISK_OF_A_FALSE_FINAL_STOP = 1e-3  # after all tries; it concerns only a dataset that is very near to its limit
+_RISK_OF_A_FALSE_PASS = 0.01  # that costs little, since the dataset is judged again in the next epoch
 
 
 class DatasetJudge:
@@ -41,14 +43,14 @@ class DatasetJudge:
         self._announce = announce
         self._passed_in_epoch: int | None = None
         self._can_pass: dict[int, bool] = {}  # for the samples that were rejected
-        self._most_draws_needed = 1
+        self._max_draws_needed = 1
 
-    def is_by_chance(self, index: int, problem: BadSample) -> bool:
-        """Whether a user's code rejected this sample, but takes it under other random draws."""
+    def is_by_chance(self, index: int, problem: BadSample, epoch: int) -> bool:
+        """Whether a user's operator rejected this sample, but takes it under other random draws."""
         if not isinstance(problem, Rejected):
             return False
         if index not in self._can_pass:
-            self._can_pass[index] = self._passes_under_other_draws(index)
+            self._can_pass[index] = self._passes_under_other_draws(index, epoch)
         return self._can_pass[index]
 
     def raise_if_too_bad(self, epoch: int) -> None:
@@ -56,17 +58,21 @@ class DatasetJudge:
         if epoch == self._passed_in_epoch or self._limit == 1:
             return
         size = sum(self._dataset.pool.sizes)
+        indices = self._random_indices(epoch)
         failures = []
-        for tried, index in enumerate(self._random_indices(), 1):
-            if (problem := self._problem_with(index, draw=0)) and not self.is_by_chance(index, problem):
+        for tried, index in enumerate(indices, 1):
+            problem = self._problem_with(index, epoch, draw=0)
+            if problem and not self.is_by_chance(index, problem, epoch):
                 failures.append(self._dataset.failure(self._member, index, problem))
-            is_above = len(failures) / tried > self._limit
-            risk = _chance_of_so_far_from(self._limit, len(failures), tried)
-            if not is_above and risk < _RISK_OF_A_FALSE_PASS:
-                break
-            if is_above and tried == size:
+            risk = _risk_of_misjudging(self._limit, len(failures), tried)
+            if len(failures) / tried <= self._limit:
+                if risk < _RISK_OF_A_FALSE_PASS:
+                    break
+            elif tried == size:
                 self._stop(f"{len(failures)} of {size} samples are bad", failures)
-            if is_above and risk < _RISK_OF_A_FALSE_STOP and size > _SMALL_DATASET:
+            elif (size > _SMALL_DATASET and risk < _RISK_OF_A_FALSE_EARLY_STOP) or (
+                tried == len(indices) and risk < _RISK_OF_A_FALSE_FINAL_STOP
+            ):
                 self._stop(f"{len(failures)} of {tried} samples, picked at random from {size}, are bad", failures)
         self._passed_in_epoch = epoch
 
@@ -76,35 +82,47 @@ class DatasetJudge:
         earliest = {failure.reason: failure for failure in last_first}
         raise too_many_bad_samples(f"{self._dataset.where}: {finding}", self._limit, counts, earliest)
 
-    def _random_indices(self) -> list[int]:
+    def _random_indices(self, epoch: int) -> list[int]:
+        """Different samples, as epochs draw them. Under `ratio_list`, it takes several passes to find enough."""
         pool = self._dataset.pool
-        positions = np.arange(min(len(pool), _MOST_SAMPLES_TO_TRY))
-        indices = pool.select(positions, derive_key("judge"), shuffle=True).tolist()
-        return [index for index in indices if index not in self._excluded]
+        positions = np.arange(min(len(pool), _MAX_SAMPLES_TO_TRY))
+        wanted = min(sum(pool.sizes), _MAX_SAMPLES_TO_TRY)
+        picked: dict[int, None] = {}  # a set that keeps its order
+        for number in range(_MAX_PASSES_TO_PICK_FROM):
+            picked |= dict.fromkeys(pool.select(positions, derive_key("judge", epoch, number), shuffle=True).tolist())
+            if len(picked) >= wanted:
+                break
+        return [index for index in picked if index not in self._excluded][:wanted]
 
-    def _passes_under_other_draws(self, index: int) -> bool:
-        # Most operators reject a sample either always or seldom. Once the first samples have shown how many draws
-        # it takes, a sample that is always rejected no longer costs the most draws.
-        draws = MOST_DRAWS
-        if len(self._can_pass) >= _SAMPLES_GIVEN_THE_MOST_DRAWS:
-            draws = min(MOST_DRAWS, 5 * self._most_draws_needed)
+    def _passes_under_other_draws(self, index: int, epoch: int) -> bool:
+        # Many operators reject a sample either always or seldom. The first samples show how many draws it can take.
+        # After that, a sample that is always rejected no longer costs all of MAX_DRAWS.
+        draws = MAX_DRAWS
+        if len(self._can_pass) >= _SAMPLES_TO_LEARN_FROM:
+            draws = min(MAX_DRAWS, 10 * self._max_draws_needed)
         for draw in range(1, draws + 1):
-            if self._problem_with(index, draw) is None:
-                self._most_draws_needed = max(self._most_draws_needed, draw)
+            if self._problem_with(index, epoch, draw) is None:
+                self._max_draws_needed = max(self._max_draws_needed, draw)
                 return True
         return False
 
-    def _problem_with(self, index: int, draw: int) -> BadSample | None:
+    def _problem_with(self, index: int, epoch: int, draw: int) -> BadSample | None:
         self._announce(index)
+        context = Context(
+            derive_key("judge", index, draw), epoch if self._dataset.is_training else 0, self._dataset.shape
+        )
         try:
-            self._dataset.make_sample(index, Context(derive_key("judge", index, draw), shape=self._dataset.shape))
+            self._dataset.make_sample(index, context)
         except BadSample as problem:
             return problem
         return None
 
 
-def _chance_of_so_far_from(limit: float, bad_count: int, tried: int) -> float:
-    """If the share of bad samples were just `limit`, at most how likely would this count be? (Chernoff's bound.)"""
+def _risk_of_misjudging(limit: float, bad_count: int, tried: int) -> float:
+    """At most how likely is it that the whole dataset is on the other side of `limit` than the tried samples?
+
+    This is Chernoff's bound.
+    """
     exponent = 0.0
     for count, expected_share in ((bad_count, limit), (tried - bad_count, 1 - limit)):
         if count and not expected_share:

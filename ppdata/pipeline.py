@@ -25,7 +25,7 @@ from ppdata.sampling.plan import Plan, Tickets
 # With fewer, a batch's lines would be mostly made of each other.
 _MIN_PARTNERS_IN_BATCH = 4
 _PARTNER_TRIES = 4
-_MOST_REJECTED_SUBSTITUTES = 1000  # a user's operator may reject most samples by chance
+_MAX_REJECTED_SUBSTITUTES = 1000  # a user's operator may reject most samples by chance
 NO_SAMPLE = -1
 
 
@@ -73,7 +73,8 @@ class Pipeline:
         with global_generators_preserved(self._has_user_code):
             job.load()
             self.in_hand[0] = NO_SAMPLE
-            job.report.excluded = self.excluded if step == self.plan.order.rank == 0 else ()
+            if step == 0 and self.plan.order.rank == 0:
+                job.report.excluded += self.excluded
             job.report.delivered = len(job.samples)
             return (self._collate(job, allocate) if job.samples else None), job.report
 
@@ -166,10 +167,13 @@ class _Job:
             self._replace_whole_batch(member, contexts[0], draw_partner)
 
     def _report(self, member: int, index: int, problem: BadSample) -> None:
-        if self.pipeline.judges[member].is_by_chance(index, problem):
-            self.report.rejected_by_chance += 1
-        else:
-            self.report.failures.append(self.pipeline.members[member].failure(member, index, problem))
+        failure = self.pipeline.members[member].failure(member, index, problem)
+        if not self.pipeline.judges[member].is_by_chance(index, problem, self._pass_number):
+            self.report.failures.append(failure)
+            return
+        self.report.rejected_by_chance += 1
+        if not self.pipeline.plan.order.training:  # nothing takes its place, so the score lacks this sample
+            self.report.excluded.append(failure)
 
     def _add(
         self, member: int, index: int, context: Context, draw_partner: Any, data: Any = None, record: Any = None
@@ -212,7 +216,7 @@ class _Job:
         tries = _tries_for(self.pipeline.bad_ratios[member])
         problems: list[tuple[int, BadSample]] = []
         bad_count = 0
-        for attempt in range(tries + _MOST_REJECTED_SUBSTITUTES):
+        for attempt in range(tries + _MAX_REJECTED_SUBSTITUTES):
             index = choose(attempt)
             self.pipeline.take_in_hand(member, index)
             try:

@@ -1,7 +1,7 @@
 """What happened to a batch's samples, on its way from a worker to the loader's ledger."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Report:
     repeated: int = 0
     failures: list[Failure] = field(default_factory=list)
     rejected_by_chance: int = 0
-    excluded: Sequence[Failure] = ()  # by the plan, from the whole epoch
+    excluded: list[Failure] = field(default_factory=list)  # left out, but not counted against max_bad_ratio
     notes: list[tuple[str, Note]] = field(default_factory=list)  # each with its sample's location
 
 

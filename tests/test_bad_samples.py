@@ -158,3 +158,29 @@ def test_what_transform_strips_is_counted_and_logged_without_a_flood(caplog):
     assert np.array_equal(rows[0], [11, 12, 0, 0])
     assert operators[0].stats.stripped == {"!": 50}
     assert caplog.text.count("stripped '!'") == 10
+
+
+@pytest.mark.parametrize(("count", "step", "ratio"), [(80, 1, 0.2), (40, 1, 0.1), (1200, 3, 0.5)])
+def test_a_dataset_is_judged_whole_when_an_epoch_uses_only_a_part(words, count, step, ratio):
+    words.write([words.lines[0] if number % step else MISSING for number in range(count)])
+    with pytest.raises(DataError, match="above max_bad_ratio"):
+        labels_in(config_for(words.section(ratio_list=ratio)))
+
+
+def test_eval_says_which_samples_it_lacks_by_chance(words, caplog):
+    loader = build_dataloader(config_that_misses(words, []), "Eval")
+    missing = 40 - len(labels_of(loader))
+    assert missing > 20 and loader.stats.left_out == {str(words.label_file): {"rejected by MissesOften": missing}}
+    assert "rejected by MissesOften" in caplog.text
+
+
+@register_operator
+class RejectsAfterTheFirstEpoch:
+    def __call__(self, data):
+        return None if data["epoch"] else data
+
+
+def test_a_rejection_that_depends_on_the_epoch_is_no_chance(words):
+    dataset = words.section(transforms=[{"RejectsAfterTheFirstEpoch": None}, keep("label")])
+    with pytest.raises(DataError, match="40 of 40 samples are bad"):
+        list(build_dataloader(config_for(dataset), "Train", seed=1))

@@ -204,13 +204,14 @@ def test_a_trainer_before_3_7_stays_on_our_loader_and_keeps_its_workers(fork, wo
     (fork.folder / "train.py").write_text(OLD_TRAIN.format(module=module))
     config = config_for(words.section(), num_workers=2)
     with_stray_key = config_for(words.section(shuffle=True), num_workers=2)
-    done = run_python(fork.folder, *launcher, "train.py", json.dumps(with_stray_key))
+    (fork.folder / "twice.yml").write_text("Global:\n  seed: 1\n  seed: 2\n")
+    done = run_python(fork.folder, *launcher, "train.py", json.dumps(with_stray_key), "-c", "twice.yml")
     assert done.returncode == 0, done.stderr
     modules, workers, labels = zip(*json.loads(done.stdout.partition("RESULT")[2]), strict=True)
     assert all(name.startswith("ppdata.") for name in modules)
     assert len(workers[0]) == 2 and workers[0] == workers[1] == workers[2]
     assert list(labels) == [labels_of(build_dataloader(config, "Train", seed=epoch)) for epoch in (1, 2, 3)]
-    assert "Train.dataset.shuffle: unknown key" in done.stderr
+    assert "Train.dataset.shuffle: unknown key" in done.stderr and "twice.yml:3" in done.stderr
 
 
 def test_a_setting_that_only_the_checkouts_operator_reads_goes_to_the_checkout(fork, words):
@@ -237,3 +238,13 @@ def test_run_refuses_pythons_options_that_would_hide_ppdata(tmp_path, options):
     (tmp_path / "script.py").touch()
     done = run_python(tmp_path, "-m", "ppdata", "run", *options, "script.py", python=sys.executable)
     assert done.returncode == 2 and "would run on PaddleOCR's loader" in done.stderr
+
+
+def test_a_changed_dataset_that_sorts_by_width_keeps_the_checkouts_loader(fork, words):
+    fork.edit("simple_dataset.py", "", "\nMultiScaleDataSet.my_flag = 1\n")
+    words.write([f"{line}\t40\t24" for line in words.lines])
+    sampler = {"name": "MultiScaleSampler", "scales": [[320, 32]], "first_bs": 8}
+    chain = [DECODE, {"CTCLabelEncode": None}, keep("image", "label")]
+    dataset = {"name": "MultiScaleDataSet", "ds_width": True}
+    (batches,) = fork.run(config_with(words, chain, dataset, sampler=sampler, num_workers=0))
+    assert len(batches) == 5 and "slower loader because of MultiScaleDataSet" in fork.output

@@ -107,6 +107,9 @@ class Fork:
         parts = [("builder", BUILDER, True)]
         if isinstance(sampler, Mapping) and "name" in sampler:
             parts.append(("sampler", str(sampler["name"]), sampler["name"] == "MultiScaleSampler"))
+        dataset = section.get("dataset") if isinstance(section, Mapping) else None
+        if isinstance(dataset, Mapping) and dataset.get("ds_width") and sampler:  # we cannot sort its samples by width
+            parts.append(("dataset", str(dataset.get("name")), True))
         for kind, name, is_ours in parts:
             if self.replacement(kind, name, is_ours, global_config):
                 current_logger().warning(
@@ -175,7 +178,7 @@ class Fork:
             except Exception as error:
                 raise ConfigError(
                     f"{self.root} is a PaddleOCR checkout, but its ppocr.data cannot be imported to see what it has "
-                    f"changed: {self._import_error}. Mend that; or, to do without its changes, set "
+                    f"changed: {self._import_error}. Fix that. Or, to do without its changes, set "
                     "Global.native_operators: all."
                 ) from error
             yield
@@ -183,9 +186,11 @@ class Fork:
     def _require_libraries(self, name: str) -> None:
         if self._import_error is not None:
             raise ConfigError(
-                f"{name} must run from the PaddleOCR checkout at {self.root}, because {self._origins[name]}. "
-                f"But its ppocr.data cannot be imported: {self._import_error}. Install the checkout's requirements; "
-                "or, to do without its changes, set Global.native_operators: all."
+                f"{name}: {self._origins[name]}\n"
+                f"So {name} must run from the PaddleOCR checkout at {self.root}. But its ppocr.data cannot be "
+                f"imported: {self._import_error}. If the first line shows a mistake in your config, fix that. "
+                "Otherwise install the checkout's requirements, or set Global.native_operators: all to do without "
+                "its changes."
             ) from self._import_error
 
 

@@ -6,11 +6,20 @@ another builder. Ours gives back the loader that is already running, and so the 
 """
 
 import logging
+import os
 import sys
 import weakref
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import pairwise
 from types import FunctionType, ModuleType
 from typing import Any
+
+import yaml
+
+from ppdata.errors import DataError
+from ppdata.repeated_keys import check_repeated_keys
+from ppdata.textfile import read_text
 
 BUILDER = "build_dataloader"
 
@@ -31,12 +40,20 @@ def _has_training_loop(module: ModuleType) -> bool:
     return any("need_reset" in function.__code__.co_names for function in own_functions)
 
 
-def keep_trainers_on(loader: Any, config: Mapping[str, Any], build: Callable[..., Any]) -> None:
+def give_trainers_the_loader(loader: Any, config: Mapping[str, Any], build: Callable[..., Any]) -> None:
     """`loader` is the training loader that `build` has just made from `config`."""
     for module in find_trainer_modules():
         # A builder that the module defines itself is the user's choice.
         if getattr(vars(module)[BUILDER], "__module__", "").partition(".")[0] in ("ppocr", "ppdata"):
             vars(module)[BUILDER] = _NextEpochBuilder(loader, config, build)
+
+
+def check_config_on_the_command_line() -> None:
+    """PaddleOCR's scripts read the YAML themselves, and so lose a repeated key in silence."""
+    for option, name in pairwise(sys.argv):
+        if option in ("-c", "--config") and os.path.isfile(name):
+            with suppress(DataError, yaml.YAMLError):  # it is not a config after all
+                check_repeated_keys(read_text(name), name)
 
 
 class _NextEpochBuilder:

@@ -10,7 +10,7 @@ from typing import Any
 from ppdata.context import Context
 from ppdata.datasets.base import BaseDataSet, Dataset, DatasetOptions, Placement
 from ppdata.datasets.splits import SPLIT_KEYS
-from ppdata.errors import ConfigError
+from ppdata.errors import BadSample, ConfigError, Rejected
 from ppdata.imaug.foreign import call_user_code
 from ppdata.log import current_logger
 from ppdata.options import parse_section
@@ -29,9 +29,16 @@ class _Indexable(Source):
         return len(self.items)
 
     def read(self, index: int, context: Context) -> Any:
-        item = call_user_code(self.items.__getitem__, index, type(self.items).__name__, context)
+        item = self._item_at(index, context)
         # Operators change the record, which the user's dataset may give out again.
         return deepcopy(item) if isinstance(item, dict) else item
+
+    def _item_at(self, key: object, context: Context) -> Any:
+        try:
+            return call_user_code(self.items.__getitem__, key, type(self.items).__name__, context)
+        except Rejected as problem:
+            # Only an operator is asked again. A dataset's refusal is about its data, and reading may be slow.
+            raise BadSample(problem.reason, problem.detail, problem.fix) from problem.__cause__
 
 
 class ForeignDataset(Dataset):
@@ -56,7 +63,7 @@ class _PaddleOCRItems(_Indexable):
         if hasattr(self.items, "_shared_epoch"):  # workers may be in different epochs, so each has its own
             self.items._shared_epoch = SimpleNamespace(value=context.paddleocr_epoch)
         key = (*context.shape[::-1], index, None) if context.shape else index
-        return call_user_code(self.items.__getitem__, key, type(self.items).__name__, context)
+        return self._item_at(key, context)
 
 
 class PaddleOCRDataset(Dataset):

@@ -13,7 +13,7 @@ from ppdata.errors import BadSample, DataError, Rejected
 from ppdata.imaug.labels import CTCLabelEncode, MultiLabelEncode
 from ppdata.imaug.pages import Bounds, as_polygons, training_polygons
 from ppdata.inspection.trace import READ, trace
-from ppdata.judge import MOST_DRAWS
+from ppdata.judge import MAX_DRAWS
 from ppdata.rng import derive_key
 
 LOST, ALTERED, NOTICE = "lost", "altered", "notice"
@@ -51,10 +51,10 @@ class Examiner:
 
     def examine(self, index: int) -> Examination:
         """A sample that a user's operator rejects is examined again, with other random draws."""
-        for attempt in range(MOST_DRAWS - 1):
+        for attempt in range(MAX_DRAWS - 1):
             with suppress(Rejected):
                 return self._examine(index, attempt)
-        return self._examine(index, MOST_DRAWS - 1)
+        return self._examine(index, MAX_DRAWS - 1)
 
     def _examine(self, index: int, attempt: int) -> Examination:
         context = Context(derive_key("check", index, attempt), shape=self._dataset.shape)
@@ -77,7 +77,7 @@ class Examiner:
                 last = dict(data)
             findings += self._check_ctc(last)
         except BadSample as problem:
-            if isinstance(problem, Rejected) and attempt < MOST_DRAWS - 1:
+            if isinstance(problem, Rejected) and attempt < MAX_DRAWS - 1:
                 raise
             findings.append(Finding(LOST, problem.reason, problem.detail, problem.fix))
         except DataError as error:

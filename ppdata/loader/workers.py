@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.5
 _RUN_SECONDS = 0.004
 _LONGEST_RUN = 16
 # More requests could fill a worker's pipe. We would then wait for the worker, while it waits for us to take a batch.
-_MOST_OPEN_RUNS = 16
+_MAX_OPEN_RUNS = 16
 _SECONDS_TO_REMEMBER_A_DEATH = 3600
 
 
@@ -123,7 +123,7 @@ class Workers:
         self._unrequested = max(self._unrequested, self._next)
         while self._has_room():
             least_busy = min(self._workers, key=lambda worker: len(worker.runs))
-            if len(least_busy.runs) >= _MOST_OPEN_RUNS:
+            if len(least_busy.runs) >= _MAX_OPEN_RUNS:
                 break
             run = range(self._unrequested, self._unrequested + self._run_length)
             self._unrequested = run.stop
