@@ -248,3 +248,12 @@ def test_a_changed_dataset_that_sorts_by_width_keeps_the_checkouts_loader(fork, 
     dataset = {"name": "MultiScaleDataSet", "ds_width": True}
     (batches,) = fork.run(config_with(words, chain, dataset, sampler=sampler, num_workers=0))
     assert len(batches) == 5 and "slower loader because of MultiScaleDataSet" in fork.output
+
+
+def test_a_checkouts_operator_gets_float64_polygons_after_iaa_augment(fork, words):
+    new = "\nclass Size:\n    def __init__(self, **kwargs): pass\n"
+    fork.edit("imaug/__init__.py", "", new + "    def __call__(self, data): return [data['polys'].itemsize]\n")
+    words.write(['img/0.png\t[{"transcription": "a", "points": [[0, 0], [9, 0], [9, 9], [0, 9]]}]'])
+    start = [DECODE, {"DetLabelEncode": None}]
+    chains = [*start, {"Size": None}], [*start, {"IaaAugment": None}, {"Size": None}]
+    assert fork.run(*(config_with(words, chain) for chain in chains)) == [[[[[4]]]], [[[[8]]]]]

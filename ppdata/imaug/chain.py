@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from random import Random
 from typing import Any
 
@@ -10,6 +11,7 @@ from ppdata.forks import as_strict_as_the_caller_expects, current_fork, reportin
 from ppdata.global_keys import check_global_keys
 from ppdata.imaug.base import DECODED, Operator
 from ppdata.imaug.foreign import ForeignOperator, as_operator
+from ppdata.imaug.geometry import IaaAugment
 from ppdata.imaug.output import KeepKeys, NormalizeImage
 from ppdata.imaug.resize import FitBatchShape, LineResizer
 from ppdata.options import as_mapping, option_names, parse, unknown_key_error, unknown_keys
@@ -87,6 +89,9 @@ class Chain:
     def __init__(self, operators: Sequence[Any], partner_depth: int, multi_scale: bool, where: str) -> None:
         self._where = where
         self.operators = [as_operator(operator) for operator in operators]
+        for earlier, operator in pairwise(self.operators):
+            if isinstance(operator, ForeignOperator):
+                operator.follows_iaa_augment = isinstance(earlier, IaaAugment)
         if multi_scale:
             self._add_batch_resize()
         wanting = [at for at, operator in enumerate(self.operators) if getattr(operator, "ext_data_num", 0)]

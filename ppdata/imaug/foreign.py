@@ -5,6 +5,8 @@ from copy import deepcopy
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from ppdata.context import Context, Sample
 from ppdata.errors import BadSample, ConfigError, DataError, Rejected
 from ppdata.imaug.base import Operator, UserCall, current_user_call
@@ -44,11 +46,15 @@ class ForeignOperator(Operator):
         self.name = getattr(operator, "__name__", type(operator).__name__)
         self.ext_data_num: int = getattr(operator, "ext_data_num", 0)
         self._is_forks = type(operator).__module__.startswith("ppocr.")
+        self.follows_iaa_augment = False
 
     def apply(self, data: Sample, context: Context) -> Any:
         data = compute_all(data)
         if isinstance(data, dict):
             data["epoch"] = context.paddleocr_epoch if self._is_forks else context.epoch
+            # PaddleOCR's IaaAugment leaves float64 polygons, and DRRG's targets fail on any other type.
+            if self._is_forks and self.follows_iaa_augment and isinstance(data.get("polys"), np.ndarray):
+                data["polys"] = data["polys"].astype(np.float64)
             partners = (context.draw_partner(context.rng) for _ in range(self.ext_data_num * _PARTNER_TRIES))
             usable = islice(filter(self._can_use, partners), self.ext_data_num)
             data["ext_data"] = [compute_all(deepcopy(partner)) for partner in usable]
