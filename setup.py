@@ -25,8 +25,8 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.10",
     packages=find_packages(include=["ppdata*"]),
-    package_data={"ppdata": ["py.typed", "compat/releases.json", "compat/startup/*.py"]},
-    entry_points={"console_scripts": ["ppdata = ppdata.cli:main"]},
+    package_data={"ppdata": ["py.typed", "adapters/paddleocr/releases.json", "adapters/paddleocr/startup/*.py"]},
+    entry_points={"console_scripts": ["ppdata = ppdata.commands:main"]},
     # `make test-all` installs exactly these lowest versions and tests them, so each must be a real release.
     install_requires=[
         "deflate>=0.7",
@@ -59,6 +59,7 @@ setup(
         "all": ["tokenizers>=0.15"],
         "dev": [
             "hypothesis",
+            "import-linter",
             "mypy",
             "psutil",
             "pytest",

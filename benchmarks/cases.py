@@ -11,11 +11,11 @@ from PIL import Image
 
 from benchmarks import family_data, peers
 from ppdata import load_config
-from ppdata.atomic import write_lines
+from ppdata.base.atomic_files import write_lines
 from ppdata.examples.common import invent_word
-from ppdata.kernels.polygons import box_corners
-from ppdata.kernels.render import BUILT_IN_FONTS
+from ppdata.pixels.kernels.polygons import box_corners
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
+from ppdata.text.fonts import BUILT_IN_FONTS
 
 # Lines are repeated, so that no loader's pause between epochs counts. Nothing keeps a decoded image.
 _EPOCH_LINES = 240_000

@@ -17,9 +17,9 @@ from unittest import mock
 
 from benchmarks.cases import CASES, repeated
 from benchmarks.measure import in_own_process
-from ppdata.inspection.timing import time_loader
-from ppdata.resources import usable_cores
-from ppdata.sources import images
+from ppdata.base.resources import usable_cores
+from ppdata.commands.profile.timing import time_loader
+from ppdata.sources.storage import images
 
 _PATHS = "data_dir", "label_file_list"
 

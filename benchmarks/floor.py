@@ -9,12 +9,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ppdata.assemble import assemble
-from ppdata.context import Context
-from ppdata.errors import BadSample
-from ppdata.kernels.decode import decode_image
-from ppdata.kernels.normalize import normalize_into
-from ppdata.pipeline import Pipeline
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample
+from ppdata.batching.batch_maker import BatchMaker
+from ppdata.builder import build_parts
+from ppdata.pixels.codecs.decode import decode_image
+from ppdata.pixels.kernels.normalize import normalize_into
 
 _ROW = 256  # floats
 _NO_IMAGE, _LEVELS = np.zeros((0, 0, 1), np.uint8), np.ones((2, 1), np.float32)
@@ -23,8 +23,8 @@ _SAMPLES_IN_A_MESSAGE = 16
 
 def floor_batches(config: dict[str, Any], mode: str) -> Iterator[Any]:
     cv2.setNumThreads(0)
-    _, _, pipeline, settings = assemble(config, mode)
-    made = [pipeline.run(0, step % pipeline.plan.steps, np.empty) for step in range(6)]
+    _, _, pipeline, settings = build_parts(config, mode)
+    made = [pipeline.make(0, step % pipeline.plan.steps, np.empty) for step in range(6)]
     samples = sum(report.delivered for _, report in made)
     sample_bytes = sum(_bytes_in(batch) for batch, _ in made) // samples
     rows_a_sample = sum(len(batch[0]) for batch, _ in made) // samples  # rates count rows, and RotNet makes four
@@ -42,18 +42,18 @@ def _bytes_in(field: Any) -> int:
     return getattr(field, "nbytes", 0)
 
 
-def _work(pipeline: Pipeline, numbers: Iterator[int], sample_bytes: int, done: Any) -> None:
+def _work(pipeline: BatchMaker, numbers: Iterator[int], sample_bytes: int, done: Any) -> None:
     np.empty(31 << 20, np.uint8)  # as in a worker, so that glibc keeps its memory
     places = cycle(np.zeros((8, 1, -(-sample_bytes // (4 * _ROW)), _ROW), np.float32))
     unsent = 0
     for number in numbers:
-        for tickets in pipeline.plan.draw(*divmod(number, pipeline.plan.steps)).tickets:
-            dataset = pipeline.members[tickets.member]
-            colours = getattr(dataset.ops[0], "img_mode", "RGB")
+        for tickets in pipeline.plan.draw(*divmod(number, pipeline.plan.steps)).parts:
+            dataset = pipeline.datasets[tickets.dataset_number]
+            colors = getattr(dataset.ops[0], "img_mode", "RGB")
             for index, key in zip(tickets.indices, tickets.keys, strict=True):
                 with suppress(BadSample):
-                    if isinstance(image := dataset.read(index, Context(key)).get("image"), bytes):
-                        decode_image(image, colours)
+                    if isinstance(image := dataset.records.read(index, Context(key)).get("image"), bytes):
+                        decode_image(image, colors)
                 normalize_into(_NO_IMAGE, _LEVELS, 0.0, next(places))  # padding, which is the quickest write we have
             unsent += len(tickets.indices)
         if unsent >= _SAMPLES_IN_A_MESSAGE or sample_bytes > 1 << 20:

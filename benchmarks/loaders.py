@@ -54,7 +54,7 @@ def _listed_files(dataset: dict[str, Any]) -> list[str]:
 
 
 def _dali_batches(section: dict[str, Any]) -> Iterator[Any]:
-    """Decode, resize to the line's height, normalise and pad. DALI encodes no labels, and makes no Paddle tensor."""
+    """Decode, resize to the line's height, normalize and pad. DALI encodes no labels, and makes no Paddle tensor."""
     from nvidia.dali import fn, math, pipeline_def, types
 
     dataset, settings = section["dataset"], section["loader"]
@@ -75,4 +75,4 @@ def _dali_batches(section: dict[str, Any]) -> Iterator[Any]:
     pipeline = lines_of_text()
     pipeline.build()
     while True:
-        yield [pipeline.run()[0]]
+        yield [pipeline.make()[0]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.cases import with_paddleocrs_files
 from ppdata import load_config
-from ppdata.atomic import write_lines
+from ppdata.base.atomic_files import write_lines
 from ppdata.examples.common import encoded, save_image
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 

@@ -17,7 +17,7 @@ import numpy as np
 import paddle
 from PIL import Image
 
-from ppdata.assemble import assemble
+from ppdata.builder import build_parts
 
 _MEAN, _STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 
@@ -40,7 +40,7 @@ def _padded(arrays: Any) -> np.ndarray:
     return out
 
 
-def _normalised(picture: Image.Image) -> np.ndarray:
+def _normalized(picture: Image.Image) -> np.ndarray:
     return ((np.asarray(picture, np.float32) / 255 - _MEAN) / _STD).transpose(2, 0, 1)
 
 
@@ -80,7 +80,7 @@ def _code(section: dict[str, Any], ids: dict[str, int]) -> tuple[_Samples, Any]:
 
     def load(path: Path) -> Any:
         tokens = re.findall(r"(?s)[+-]?\d*\.\d+|[^\W\d]+|\d+|.", path.with_name("code.txt").read_text("utf-8"))
-        image = _normalised(Image.open(path).convert("RGB").resize(size, Image.BILINEAR))
+        image = _normalized(Image.open(path).convert("RGB").resize(size, Image.BILINEAR))
         return image, np.array([1, *(ids.get(token, 3) for token in tokens), 2])
 
     def collate(samples: list[Any]) -> Any:
@@ -108,8 +108,8 @@ def _recipes(section: dict[str, Any], ids: dict[str, int]) -> tuple[_Samples, An
         caption = np.array([1, *(ids[name.lower()] for name in details[key]["ingredients"]), 2])
         multi_hot[caption[1:-1]] = 1
         counts = np.array([len(record["intrs"]), np.count_nonzero(record["ingrs"]), len(caption), record["classes"]])
-        small = _normalised(picture.resize((128, 128), Image.BILINEAR))
-        return _normalised(picture), small, steps, record["ingrs"].astype(np.int64), counts, multi_hot, caption
+        small = _normalized(picture.resize((128, 128), Image.BILINEAR))
+        return _normalized(picture), small, steps, record["ingrs"].astype(np.int64), counts, multi_hot, caption
 
     def collate(samples: list[Any]) -> Any:
         *fields, captions = zip(*sorted(samples, key=lambda sample: -len(sample[-1])), strict=True)
@@ -123,9 +123,9 @@ _FAMILIES = {"FormulaDataSet": _formulas, "HandwritingDataSet": _handwriting, "I
 
 def plain_loader(config: dict[str, Any], mode: str) -> paddle.io.DataLoader:
     """It borrows ppdata's vocabulary and first epoch's batches, so that both do the same work."""
-    _, dataset, pipeline, settings = assemble(config, mode)
+    _, dataset, pipeline, settings = build_parts(config, mode)
     ids = {token: at for at, token in enumerate(dataset.info_dict["character"])}
-    batches = [pipeline.plan.draw(0, step).tickets[0].indices for step in range(pipeline.plan.steps)]
+    batches = [pipeline.plan.draw(0, step).parts[0].indices for step in range(pipeline.plan.steps)]
     del dataset, pipeline  # lmdb opens an environment only once
     gc.collect()
     section = config[mode]["dataset"]

@@ -3,67 +3,60 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ppdata import zlib_repair  # noqa: F401 (it must come before Paddle, and before any compiled module)
+from ppdata.base import zlib_repair  # noqa: F401 (it must come before Paddle, and before any compiled module)
 
 if TYPE_CHECKING:
-    from ppdata.build import BatchBalancedDataLoader, build_dataloader
-    from ppdata.config import load_config
-    from ppdata.datasets import (
-        BalancedDataSet,
-        FormulaDataSet,
-        HandwritingDataSet,
-        ImageCodeDataSet,
-        LaTeXOCRDataSet,
-        LMDBDataSet,
-        LMDBDataSetSR,
-        MultiScaleDataSet,
-        PubTabDataSet,
-        RecipeDataSet,
-        SimpleDataSet,
-        SynthTextDataSet,
-    )
-    from ppdata.errors import BadSample, ConfigError, DataError, PpdataError, WorkerError
-    from ppdata.imaug import create_operators, transform
-    from ppdata.loader.signals import set_signal_handlers
-    from ppdata.registry import register_dataset, register_operator
+    from ppdata.adapters.paddle_mix import BatchBalancedDataLoader as BatchBalancedDataLoader
+    from ppdata.base.config import load_config as load_config
+    from ppdata.base.errors import *  # noqa: F403
+    from ppdata.base.options import options as options
+    from ppdata.base.registry import *  # noqa: F403
+    from ppdata.builder import build_dataloader as build_dataloader
+    from ppdata.builder import create_operators as create_operators
+    from ppdata.datasets import *  # noqa: F403
+    from ppdata.imaug.base import DECODED as DECODED
+    from ppdata.imaug.base import Operator as Operator
+    from ppdata.imaug.base import image_of as image_of
+    from ppdata.imaug.chain import transform as transform
+    from ppdata.loader.signals import set_signal_handlers as set_signal_handlers
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "BadSample",
-    "BalancedDataSet",
-    "BatchBalancedDataLoader",
-    "ConfigError",
-    "DataError",
-    "FormulaDataSet",
-    "HandwritingDataSet",
-    "ImageCodeDataSet",
-    "LMDBDataSet",
-    "LMDBDataSetSR",
-    "LaTeXOCRDataSet",
-    "MultiScaleDataSet",
-    "PpdataError",
-    "PubTabDataSet",
-    "RecipeDataSet",
-    "SimpleDataSet",
-    "SynthTextDataSet",
-    "WorkerError",
-    "build_dataloader",
-    "create_operators",
-    "load_config",
-    "register_dataset",
-    "register_operator",
-    "set_signal_handlers",
-    "transform",
-]
+# The public names, by module. A module is imported when one of its names is first used, since some are slow to load.
+_NAMES_BY_MODULE = {
+    "adapters.paddle_mix": ["BatchBalancedDataLoader"],
+    "base.config": ["load_config"],
+    "base.errors": ["BadSample", "ConfigError", "DataError", "PpdataError", "WorkerError"],
+    "base.options": ["options"],
+    "base.registry": ["register_dataset", "register_operator", "register_sampler"],
+    "builder": ["build_dataloader", "create_operators"],
+    "datasets": [
+        "BalancedDataSet",
+        "FormulaDataSet",
+        "HandwritingDataSet",
+        "ImageCodeDataSet",
+        "LMDBDataSet",
+        "LMDBDataSetSR",
+        "LaTeXOCRDataSet",
+        "MultiScaleDataSet",
+        "PubTabDataSet",
+        "RecipeDataSet",
+        "SimpleDataSet",
+        "SynthTextDataSet",
+    ],
+    "imaug.base": ["DECODED", "Operator", "image_of"],
+    "imaug.chain": ["transform"],
+    "loader.signals": ["set_signal_handlers"],
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
-# Lightest first, so that a name costs only the imports that it needs. Paddle alone takes over a second.
-_MODULES = ("errors", "registry", "config", "imaug", "datasets", "loader.signals", "build")
+__all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'ppdata' has no attribute {name!r}")
-    modules = (import_module(f"ppdata.{module}") for module in _MODULES)
-    globals()[name] = next(getattr(module, name) for module in modules if hasattr(module, name))
+    if _MODULE_OF[name] == "datasets":
+        import_module("ppdata.builder")  # it tells the datasets how to find a PaddleOCR checkout
+    globals()[name] = getattr(import_module(f"ppdata.{_MODULE_OF[name]}"), name)
     return globals()[name]

@@ -1,5 +1,5 @@
 import sys
 
-from ppdata.cli import main
+from ppdata.commands import main
 
 sys.exit(main())

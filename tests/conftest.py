@@ -8,7 +8,7 @@ import hypothesis
 import pytest
 
 from benchmarks import peers
-from ppdata import processes
+from ppdata.loader import processes
 from tests.helpers import Words
 from tests.startup import worker_deaths
 

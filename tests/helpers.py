@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -29,7 +30,7 @@ def noise(height, width, seed=0):
 
 
 class Words:
-    """A label file whose sample n is labelled `<prefix>n`."""
+    """A label file whose sample n is labeled `<prefix>n`."""
 
     def __init__(self, folder, count, prefix="w"):
         self.folder = folder
@@ -110,6 +111,12 @@ def own_session(*arguments, **keywords):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
+
+
+@contextmanager
+def as_under_paddleocrs_script():
+    with mock.patch("ppdata.builder.is_under_paddleocrs_script", return_value=True):
+        yield
 
 
 def read_until(child, text):

@@ -10,7 +10,7 @@ import paddle
 import pytest
 
 from ppdata import ConfigError, LMDBDataSet, build_dataloader, create_operators
-from ppdata.train.trainer import train
+from ppdata.commands.train.trainer import train
 from tests.helpers import DECODE
 
 STORED = Path(__file__).with_name("stored")

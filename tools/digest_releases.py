@@ -1,9 +1,9 @@
-"""Write ppdata/compat/releases.json from unpacked PaddleOCR releases, each a folder named for its version.
+"""Write ppdata/adapters/paddleocr/releases.json from unpacked PaddleOCR releases, each a folder named for its version.
 
     python tools/digest_releases.py releases/2.7.3 releases/2.8.1 ... releases/3.7.0
 
 Run it where PaddleOCR's requirements are installed. Before adding a release, read how each of its definitions
-differs from the last one's, and put in ppdata/compat/releases.py whatever does not behave as ppdata's does.
+differs from the last one's, and put in ppdata/adapters/paddleocr/releases.py whatever does not behave as ppdata's does.
 """
 
 import json
@@ -15,24 +15,24 @@ from types import ModuleType
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from ppdata.compat.definitions import digest_of
-from ppdata.compat.fork import MODULES
-from ppdata.compat.releases import RELEASES_FILE, as_numbers
-from ppdata.compat.trainers import BUILDER
+from ppdata.adapters.paddleocr.checkout import MODULES
+from ppdata.adapters.paddleocr.definitions import digest_of
+from ppdata.adapters.paddleocr.releases import RELEASES_FILE, as_numbers
+from ppdata.adapters.paddleocr.trainers import BUILDER
 
 
 def digests_in(root: Path) -> dict[str, str]:
-    import ppdata.assemble
-    import ppdata.datasets
-    from ppdata.registry import register_dataset, register_operator
+    import ppdata.datasets  # noqa: F401 (this registers the datasets and the operators)
+    from ppdata.base.registry import register_dataset, register_operator
+    from ppdata.batching.collators import COLLATORS
 
     sys.path.insert(0, str(root))
     # Releases before 2.10 import imgaug, which needs NumPy 1.
     sys.modules.update({name: ModuleType(name) for name in ("imgaug", "imgaug.augmenters")})
     names = {
-        "operator": register_operator.builtin,
-        "dataset": register_dataset.builtin,
-        "collator": ppdata.assemble.COLLATORS,
+        "operator": register_operator.built_in,
+        "dataset": register_dataset.built_in,
+        "collator": COLLATORS,
         "sampler": ["MultiScaleSampler"],
         "builder": [BUILDER],
     }

@@ -11,9 +11,9 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from ppdata import load_config  # noqa: E402
-from ppdata.assemble import COLLATORS  # noqa: E402
-from ppdata.imaug.encoder import Encoder  # noqa: E402
-from ppdata.registry import register_dataset, register_operator  # noqa: E402
+from ppdata.base.registry import register_dataset, register_operator  # noqa: E402
+from ppdata.batching.collators import COLLATORS  # noqa: E402
+from ppdata.imaug.common.encoder import Encoder  # noqa: E402
 
 _SHARED = {field.name for field in dataclasses.fields(Encoder)} | {"use_space_char", "label_split"}
 
@@ -28,7 +28,7 @@ def operator_lines() -> Iterator[str]:
     yield "`tools/write_operator_docs.py` writes this page. A setting without a default is required."
     yield "Label encoders also take the [dictionary's keys](datasets.md#dictionaries).\n"
     yield "| Operator | What it does | Settings |\n|---|---|---|"
-    for name, cls in sorted(register_operator.builtin.items()):
+    for name, cls in sorted(register_operator.built_in.items()):
         fields = [
             field for field in dataclasses.fields(cls) if not (issubclass(cls, Encoder) and field.name in _SHARED)
         ]
@@ -36,7 +36,7 @@ def operator_lines() -> Iterator[str]:
 
 
 def config_lines(configs: Path) -> Iterator[str]:
-    native = register_operator.builtin | register_dataset.builtin | COLLATORS
+    native = register_operator.built_in | register_dataset.built_in | COLLATORS
     by_need = defaultdict(list)
     for path in sorted(configs.rglob("*.y*ml")):
         sections = [section for mode, section in load_config(path).items() if mode in ("Train", "Eval")]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from ppdata.base.errors import ConfigError
+from ppdata.base.text_files import read_text
 from ppdata.datasets.base import Dataset
-from ppdata.errors import ConfigError
-from ppdata.imaug.encoder import Encoder
-from ppdata.imaug.orientation import ClsLabelEncode
-from ppdata.imaug.subwords import LatexOCRTokens, UniMERNetLabelEncode
-from ppdata.textfile import read_text
+from ppdata.imaug.cls.orientation import ClsLabelEncode
+from ppdata.imaug.common.encoder import Encoder
+from ppdata.imaug.formula.subwords import LatexOCRTokens, UniMERNetLabelEncode
 
 
 class _Aspect(NamedTuple):
@@ -61,7 +61,7 @@ def _aspects_of(dataset: Dataset) -> dict[_Aspect, list[object]]:
         elif isinstance(getattr(operator, "character", None), list | tuple | str):
             # Another class may list its special tokens in another way, so it is compared only with its own kind.
             own_kind = _DICTIONARY._replace(name=f"dictionaries in {type(operator).__name__}")
-            aspects[own_kind] = list(operator.character)
+            aspects[own_kind] = list(operator.character)  # type: ignore[attr-defined]
     has_encoder = any(hasattr(operator, "character") for operator in dataset.ops)
     if not has_encoder and "character" in dataset.info_dict:  # A user's dataset may declare its tokens.
         aspects[_DICTIONARY] = list(dataset.info_dict["character"])

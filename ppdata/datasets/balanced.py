@@ -2,20 +2,23 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
+from ppdata.base.errors import ConfigError
+from ppdata.base.options import as_mapping, options, parse
+from ppdata.base.registry import register_dataset
 from ppdata.datasets.agreement import check_datasets_agree
-from ppdata.datasets.base import BaseDataSet, Dataset, DatasetOptions, Placement
+from ppdata.datasets.base import Dataset
 from ppdata.datasets.create import create_dataset
-from ppdata.datasets.foreign import ForeignDataset, is_native
+from ppdata.datasets.dictionary_building import build_missing_dictionary
+from ppdata.datasets.interface import BaseDataSet, placed
+from ppdata.datasets.section import DatasetOptions, Placement
 from ppdata.datasets.splits import SPLIT_KEYS
-from ppdata.datasets.vocabulary import build_missing_dictionary
-from ppdata.errors import ConfigError
-from ppdata.options import as_mapping, options, parse
-from ppdata.registry import register_dataset
+from ppdata.datasets.user_datasets import UserDataset, is_native
 
 _INHERITED = ("transforms", "ext_op_transform_idx", "max_bad_ratio", *SPLIT_KEYS)
 
@@ -43,32 +46,32 @@ class Mix(BaseDataSet):
     ) -> None:
         if len(datasets) != len(ratios) or not any(ratios):
             raise ConfigError(f"{where}: expected a ratio for each of {len(datasets)} datasets, not all 0: {ratios}.")
-        self.members = [_as_member(dataset, f"{where}.{at}") for at, dataset in enumerate(datasets)]
-        check_datasets_agree(self.members, where)
+        self.datasets = [_as_member(dataset, f"{where}.{at}") for at, dataset in enumerate(datasets)]
+        check_datasets_agree(self.datasets, where)
         self.ratios = list(ratios)
         self.steps_per_epoch = steps_per_epoch
-        self._firsts = [0, *accumulate(map(len, self.members))]
+        self._firsts = [0, *accumulate(map(len, self.datasets))]
 
     def __len__(self) -> int:
         return self._firsts[-1]
 
     def __getitem__(self, position: Any) -> Any:
-        position = self._checked(position)
+        position = self._checked_position(position)
         number = bisect_right(self._firsts, position) - 1
-        return self.members[number][position - self._firsts[number]]
+        return self.datasets[number][position - self._firsts[number]]
 
 
 def _as_member(dataset: Any, where: str) -> Dataset:
     if isinstance(dataset, Mix):
         raise ConfigError(f"{where}: a mix cannot hold a mix. List its datasets here, with the ratios multiplied.")
     if not is_native(dataset):
-        return ForeignDataset(dataset, DatasetOptions(), None, Placement(where))
+        return UserDataset(dataset, DatasetOptions(), None, Placement(where))
     if dataset.by_width:
         raise ConfigError(f"{where}.ds_width: a mix cannot sort its batches by width. Remove this key.")
     return dataset
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class BalancedDataSet(Mix):
     """`datasets`, each with a `batch_ratio`. A member takes `transforms` from here unless it has its own."""
 
@@ -78,7 +81,10 @@ class BalancedDataSet(Mix):
         global_config: Mapping[str, Any] | None = None,
         placement: Placement | str = "Train",
     ) -> None:
-        placement = Placement.of(placement)
+        with placed(placement) as placement:
+            self._build(config, global_config, placement)
+
+    def _build(self, config: Mapping[str, Any], global_config: Mapping[str, Any] | None, placement: Placement) -> None:
         settings = parse(BalancedOptions, config, placement.where)
         build_missing_dictionary({**config, "name": BalancedDataSet}, global_config or {}, placement)
         inherited = {key: config[key] for key in _INHERITED if config.get(key) is not None}
@@ -89,6 +95,6 @@ class BalancedDataSet(Mix):
             share = {"batch_ratio": section.pop("batch_ratio")} if "batch_ratio" in section else {}
             # Outside training every sample is used once, so shares mean nothing.
             default = {} if placement.mode == "Train" else {"batch_ratio": 1}
-            members.append(create_dataset(section, global_config or {}, placement._replace(where=where)))
+            members.append(create_dataset(section, global_config or {}, replace(placement, where=where)))
             ratios.append(parse(_Share, default | share, where).batch_ratio)
         super().__init__(members, ratios, f"{placement.where}.datasets", settings.steps_per_epoch)

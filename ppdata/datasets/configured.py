@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from ppdata.datasets.base import Dataset, DatasetOptions, Placement
-from ppdata.datasets.vocabulary import build_missing_dictionary
-from ppdata.options import parse_section
+from ppdata.base.options import parse_section
+from ppdata.datasets.base import Dataset
+from ppdata.datasets.dictionary_building import build_missing_dictionary
+from ppdata.datasets.interface import placed
+from ppdata.datasets.section import DatasetOptions, Placement
 from ppdata.sources.base import Source
 
 
@@ -20,11 +22,11 @@ class ConfiguredDataset(Dataset):
         global_config: Mapping[str, Any] | None = None,
         placement: Placement | str = "Train",
     ) -> None:
-        placement = Placement.of(placement)
-        self.settings = settings = parse_section(self.options, config, placement.where)
         self.global_config = global_config or {}
-        build_missing_dictionary({**config, "name": type(self)}, self.global_config, placement)
-        super().__init__(self.open_sources(settings, placement), settings, global_config, placement)
+        with placed(placement) as placement:
+            self.settings = parse_section(self.options, config, placement.where, placement.surroundings)
+            build_missing_dictionary({**config, "name": type(self)}, self.global_config, placement)
+            super().__init__(self.open_sources(self.settings, placement), self.settings, global_config, placement)
 
     def open_sources(self, settings: Any, placement: Placement) -> Sequence[Source]:
         raise NotImplementedError

@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
-from ppdata.datasets.base import BaseDataSet, DatasetOptions, Placement
-from ppdata.datasets.foreign import ForeignDataset, PaddleOCRDataset, is_native
-from ppdata.options import as_mapping, option_names, parse
-from ppdata.registry import import_plugins, register_dataset
+from ppdata.base.options import as_mapping, option_names, parse
+from ppdata.base.registry import import_plugins, register_dataset
+from ppdata.datasets.interface import BaseDataSet
+from ppdata.datasets.section import DatasetOptions, Placement
+from ppdata.datasets.user_datasets import PaddleOCRDataset, UserDataset, is_native
 
 
 def create_dataset(section: object, global_config: Mapping[str, Any], placement: Placement) -> BaseDataSet:
@@ -17,7 +19,7 @@ def create_dataset(section: object, global_config: Mapping[str, Any], placement:
     if isinstance(cls := settings.get("name"), type):
         del settings["name"]
     else:
-        cls, _ = register_dataset.find(cls, f"{placement.where}.name", global_config)
+        cls, _ = register_dataset.find(cls, f"{placement.where}.name", global_config, placement.surroundings.checkout)
     parameters = inspect.signature(cls).parameters
     if "mode" in parameters:
         return PaddleOCRDataset(cls, settings, global_config, placement)
@@ -30,4 +32,4 @@ def create_dataset(section: object, global_config: Mapping[str, Any], placement:
     is_finished = isinstance(dataset, BaseDataSet)  # its items have been through `transforms`, and are of one part
     ours = ["max_bad_ratio"] if is_finished else option_names(DatasetOptions)
     common = parse(DatasetOptions, {key: settings[key] for key in ours if key in settings}, placement.where)
-    return ForeignDataset(dataset, common, global_config, placement._replace(shape=None) if is_finished else placement)
+    return UserDataset(dataset, common, global_config, replace(placement, shape=None) if is_finished else placement)

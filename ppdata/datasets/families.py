@@ -5,19 +5,19 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from ppdata.datasets.base import DatasetOptions, Placement
+from ppdata.base.options import OneOrMore, options
+from ppdata.base.registry import register_dataset
+from ppdata.base.text_files import DEFAULT_ENCODING, Encoding
 from ppdata.datasets.configured import ConfiguredDataset
 from ppdata.datasets.file_list import Delimiter, LabelFileOptions
-from ppdata.options import OneOrMore, options
-from ppdata.paths import ConfigPath
-from ppdata.registry import register_dataset
-from ppdata.sources.archive import open_archive
+from ppdata.datasets.section import DatasetOptions, Placement
+from ppdata.examples.paths import ConfigPath
 from ppdata.sources.base import Source
 from ppdata.sources.captions import Captions
 from ppdata.sources.folders import SampleFolders
 from ppdata.sources.handwriting import HandwritingList
 from ppdata.sources.recipes import Recipes
-from ppdata.textfile import DEFAULT_ENCODING, Encoding
+from ppdata.sources.storage.archive import open_archive
 
 _Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]  # such as 2014
 
@@ -29,7 +29,7 @@ class FormulaOptions(DatasetOptions):
     encoding: Encoding = DEFAULT_ENCODING
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class FormulaDataSet(ConfiguredDataset):
     """Formulas in CROHME's layout, in a zip or a folder."""
 
@@ -47,7 +47,7 @@ class HandwritingOptions(LabelFileOptions):
     text_column: _Name = "text"
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class HandwritingDataSet(ConfiguredDataset):
     """Words listed in CSV files with a header, or in IAM's words.txt."""
 
@@ -69,7 +69,7 @@ class ImageCodeOptions(DatasetOptions):
     encoding: Encoding = DEFAULT_ENCODING
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class ImageCodeDataSet(ConfiguredDataset):
     """Folders, at any depth, that each hold an image and its code."""
 
@@ -91,7 +91,7 @@ class RecipeOptions(DatasetOptions):
     image_dir: ConfigPath | None = None
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class RecipeDataSet(ConfiguredDataset):
     """One part of Recipe1M, with its photos."""
 

@@ -6,15 +6,15 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat
 
-from ppdata.datasets.base import DatasetOptions, Placement
+from ppdata.base.options import OneOrMore, options
+from ppdata.base.registry import register_dataset
+from ppdata.base.text_files import DEFAULT_ENCODING, Encoding
 from ppdata.datasets.configured import ConfiguredDataset
-from ppdata.options import OneOrMore, options
-from ppdata.paths import ConfigPath
-from ppdata.registry import register_dataset
+from ppdata.datasets.section import DatasetOptions, Placement
+from ppdata.examples.paths import ConfigPath
 from ppdata.sources.base import Source
-from ppdata.sources.images import ImageStore
 from ppdata.sources.label_file import LabelFile
-from ppdata.textfile import DEFAULT_ENCODING, Encoding
+from ppdata.sources.storage.images import ImageStore
 
 # YAML reads an escape only in double quotes.
 Delimiter = Annotated[str, Field(min_length=1), BeforeValidator(lambda value: "\t" if value == "\\t" else value)]
@@ -41,7 +41,7 @@ class FileListOptions(LabelFileOptions):
     ds_width: bool = False
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class SimpleDataSet(ConfiguredDataset):
     """Images named by one or more label files."""
 
@@ -55,13 +55,13 @@ class SimpleDataSet(ConfiguredDataset):
         ]
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class MultiScaleDataSet(SimpleDataSet):
-    """A `SimpleDataSet` that resizes and normalises each line to the shape that `MultiScaleSampler` gives its batch."""
+    """A `SimpleDataSet` that resizes and normalizes each line to the shape that `MultiScaleSampler` gives its batch."""
 
     default_shape = (48, 320)
 
 
 # PaddleX's names.
-register_dataset.builtin |= dict.fromkeys(["TextDetDataset", "TextRecDataset", "KieDataset"], SimpleDataSet)
-register_dataset.builtin["MSTextRecDataset"] = MultiScaleDataSet
+register_dataset.built_in |= dict.fromkeys(["TextDetDataset", "TextRecDataset", "KieDataset"], SimpleDataSet)
+register_dataset.built_in["MSTextRecDataset"] = MultiScaleDataSet

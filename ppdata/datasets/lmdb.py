@@ -5,17 +5,16 @@ from typing import Any, ClassVar
 
 from pydantic import NonNegativeInt
 
-from ppdata.datasets.base import DatasetOptions, Placement
+from ppdata.base.errors import ConfigError
+from ppdata.base.options import OneOrMore, options
+from ppdata.base.registry import register_dataset
+from ppdata.base.text_files import Encoding
 from ppdata.datasets.configured import ConfiguredDataset
-from ppdata.errors import ConfigError
-from ppdata.options import OneOrMore, options
-from ppdata.paths import ConfigPath
-from ppdata.registry import register_dataset
+from ppdata.datasets.section import DatasetOptions, Placement
+from ppdata.examples.paths import ConfigPath
 from ppdata.sources.base import Source
 from ppdata.sources.lmdb import PairLMDB, RecognitionLMDB, find_environments
-from ppdata.sources.lmdb_reader import fit_in_memory
-from ppdata.strictness import refuse_or_warn
-from ppdata.textfile import Encoding
+from ppdata.sources.storage.lmdb_reader import fit_in_memory
 
 
 @options
@@ -28,7 +27,7 @@ class LMDBOptions(DatasetOptions):
     label_file_list: Any = None  # some of PaddleOCR's LMDB configs hold one, which nothing reads
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class LMDBDataSet(ConfiguredDataset):
     """Every LMDB at or under `data_dir`. `ratio_list` has a number for each entry of `data_dir`."""
 
@@ -36,10 +35,10 @@ class LMDBDataSet(ConfiguredDataset):
     layout: ClassVar[type[RecognitionLMDB]] = RecognitionLMDB
 
     def open_sources(self, settings: LMDBOptions, placement: Placement) -> Sequence[Source]:
-        trees = [find_environments(root) for root in settings.data_dir]
+        trees = [find_environments(root, placement.surroundings.logger) for root in settings.data_dir]
         if settings.ratio_list and len(settings.ratio_list) not in (1, len(trees)):
             error = ConfigError(f"{placement.where}.ratio_list: expected one number for each entry of data_dir.")
-            refuse_or_warn(error, "All samples are used.")
+            placement.surroundings.refuse_or_warn(error, "All samples are used.")
             settings.ratio_list = None
         if settings.ratio_list and len(settings.ratio_list) > 1:
             settings.ratio_list = [ratio for ratio, tree in zip(settings.ratio_list, trees, strict=True) for _ in tree]
@@ -48,7 +47,7 @@ class LMDBDataSet(ConfiguredDataset):
         return [self.layout(path, settings.encoding, readahead) for path in paths]
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class LMDBDataSetSR(LMDBDataSet):
     """As `LMDBDataSet`, with a sharp and a blurred image for each label."""
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ppdata.errors import ConfigError
-from ppdata.paths import resolve_path
+from ppdata.base.errors import ConfigError
+from ppdata.examples.paths import resolve_path
 
 SPLIT_KEYS = {"validation_split": None, "split_seed": 42, "split_shuffle": True}
 

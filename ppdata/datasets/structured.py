@@ -5,22 +5,22 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from ppdata.datasets.base import DatasetOptions, Placement
+from ppdata.base.errors import BadSample
+from ppdata.base.options import option_names, options, parse
+from ppdata.base.registry import register_dataset
 from ppdata.datasets.configured import ConfiguredDataset
 from ppdata.datasets.file_list import LabelFileOptions
-from ppdata.errors import BadSample
-from ppdata.imaug.output import KeepKeys
-from ppdata.imaug.subwords import LatexOCRTokens
-from ppdata.options import option_names, options, parse
-from ppdata.paths import ConfigPath
-from ppdata.registry import register_dataset
+from ppdata.datasets.section import DatasetOptions, Placement
+from ppdata.examples.paths import ConfigPath
+from ppdata.imaug.common.output import KeepKeys
+from ppdata.imaug.formula.subwords import LatexOCRTokens
 from ppdata.sources.base import Source
-from ppdata.sources.images import ImageStore
 from ppdata.sources.latex import LatexPickle
 from ppdata.sources.pubtab import PubTabFile
+from ppdata.sources.storage.images import ImageStore
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class PubTabDataSet(ConfiguredDataset):
     """Tables in PubTabNet's JSON lines."""
 
@@ -30,7 +30,7 @@ class PubTabDataSet(ConfiguredDataset):
         return [PubTabFile(path, settings.images_for(path), settings.encoding) for path in settings.label_file_list]
 
 
-register_dataset.builtin["PubTabTableRecDataset"] = PubTabDataSet
+register_dataset.built_in["PubTabTableRecDataset"] = PubTabDataSet
 
 
 @options
@@ -44,9 +44,9 @@ class LatexOptions(DatasetOptions):
     label_file_list: Any = None  # PaddleX always adds this key, and nothing reads it
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class LaTeXOCRDataSet(ConfiguredDataset):
-    """Formulas in batches of `batch_size_per_pair` images of one size. It tokenises the labels itself."""
+    """Formulas in batches of `batch_size_per_pair` images of one size. It tokenizes the labels itself."""
 
     options = LatexOptions
     settings: LatexOptions
@@ -55,7 +55,7 @@ class LaTeXOCRDataSet(ConfiguredDataset):
         self.own_batches = settings.batch_size_per_pair, not settings.keep_smaller_batches
         return [LatexPickle(settings.data, ImageStore(settings.data_dir))]
 
-    def completed(self, operators: list[Any]) -> list[Any]:
+    def complete_operators(self, operators: list[Any]) -> list[Any]:
         if not operators:
             return operators
         given = {key: self.global_config[key] for key in option_names(LatexOCRTokens) if key in self.global_config}
@@ -66,7 +66,7 @@ class LaTeXOCRDataSet(ConfiguredDataset):
             KeepKeys(keep_keys=["image", "label", "attention_mask"]),
         ]
 
-    def refusal(self, size: tuple[int, int]) -> BadSample | None:
+    def refuse_size(self, size: tuple[int, int]) -> BadSample | None:
         limits = zip(self.settings.min_dimensions, size[::-1], self.settings.max_dimensions, strict=True)
         if all(least <= side <= most for least, side, most in limits):
             return None

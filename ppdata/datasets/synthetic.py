@@ -5,17 +5,17 @@ from pathlib import Path
 
 from pydantic import PositiveInt
 
-from ppdata.datasets.base import DatasetOptions, Placement
+from ppdata.base.errors import BadSample, DataError
+from ppdata.base.options import OneOrMore, options
+from ppdata.base.registry import register_dataset
+from ppdata.base.text_files import DEFAULT_ENCODING, Encoding
 from ppdata.datasets.configured import ConfiguredDataset
-from ppdata.errors import BadSample, DataError
-from ppdata.kernels.render import BUILT_IN_FONTS, PillowFont
-from ppdata.options import OneOrMore, options
-from ppdata.paths import ConfigPath
-from ppdata.registry import register_dataset
+from ppdata.datasets.section import DatasetOptions, Placement
+from ppdata.examples.paths import ConfigPath
 from ppdata.sources.base import Source
-from ppdata.sources.synthetic import RenderedCorpus, load_background
-from ppdata.sources.tree import IMAGE_SUFFIXES, files_under
-from ppdata.textfile import DEFAULT_ENCODING, Encoding
+from ppdata.sources.storage.tree import IMAGE_SUFFIXES, files_under
+from ppdata.sources.synthesis.corpus import RenderedCorpus, load_background
+from ppdata.text.fonts import BUILT_IN_FONTS, PillowFont
 
 
 @options
@@ -28,7 +28,7 @@ class SynthOptions(DatasetOptions):
     encoding: Encoding = DEFAULT_ENCODING
 
 
-@register_dataset.add_builtin
+@register_dataset.add_built_in
 class SynthTextDataSet(ConfiguredDataset):
     """Each line of a corpus, rendered on the fly in a font that has all its characters."""
 

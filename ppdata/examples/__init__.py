@@ -7,10 +7,10 @@ from random import Random
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from ppdata.atomic import replacing
-from ppdata.errors import ConfigError, suggest
+from ppdata.base.atomic_files import replacing
+from ppdata.base.errors import ConfigError, suggest
+from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.examples import code, formulas, pages, recipes, words
-from ppdata.log import current_logger
 
 _VERSION = 1  # of what the writers make; raising it leaves users' cached copies behind
 _WRITERS: dict[str, Callable[[Path, Random], None]] = {
@@ -35,7 +35,7 @@ def example_path(path: str) -> Path:
         home.mkdir(parents=True, exist_ok=True)
         with FileLock(home / f"{name}.lock"):  # ranks start together
             if not (home / name).exists():
-                current_logger().info(f"Writing example:{name} to {home / name}")
+                DEFAULT_LOGGER.info(f"Writing example:{name} to {home / name}")
                 with replacing(home / name) as folder:
                     folder.mkdir()
                     _WRITERS[name](folder, Random(name))

@@ -7,7 +7,7 @@ from zlib import crc32
 import cv2
 import numpy as np
 
-from ppdata.kernels.render import BUILT_IN_FONTS, paper, print_on, with_margins
+from ppdata.text.fonts import BUILT_IN_FONTS, paper, print_on, with_margins
 
 _CONSONANTS, _VOWELS = "bcdfghjklmnpqrstvwxyz", "aeiou"
 

@@ -7,9 +7,9 @@ from random import Random
 import cv2
 import numpy as np
 
-from ppdata.atomic import write_lines
+from ppdata.base.atomic_files import write_lines
 from ppdata.examples.common import encoded, wobbled
-from ppdata.kernels.render import BUILT_IN_FONTS
+from ppdata.text.fonts import BUILT_IN_FONTS
 
 _SYMBOLS, _OPERATORS = "0123456789abnxy", "+-="
 

@@ -8,10 +8,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ppdata.atomic import write_lines
+from ppdata.base.atomic_files import write_lines
 from ppdata.examples.common import invent_word, save_image
-from ppdata.kernels.polygons import box_corners
-from ppdata.kernels.render import BUILT_IN_FONTS, paper, print_on
+from ppdata.pixels.kernels.polygons import box_corners
+from ppdata.text.fonts import BUILT_IN_FONTS, paper, print_on
 
 
 def write_pages(folder: Path, rng: Random) -> None:

@@ -1,4 +1,4 @@
-"""Recipes in Recipe1M's layout. A photo shows each ingredient as spots of its own colour."""
+"""Recipes in Recipe1M's layout. A photo shows each ingredient as spots of its own color."""
 
 import pickle
 from collections.abc import Iterable, Mapping
@@ -17,7 +17,7 @@ _NAMES = [
     *("Salt", "Sugar", "Flour", "Butter", "Egg", "Milk", "Olive Oil", "Garlic", "Onion", "Tomato", "Basil", "Rice"),
     *("Lemon", "Carrot", "Beef", "Chicken", "Honey", "Ginger", "Pepper", "Potato", "Apple", "Cheese", "Cream", "Mint"),
 ]
-_COLOURS = [colour for colour in product((20, 130, 240), repeat=3) if len(set(colour)) > 1]
+_COLORS = [color for color in product((20, 130, 240), repeat=3) if len(set(color)) > 1]
 
 
 def write_recipes(folder: Path, rng: Random) -> None:
@@ -49,6 +49,6 @@ def save_part(folder: Path, part: str, records: Mapping[str, Any], names: Mappin
 def _dish(ingredients: list[int], rng: Random) -> np.ndarray:
     image = np.full((256, 320, 3), rng.randint(100, 160), np.uint8)
     for at in ingredients * 4:
-        centre = rng.randint(60, 260), rng.randint(30, 226)
-        cv2.circle(image, centre, rng.randint(12, 24), _COLOURS[at], cv2.FILLED, cv2.LINE_AA)
+        center = rng.randint(60, 260), rng.randint(30, 226)
+        cv2.circle(image, center, rng.randint(12, 24), _COLORS[at], cv2.FILLED, cv2.LINE_AA)
     return image

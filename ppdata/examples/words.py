@@ -6,7 +6,7 @@ from random import Random
 
 import cv2
 
-from ppdata.atomic import write_lines
+from ppdata.base.atomic_files import write_lines
 from ppdata.examples.common import encoded, invent_word, save_image, wobbled, word_image
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 

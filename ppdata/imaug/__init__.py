@@ -1,13 +1,10 @@
-"""Operators, by subject. Importing this package registers ours, and each can be imported from it by name."""
+"""Operators, with a folder for each task. Importing this package registers them, and each can be imported from it."""
 
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
-from ppdata.imaug.chain import create_operators, transform
-from ppdata.registry import register_operator
+from ppdata.base.registry import register_operator
 
-for _module in iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")
-globals().update(register_operator.builtin)
-
-__all__ = ["create_operators", "transform"]
+for _module in walk_packages(__path__, f"{__name__}."):
+    import_module(_module.name)
+globals().update(register_operator.built_in)

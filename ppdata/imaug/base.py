@@ -1,5 +1,6 @@
-"""What our operators have in common."""
+"""The base class of all operators, ppdata's and users' alike."""
 
+import logging
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -8,14 +9,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ppdata.context import Context, Sample
-from ppdata.errors import BadSample, ConfigError
-from ppdata.imaug.deferred import compute_all, computed
-from ppdata.log import current_logger
-from ppdata.report import Failure, Report
-from ppdata.stats import Stats, Tally
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample, ConfigError
+from ppdata.base.log import DEFAULT_LOGGER
+from ppdata.base.report import Failure, Report
+from ppdata.base.samples import FinishedSample, Sample
+from ppdata.base.stats import Stats, Tally
+from ppdata.base.surroundings import Surroundings
+from ppdata.pixels.lazy.arrays import as_array, compute_all
+from ppdata.pixels.lazy.warped import WarpedImage
 
-# Stands among the keys that operators need and make, to tell a decoded `image` from a file's bytes.
+# An operator lists this among its `needs` if `image` must hold pixels, and not a file's bytes.
 DECODED = "a decoded image"
 
 
@@ -27,22 +31,37 @@ class UserCall:
     problem: BadSample | None = None  # why one of our operators gave that code None
 
 
+# A user's code passes no context to what it calls, so this is the only way back to the sample.
 current_user_call: ContextVar[UserCall | None] = ContextVar("current_user_call", default=None)
 
 
 class Operator:
-    """One step of a chain. Its settings are dataclass fields.
+    """One step of a chain. A subclass writes `apply`, and gets its settings as fields through `@options`.
 
-    It may replace a sample's values, but never writes into one: that may be another sample's partner.
+        @register_operator
+        @options
+        class Invert(Operator):
+            prob: float = 0.5
+
+            def apply(self, sample, context):
+                if context.rng.random() < self.prob:
+                    sample["image"] = 255 - image_of(sample)
+                return sample
+
+    An operator may replace a sample's values. It must never write into one, since another sample may share it.
     """
 
-    needs: ClassVar[Sequence[str]] = ()
-    makes: ClassVar[Sequence[str]] = ()
-    only_augments: ClassVar[bool] = False  # whether a sample is as good without it
+    needs: ClassVar[Sequence[str]] = ()  # the keys that it reads; they are checked when the chain is built
+    makes: ClassVar[Sequence[str]] = ()  # the keys that it adds
+    only_augments: ClassVar[bool] = False  # whether it only adds variety, so that `check` may skip it
+    _logger = DEFAULT_LOGGER
 
-    def apply(self, data: Sample, context: Context) -> Any:
-        """Return the sample, or raise `BadSample`."""
+    def apply(self, sample: Sample, context: Context) -> FinishedSample:
+        """Return the changed sample, or raise `BadSample`."""
         raise NotImplementedError
+
+    def prepare(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
+        """Called once, when the whole chain is built. Here an operator can look ahead, or warn about a setting."""
 
     def needed_keys(self) -> Sequence[str]:
         return self.needs
@@ -50,16 +69,24 @@ class Operator:
     def made_keys(self) -> Sequence[str]:
         return self.makes
 
-    def link(self, later: Sequence[object]) -> None:
-        """Learn which operators follow this one."""
+    @property
+    def step_name(self) -> str:
+        """The name under which messages, `preview` and `profile` show this step."""
+        return type(self).__name__
+
+    def use_logger(self, logger: logging.Logger) -> None:
+        self._logger = logger
 
     def __call__(self, data: Sample) -> Any:
-        """PaddleOCR's calling convention: ordinary arrays, partners in `ext_data`, and None for a bad sample."""
+        """Run outside a loader, as PaddleOCR's operators do.
+
+        The result has ordinary arrays, and is None for a bad sample. Extra samples come from `data["ext_data"]`.
+        """
         context = Context()
         context.paddleocr_epoch = data.get("epoch", 0)
-        partners = iter(data.get("ext_data") or ())
-        context.draw_partner = lambda rng: next(partners, None)
-        location = str(data.get("img_path", type(self).__name__))
+        extra_samples = iter(data.get("ext_data") or ())
+        context.draw_extra_sample = lambda rng: next(extra_samples, None)
+        location = str(data.get("img_path", self.step_name))
         try:
             result = compute_all(self.apply(data, context))
         except BadSample as problem:
@@ -75,13 +102,13 @@ class Operator:
 
     @cached_property
     def _tally(self) -> Tally:
-        return Tally(current_logger())
+        return Tally(self._logger)
 
     def _report_rejection(self, location: str, problem: BadSample) -> None:
         if call := current_user_call.get():
             call.problem = problem
             return
-        failure = Failure(0, 0, type(self).__name__, location, problem.reason, problem.detail, problem.fix, "")
+        failure = Failure(0, 0, self.step_name, location, problem.reason, problem.detail, problem.fix, "")
         self._tally.record(Report(failures=[failure]))
 
     def _report_changes(self, location: str, context: Context) -> None:
@@ -91,20 +118,27 @@ class Operator:
             self._tally.record(Report(notes=[(location, note) for note in context.notes]))
 
 
-def image_of(data: Sample) -> np.ndarray:
-    image = data["image"]
+def image_of(sample: Sample) -> np.ndarray:
+    """The sample's pixels. If warps are still pending, this computes them."""
+    image = sample["image"]
     if isinstance(image, np.ndarray):
         return image
     if isinstance(image, bytes):
         raise ConfigError("The image is still a file's bytes. Put DecodeImage first in `transforms`.")
-    return np.asarray(computed(image))
+    return np.asarray(as_array(image))
 
 
-def colour_image_of(data: Sample, operator: Operator) -> np.ndarray:
-    image = image_of(data)
+def color_image_of(sample: Sample, operator: Operator) -> np.ndarray:
+    image = image_of(sample)
     if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8:
         raise ConfigError(
-            f"{type(operator).__name__} needs an HxWx3 uint8 image, but got {image.dtype} of shape {image.shape}. "
-            "Put it before any operator that normalises, and leave DecodeImage's channel_first off."
+            f"{operator.step_name} needs an HxWx3 uint8 image, but got {image.dtype} of shape {image.shape}. "
+            "Put it before any operator that normalizes, and leave DecodeImage's channel_first off."
         )
     return image
+
+
+def warped_of(sample: Sample) -> WarpedImage:
+    """The sample's image, in the form to which more warps can be added without computing any pixel."""
+    image = sample["image"]
+    return image if isinstance(image, WarpedImage) else WarpedImage(image_of(sample))

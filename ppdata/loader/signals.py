@@ -5,7 +5,7 @@ import threading
 from types import FrameType
 from typing import Any
 
-from ppdata.processes import stop_all_groups
+from ppdata.loader.processes import stop_all_groups
 
 
 class _StopWorkers:

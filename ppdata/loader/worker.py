@@ -3,34 +3,35 @@
 import gc
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from multiprocessing.connection import Connection
 from typing import Any
 
 import cv2
 import numpy as np
-import paddle
 from threadpoolctl import threadpool_limits
 
-from ppdata.loader.arena import NUMBER_IN_HAND, Allocator, Arena
-from ppdata.pipeline import Pipeline
-from ppdata.processes import flush_streams, portable_error
+from ppdata.batching.batch_maker import BatchMaker
+from ppdata.loader.batch_memory import Allocator, BatchMemory
+from ppdata.loader.processes import flush_streams, portable_error
 
 
-def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
+def serve(
+    pipeline: BatchMaker, arena: BatchMemory, prepare_framework: Callable[[], None], connection: Connection
+) -> None:
     """Answer each run of batch numbers, which count on across epochs.
 
     An answer has each one's batch and report, or its exception; the seconds that one took; and whether storage is slow.
     """
-    gc.freeze()  # collecting the parent's objects would copy their pages, and run their finalisers
+    gc.freeze()  # collecting the parent's objects would copy their pages, and run their finalizers
     gc.set_threshold(20_000)  # a batch holds thousands of containers, and makes no cycles
     cv2.setNumThreads(0)  # 1 would wait for the parent's threads, which a fork does not copy
     threadpool_limits(1)
-    paddle.set_device("cpu")  # a user's code may make tensors, and CUDA does not survive a fork
+    prepare_framework()
     # Freeing one large block raises glibc's thresholds, so that it stops returning each batch's memory to the system.
     np.empty(31 << 20, np.uint8)
-    pipeline.in_hand = arena.in_hand  # type: ignore[assignment]
+    pipeline.current_sample.move_to(arena.current_sample)
     allocator = Allocator(arena.memory)
     runs: deque[list[int]] = deque()
     try:
@@ -43,7 +44,7 @@ def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
             clock = time.process_time if pipeline.waits_on_storage else time.perf_counter
             numbers, start, results = runs.popleft(), clock(), []
             for at, number in enumerate(numbers):
-                arena.in_hand[NUMBER_IN_HAND] = number
+                arena.set_current_batch(number)
                 results.append(_make(pipeline, number, chain(numbers[at:], *runs), allocator))
             pace = (clock() - start) / len(numbers), pipeline.waits_on_storage
             try:
@@ -56,11 +57,11 @@ def serve(pipeline: Pipeline, arena: Arena, connection: Connection) -> None:
         return
 
 
-def _make(pipeline: Pipeline, number: int, queued: Iterable[int], allocator: Allocator) -> tuple[Any, Any]:
+def _make(pipeline: BatchMaker, number: int, queued: Iterable[int], allocator: Allocator) -> tuple[Any, Any]:
     steps = pipeline.plan.steps
     try:
         if pipeline.waits_on_storage:
             pipeline.start_reading(divmod(each, steps) for each in queued)
-        return pipeline.run(*divmod(number, steps), allocator.allocate)
+        return pipeline.make(*divmod(number, steps), allocator.allocate)
     except Exception as error:
         return portable_error(error)

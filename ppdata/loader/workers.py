@@ -5,15 +5,17 @@ import pickle
 import select
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ppdata.errors import WorkerError
-from ppdata.loader.arena import NUMBER_IN_HAND, Arena
+from ppdata.base.errors import WorkerError
+from ppdata.batching.batch_maker import BatchMaker
+from ppdata.loader.batch_memory import BatchMemory
+from ppdata.loader.processes import ProcessGroup
+from ppdata.loader.settings import LoaderOptions
 from ppdata.loader.worker import serve
-from ppdata.pipeline import NO_SAMPLE, Pipeline
-from ppdata.processes import ProcessGroup
 
 _POLL_SECONDS = 0.5
 # A message costs as much as several words, so quick batches travel in runs.
@@ -25,10 +27,11 @@ _SECONDS_TO_REMEMBER_A_DEATH = 3600
 
 
 class _Worker:
-    def __init__(self, group: ProcessGroup, pipeline: Pipeline, worker_count: int) -> None:
-        self.arena = Arena(worker_count)
-        self.arena.in_hand[0] = self.arena.in_hand[NUMBER_IN_HAND] = NO_SAMPLE
-        self.pid, self.connection = group.fork(partial(serve, pipeline, self.arena))
+    def __init__(
+        self, group: ProcessGroup, pipeline: BatchMaker, worker_count: int, prepare: Callable[[], None]
+    ) -> None:
+        self.arena = BatchMemory(worker_count)
+        self.pid, self.connection = group.fork(partial(serve, pipeline, self.arena, prepare))
         self.runs: deque[list[int]] = deque()
         self._last_seen: object = None
         self._stalled_seconds = 0.0
@@ -40,7 +43,7 @@ class _Worker:
 
     def stalled_for(self, waited: float) -> float:
         """How long we have waited on the sample that it has in hand."""
-        seen = self.arena.in_hand.tolist()
+        seen = self.arena.progress.tolist()
         self._stalled_seconds = self._stalled_seconds + waited if seen == self._last_seen else 0
         self._last_seen = seen
         return self._stalled_seconds
@@ -49,20 +52,23 @@ class _Worker:
         self._last_seen = None
         return self.runs.popleft()
 
-    def number_in_hand(self) -> int | None:
+    def current_batch(self) -> int | None:
         """The batch that it has started and not yet delivered. One that only waits in its pipe is not to blame."""
-        number = self.arena.in_hand[NUMBER_IN_HAND]
+        number = self.arena.current_batch
         return number if self.runs and number in self.runs[0] else None
 
 
 class Workers:
     """They start when first needed, and again after `close`. A batch's number counts on across epochs."""
 
-    def __init__(self, pipeline: Pipeline, count: int, prefetch: int, timeout: float, logger: logging.Logger) -> None:
+    def __init__(
+        self, pipeline: BatchMaker, settings: LoaderOptions, logger: logging.Logger, prepare_worker: Callable[[], None]
+    ) -> None:
         self._pipeline = pipeline
-        self._count = count
-        self._prefetch = prefetch
-        self._timeout = timeout
+        self._count = settings.num_workers
+        self._prefetch = settings.prefetch
+        self._timeout = settings.timeout
+        self._prepare_worker = prepare_worker
         self._logger = logger
         self._group: ProcessGroup | None = None
         self._workers: list[_Worker] = []
@@ -70,7 +76,7 @@ class Workers:
         self._fatal_once: set[int] = set()
         self._death_times: list[float] = []
         self._next = self._unrequested = 0  # all numbers from the first to before the second are on their way
-        self._run_length, self._runs_ahead = 1, count * prefetch
+        self._run_length, self._runs_ahead = 1, self._count * self._prefetch
 
     @property
     def pids(self) -> list[int]:
@@ -119,7 +125,7 @@ class Workers:
             self.close()
             self._group, self._unrequested = ProcessGroup(), self._next
             for _ in range(self._count):
-                self._workers.append(_Worker(self._group, self._pipeline, self._count))
+                self._workers.append(_Worker(self._group, self._pipeline, self._count, self._prepare_worker))
         self._unrequested = max(self._unrequested, self._next)
         while self._has_room():
             least_busy = min(self._workers, key=lambda worker: len(worker.runs))
@@ -151,7 +157,7 @@ class Workers:
                     self._accept(worker.answered(), *worker.arena.loads(message))
             elif worker.runs and self._timeout and worker.stalled_for(waited) > self._timeout:
                 raise WorkerError(
-                    f"A worker has spent over {self._timeout:g} s on {self._in_hand(worker)}. "
+                    f"A worker has spent over {self._timeout:g} s on {self._describe_current_sample(worker)}. "
                     "Check that sample and its storage, or raise the loader's `timeout`."
                 )
         return bool(ready)
@@ -167,9 +173,11 @@ class Workers:
         if self._group is None or self._group.is_stopped:
             return
         # Forked first: until the dead one is reaped, it keeps the group's id alive.
-        self._workers[self._workers.index(dead)] = _Worker(self._group, self._pipeline, self._count)
+        self._workers[self._workers.index(dead)] = _Worker(
+            self._group, self._pipeline, self._count, self._prepare_worker
+        )
         fate = f"A worker {self._group.remove(dead.pid, dead.connection)}"
-        doing, number = self._in_hand(dead), dead.number_in_hand()
+        doing, number = self._describe_current_sample(dead), dead.current_batch()
         dead.arena.close()
         self._unrequested = self._next
         if number in self._fatal_once:
@@ -198,6 +206,9 @@ class Workers:
                 "crashes. Find it with num_workers: 0."
             )
 
-    def _in_hand(self, worker: _Worker) -> str:
-        member, index, _ = worker.arena.in_hand
-        return "collating a batch" if member == NO_SAMPLE else self._pipeline.members[member].locate(index)
+    def _describe_current_sample(self, worker: _Worker) -> str:
+        current = worker.arena.current_sample.get()
+        if current is None:
+            return "collating a batch"
+        dataset_number, index = current
+        return self._pipeline.datasets[dataset_number].records.locate(index)

@@ -6,11 +6,11 @@ from random import Random
 
 import numpy as np
 
-from ppdata.kernels.packing import exchange, pack
-from ppdata.rng import derive_key
+from ppdata.base.random_keys import derive_key
+from ppdata.datasets.pool import Pool
 from ppdata.sampling.mix import MixPlan
-from ppdata.sampling.plan import Draw, Order, PassPlan, Plan
-from ppdata.sampling.pool import Pool
+from ppdata.sampling.packing import exchange, pack
+from ppdata.sampling.plan import PassPlan, Plan, PlannedBatch, PlanSettings
 from ppdata.sampling.schedule import Scale, Schedule
 
 NO_LIMIT = 1 << 62
@@ -98,7 +98,7 @@ class GroupedPlan(Plan):
         self,
         pools: Sequence[Pool],
         schedule: Schedule,
-        order: Order,
+        order: PlanSettings,
         groupings: Sequence[dict[float, Grouping]],  # for each member, by the fraction that an epoch uses
         ratios: Sequence[float] | None = None,
         steps: int | None = None,
@@ -117,17 +117,19 @@ class GroupedPlan(Plan):
         self.steps = self._dealer.steps
         self.dropped = sum(grouping.dropped for own in self._groupings for grouping in own)
 
-    def draw(self, epoch: int, step: int) -> Draw:
-        order, turn = self.order, self._dealer.draw(epoch, step)
-        ((member, (number,), _, _),) = turn.tickets
+    def draw(self, epoch: int, step: int) -> PlannedBatch:
+        order, turn = self.settings, self._dealer.draw(epoch, step)
+        ((member, (number,), _, _),) = turn.parts
         grouping, own_number = self._find(member, number)
         passes = turn.place if isinstance(self._dealer, MixPlan) else epoch
         indices = grouping.batch(own_number, order.key("groups", passes) if order.training and order.shuffle else None)
-        return Draw([self.tickets(epoch, step, member, indices, False)], None, turn.repeated * len(indices), number)
+        return PlannedBatch(
+            [self.tickets(epoch, step, member, indices, False)], None, turn.repeated * len(indices), number
+        )
 
-    def substitute(self, draw: Draw, epoch: int, member: int, rng: Random, attempt: int) -> int:
+    def substitute(self, draw: PlannedBatch, epoch: int, member: int, rng: Random, attempt: int) -> int:
         grouping, number = self._find(member, draw.place)
-        return int(rng.choice(grouping.fit_for(number, draw.tickets[0].indices).tolist()))
+        return int(rng.choice(grouping.fit_for(number, draw.parts[0].indices).tolist()))
 
     def any_sample(self, member: int, rng: Random) -> int:
         """The index of a sample of any size, from among those that this plan uses."""

@@ -6,9 +6,9 @@ from math import ceil, gcd, lcm
 
 import numpy as np
 
-from ppdata.kernels.apportion import spread_extras
-from ppdata.sampling.plan import Draw, Order, Plan
-from ppdata.sampling.pool import Pool
+from ppdata.datasets.pool import Pool
+from ppdata.sampling.apportion import spread_extras
+from ppdata.sampling.plan import Plan, PlannedBatch, PlanSettings
 from ppdata.sampling.schedule import Schedule
 
 _FINEST_SHARE = 10**6
@@ -18,7 +18,7 @@ class MixPlan(Plan):
     """Each member is an endless stream of shuffled passes. A step's place in each follows from its number alone."""
 
     def __init__(
-        self, pools: Sequence[Pool], schedule: Schedule, order: Order, ratios: Sequence[float], steps: int | None
+        self, pools: Sequence[Pool], schedule: Schedule, order: PlanSettings, ratios: Sequence[float], steps: int | None
     ) -> None:
         super().__init__(pools, schedule, order)
         self.weights = _whole_weights(ratios)
@@ -29,8 +29,8 @@ class MixPlan(Plan):
         )
         self.steps = steps or ceil(min(once_through))
 
-    def draw(self, epoch: int, step: int) -> Draw:
-        order = self.order
+    def draw(self, epoch: int, step: int) -> PlannedBatch:
+        order = self.settings
         scale, starts = self._taken_before(epoch * self.steps + step)
         _, stops = self._taken_before(epoch * self.steps + step + 1)
         _, epoch_starts = self._taken_before(epoch * self.steps)
@@ -48,14 +48,14 @@ class MixPlan(Plan):
             )
             tickets.append(self.tickets(epoch, step, member, indices, order.shuffle))
             repeated += int(np.count_nonzero(slots >= epoch_starts[member] * order.world_size + len(pool)))
-        return Draw(tickets, self.schedule.scales[scale].shape, repeated, int(passes[-1]))
+        return PlannedBatch(tickets, self.schedule.scales[scale].shape, repeated, int(passes[-1]))
 
     def description(self) -> list[object]:
         return [*super().description(), self.weights]
 
     def _taken_before(self, step: int) -> tuple[int, list[int]]:
         """The scale of a step, counted across epochs, and what each rank has taken from each member before it."""
-        scale, uses = self.schedule.at(step, self.order.key("scales", 0))
+        scale, uses = self.schedule.at(step, self.settings.key("scales", 0))
         taken = np.sum([quotas.after(used) for quotas, used in zip(self._quotas, uses, strict=True)], axis=0)
         return scale, taken.tolist()
 

@@ -7,32 +7,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppdata.errors import ConfigError
-from ppdata.rng import derive_key
-from ppdata.sampling.pool import Pool
+from ppdata.base.errors import ConfigError
+from ppdata.base.random_keys import derive_key
+from ppdata.datasets.pool import Pool
 from ppdata.sampling.schedule import Schedule
 
 
-class Tickets(NamedTuple):
+class PlannedSamples(NamedTuple):
     """The samples that a batch takes from one member of a mix. A lone dataset is member 0."""
 
-    member: int
+    dataset_number: int
     indices: list[int]
     keys: Sequence[int]  # each sample's random key
     is_uniform: bool  # whether they are a uniform draw, and so fit to be each other's partners
 
 
-class Draw(NamedTuple):
+class PlannedBatch(NamedTuple):
     """One batch, planned."""
 
-    tickets: list[Tickets]
+    parts: list[PlannedSamples]
     shape: tuple[int, int] | None = None
     repeated: int = 0  # how many of them this epoch has already used
     place: int = 0  # where the plan stood, for its own use
 
 
 @dataclass(frozen=True)
-class Order:
+class PlanSettings:
     """All that a plan depends on besides sizes."""
 
     seed: int
@@ -62,33 +62,33 @@ class Plan:
     steps: int
     dropped = 0  # samples that each epoch does not reach, over all ranks
 
-    def __init__(self, pools: Sequence[Pool], schedule: Schedule, order: Order) -> None:
+    def __init__(self, pools: Sequence[Pool], schedule: Schedule, order: PlanSettings) -> None:
         self.pools = pools
         self.schedule = schedule
-        self.order = order
+        self.settings = order
 
-    def draw(self, epoch: int, step: int) -> Draw:
+    def draw(self, epoch: int, step: int) -> PlannedBatch:
         raise NotImplementedError
 
-    def substitute(self, draw: Draw, epoch: int, member: int, rng: Random, attempt: int) -> int:
+    def substitute(self, draw: PlannedBatch, epoch: int, member: int, rng: Random, attempt: int) -> int:
         """An index to take a bad sample's place."""
         return self.pools[member].pick(rng)
 
     def description(self) -> list[object]:
         """Equal for plans with the same batches, whatever the rank."""
-        order = self.order
+        order = self.settings
         quotas = [pool.quotas for pool in self.pools]
         return [type(self).__name__, self.steps, quotas, [list(scale) for scale in self.schedule.scales], order.shuffle]
 
-    def tickets(self, epoch: int, step: int, member: int, indices: np.ndarray, is_uniform: bool) -> Tickets:
+    def tickets(self, epoch: int, step: int, member: int, indices: np.ndarray, is_uniform: bool) -> PlannedSamples:
         listed = indices.tolist()
-        return Tickets(member, listed, self.order.sample_keys(epoch, step, member, listed), is_uniform)
+        return PlannedSamples(member, listed, self.settings.sample_keys(epoch, step, member, listed), is_uniform)
 
 
 class PassPlan(Plan):
     """One pass an epoch over the members, laid end to end."""
 
-    def __init__(self, pools: Sequence[Pool], schedule: Schedule, order: Order) -> None:
+    def __init__(self, pools: Sequence[Pool], schedule: Schedule, order: PlanSettings) -> None:
         super().__init__(pools, schedule, order)
         self._firsts = np.cumsum([0, *map(len, pools)])
         self.total = total = int(self._firsts[-1])
@@ -109,8 +109,8 @@ class PassPlan(Plan):
                 "Add data, lower the batch size, or set drop_last: false."
             )
 
-    def draw(self, epoch: int, step: int) -> Draw:
-        order = self.order
+    def draw(self, epoch: int, step: int) -> PlannedBatch:
+        order = self.settings
         (size, shape), start = self.schedule.span(step, order.key("scales", epoch))
         slots = order.own_slots(start, min(size, self.per_rank - start))
         repeated = int(np.count_nonzero(slots >= self.total)) if slots[-1] >= self.total else 0
@@ -125,4 +125,4 @@ class PassPlan(Plan):
             if len(own):
                 indices = pool.select(own, order.key("pass", epoch, member), order.shuffle)
                 tickets.append(self.tickets(epoch, step, member, indices, order.shuffle and order.training))
-        return Draw(tickets, shape, repeated)
+        return PlannedBatch(tickets, shape, repeated)

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, PositiveInt
 
-from ppdata.errors import ConfigError, suggest
-from ppdata.options import OneOrMore, as_mapping, options, parse_section
+from ppdata.base.errors import ConfigError, suggest
+from ppdata.base.options import OneOrMore, as_mapping, options, parse_section
+from ppdata.base.surroundings import Surroundings
 from ppdata.sampling.schedule import Scale
 
 _Pair = Annotated[
@@ -56,10 +57,15 @@ Sampler = MultiScaleSampler | PixelBudgetSampler
 _SAMPLERS: dict[str, type[Sampler]] = {kind.__name__: kind for kind in (MultiScaleSampler, PixelBudgetSampler)}
 
 
-def create_sampler(section: object, where: str) -> Sampler | None:
+def create_sampler(section: object, where: str, surroundings: Surroundings) -> Sampler | None:
     if not section:
         return None
     name = str(as_mapping(section, where).get("name", "MultiScaleSampler"))
     if name not in _SAMPLERS:
         raise ConfigError(f"{where}.name: unknown sampler {name!r}. {suggest(name, _SAMPLERS)}")
-    return parse_section(_SAMPLERS[name], section, where)
+    return parse_section(_SAMPLERS[name], section, where, surroundings)
+
+
+def first_shape_of(sampler: Sampler | None, is_training: bool) -> tuple[int, int] | None:
+    """The (height, width) of a multi-scale sampler's first scale. None if the sampler chooses no shapes."""
+    return sampler.batch_scales(is_training)[0].shape if isinstance(sampler, MultiScaleSampler) else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppdata.kernels.permute import permute
+from ppdata.base.shuffle import permute
 
 
 class Scale(NamedTuple):

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ppdata.context import Context
-from ppdata.errors import ConfigError
+from ppdata.base.context import Context
+from ppdata.base.errors import ConfigError
 
 
 class Source:
     """One label file, one LMDB, or the like. Reading changes nothing, so forked workers share it."""
 
     name: str
+    notices: Sequence[str] = ()  # warnings from opening it, which its dataset logs
     keys: Sequence[str] | None = ("image", "label", "img_path", "filename")  # of a record; None if unknown
 
     def __len__(self) -> int:

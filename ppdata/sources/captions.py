@@ -1,10 +1,11 @@
 """CROHME's layout: `<split>/caption.txt` has a name and then tokens, and `<split>/<name>.bmp` is the image."""
 
-from ppdata.context import Context, Sample
-from ppdata.errors import BadSample, DataError, suggest
-from ppdata.sources.archive import Archive
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample, DataError, suggest
+from ppdata.base.samples import Sample
+from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.lines import Lines
-from ppdata.textfile import utf8_chunks
+from ppdata.sources.storage.archive import Archive
 
 _CAPTIONS = "caption.txt"
 _SUFFIXES = (".bmp", ".png", ".jpg", ".jpeg", "", ".BMP", ".PNG", ".JPG", ".JPEG")

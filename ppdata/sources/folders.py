@@ -6,12 +6,13 @@ from zlib import crc32
 
 import numpy as np
 
-from ppdata.context import Context, Sample
-from ppdata.errors import BadSample, DataError
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample, DataError
+from ppdata.base.samples import Sample
+from ppdata.base.text_files import read_text
 from ppdata.sources.base import Source
-from ppdata.sources.images import ImageStore, read_file
-from ppdata.sources.tree import walk
-from ppdata.textfile import read_text
+from ppdata.sources.storage.images import ImageStore, read_file
+from ppdata.sources.storage.tree import walk
 
 
 class SampleFolders(Source):

@@ -5,12 +5,12 @@ import os
 import re
 from pathlib import Path
 
-from ppdata.context import Context, Sample
-from ppdata.errors import BadSample, DataError
-from ppdata.log import current_logger
-from ppdata.sources.images import ImageStore
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample, DataError
+from ppdata.base.samples import Sample
+from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.lines import MAX_HEADER_LINES, Lines
-from ppdata.textfile import utf8_chunks
+from ppdata.sources.storage.images import ImageStore
 
 _IAM_NAME = re.compile(r"(([a-z]\d\d)-\d{3}[a-z]?)-\d\d(?:-\d\d)?(\.\w+)?")
 _IAM_LINE = re.compile(r"(\S+) (?:ok|err|er) (?:-?\d+ ){5}\S+ (.*)")
@@ -72,7 +72,7 @@ class HandwritingList(Lines):
                 self._has_spaces = f"{self._delimiter} " in line
                 self._width = max(at for at, name in enumerate(names) if name) + 1
                 for title in range(index):
-                    current_logger().warning(f"{self.locate(title)}: skipped the title {lines[title]!r:.200}")
+                    self.notices.append(f"{self.locate(title)}: skipped the title {lines[title]!r:.200}")
                 return index
         raise DataError(
             f"{self.locate(0)}: expected a header with the columns {' and '.join(columns)}, separated by "

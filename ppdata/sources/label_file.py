@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ppdata.context import Context, Sample
-from ppdata.errors import BadSample, DataError
-from ppdata.sources.images import ImageStore, is_list_of_names
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample, DataError
+from ppdata.base.samples import Sample
+from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.lines import Lines
-from ppdata.sources.text_store import TextInPlace
-from ppdata.textfile import utf8_chunks
+from ppdata.sources.storage.images import ImageStore, is_list_of_names
+from ppdata.sources.storage.text_store import TextInPlace
 
 _NAMES_AN_IMAGE = re.compile(r"\.(?:jpe?g|jfif|png|bmp|gif|tiff?|webp|jp2|avif|p[bgnp]m)\b|^https?://", re.IGNORECASE)
 _QUOTED_BY_A_SPREADSHEET = re.compile(r'"[^"]*(?:""[^"]*)+"')

@@ -3,11 +3,12 @@
 import json
 from pathlib import Path
 
-from ppdata.context import Context, Sample
-from ppdata.errors import DataError
-from ppdata.sources.images import ImageStore
+from ppdata.base.context import Context
+from ppdata.base.errors import DataError
+from ppdata.base.samples import Sample
 from ppdata.sources.lines import Lines
-from ppdata.sources.pickles import read_pickle
+from ppdata.sources.storage.images import ImageStore
+from ppdata.sources.storage.pickles import read_pickle
 
 
 class LatexPickle(Lines):

@@ -7,11 +7,10 @@ from typing import Any
 import deflate
 import numpy as np
 
-from ppdata.errors import DataError
-from ppdata.limits import MAX_LINE_BYTES
-from ppdata.log import current_logger
+from ppdata.base.errors import DataError
+from ppdata.base.limits import MAX_LINE_BYTES
 from ppdata.sources.base import Source
-from ppdata.sources.text_store import TextCopy, TextInPlace
+from ppdata.sources.storage.text_store import TextCopy, TextInPlace
 
 MAX_HEADER_LINES = 3
 _NEWLINE, _SPACE = 10, 32
@@ -27,6 +26,7 @@ class Lines(Source):
     ) -> None:
         self.name = name
         self.header: list[str] = []
+        self.notices: list[str] = []
         self._store = store or TextCopy()
         self._checksum = size = count = 0
         starts, blanks = array("I"), array("q")  # they grow in place
@@ -84,7 +84,7 @@ class Lines(Source):
         lines = self.first_lines(MAX_HEADER_LINES + 1)
         count = next((index for index, line in enumerate(lines) if is_sample(line)), 0)
         for index in range(count):
-            current_logger().warning(f"{self.locate(index)}: skipped the header {lines[index]!r:.200}")
+            self.notices.append(f"{self.locate(index)}: skipped the header {lines[index]!r:.200}")
         self.skip(count)
 
     def _whole_lines(self, chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """The LMDB layout of text recognition: `num-samples`, and `image-%09d` and `label-%09d` from 1."""
 
+import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,13 +10,13 @@ from zlib import crc32
 import lmdb
 from PIL import Image
 
-from ppdata.context import Context, Note, Sample
-from ppdata.errors import BadSample, DataError
-from ppdata.kernels.decode import decode_image
-from ppdata.log import current_logger
+from ppdata.base.context import Context, Note
+from ppdata.base.errors import BadSample, DataError
+from ppdata.base.samples import Sample
+from ppdata.pixels.codecs.decode import decode_image
 from ppdata.sources.base import Source
-from ppdata.sources.lmdb_reader import DATA_FILE, open_lmdb
-from ppdata.sources.tree import walk
+from ppdata.sources.storage.lmdb_reader import DATA_FILE, open_lmdb
+from ppdata.sources.storage.tree import walk
 
 VERSION_KEY, LMDB_VERSION = b"ppdata-version", 1  # of the LMDBs that we write
 _LABEL_KEY = b"label-%09d"
@@ -27,7 +28,7 @@ _FIX = "Write the LMDB again."
 _COMPARED_RUNS, _LABELS_IN_A_RUN = 200, 500
 
 
-def find_environments(root: Path) -> list[Path]:
+def find_environments(root: Path, logger: logging.Logger) -> list[Path]:
     """The LMDBs at or under `root`, in a fixed order."""
     if root.is_file():
         return [root]
@@ -42,7 +43,7 @@ def find_environments(root: Path) -> list[Path]:
     if not found:
         raise DataError(f"There is no {DATA_FILE} in or under {root.absolute()}. Check data_dir.")
     for folder in strays:
-        current_logger().warning(f"{folder}: skipped this folder, since it has no {DATA_FILE}")
+        logger.warning(f"{folder}: skipped this folder, since it has no {DATA_FILE}")
     return found
 
 
@@ -62,7 +63,7 @@ class RecognitionLMDB(Source):
         if self._get(self._image_keys[0][1] % 0) is not None:
             raise DataError(f"{path}: its keys count from 0, so a sample would be lost. Write it again, from 1.")
         if self._get(self._image_keys[0][1] % (self._count + 1)) is not None:
-            current_logger().warning(f"{path}: num-samples is {self._count}, so the samples after that are not used")
+            self.notices = [f"{path}: num-samples is {self._count}, so the samples after that are not used"]
 
     def __len__(self) -> int:
         return self._count

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ppdata.context import Context
-from ppdata.kernels.permute import permute
-from ppdata.rng import derive_key
+from ppdata.base.context import Context
+from ppdata.base.random_keys import derive_key
+from ppdata.base.shuffle import permute
 from ppdata.sources.base import Source
 
 

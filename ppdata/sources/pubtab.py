@@ -3,11 +3,12 @@
 import json
 from pathlib import Path
 
-from ppdata.context import Context, Sample
-from ppdata.errors import BadSample
-from ppdata.sources.images import ImageStore
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample
+from ppdata.base.samples import Sample
+from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.lines import Lines
-from ppdata.textfile import utf8_chunks
+from ppdata.sources.storage.images import ImageStore
 
 _FORMAT = 'Write {"filename": ..., "html": {"structure": {"tokens": [...]}, "cells": [...]}} on one line.'
 

@@ -8,12 +8,13 @@ from typing import Any
 import lmdb
 import numpy as np
 
-from ppdata.context import Context, Sample
-from ppdata.errors import BadSample, DataError
-from ppdata.sources.images import ImageStore
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample, DataError
+from ppdata.base.samples import Sample
 from ppdata.sources.lines import Lines
-from ppdata.sources.lmdb_reader import fit_in_memory, open_lmdb
-from ppdata.sources.pickles import read_pickle, unpickle
+from ppdata.sources.storage.images import ImageStore
+from ppdata.sources.storage.lmdb_reader import fit_in_memory, open_lmdb
+from ppdata.sources.storage.pickles import read_pickle, unpickle
 
 _PHOTOS_USED = 5
 _FIX = "Mend the record, or remove its id."

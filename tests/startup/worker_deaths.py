@@ -32,7 +32,7 @@ def watch_when_imported():
 
 class _WatchingFinder:
     def find_spec(self, name, path, target=None):
-        if name != "ppdata.processes":
+        if name != "ppdata.loader.processes":
             return None
         spec = PathFinder.find_spec(name, path)
         run_module = spec.loader.exec_module

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-
-from ppdata import build_dataloader
 from ppdata.atomic import write_lines
 from ppdata.cli import main
 from ppdata.imaug.charset import write_dictionary
 from ppdata.train.trainer import train
+
+from ppdata import build_dataloader
 
 DECODE = {"DecodeImage": None}
 LABEL_FILE = {"name": "SimpleDataSet", "data_dir": ".", "label_file_list": ["labels.txt"]}

@@ -1,0 +1,1 @@
+"""What connects the loader to Paddle, to PyTorch and to a PaddleOCR checkout."""

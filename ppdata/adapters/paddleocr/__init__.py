@@ -1,0 +1,1 @@
+"""Running inside a PaddleOCR checkout, and keeping that checkout's changes."""

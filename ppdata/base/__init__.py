@@ -1,0 +1,1 @@
+"""What every other folder uses: errors, settings, the registry, random keys, limits, files and logging."""

@@ -1,0 +1,1 @@
+"""From one step of a plan to one batch of NumPy arrays."""

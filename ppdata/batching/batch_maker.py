@@ -1,0 +1,193 @@
+"""From the number of a step to its batch."""
+
+from collections.abc import Callable, Iterable, Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample, DataError
+from ppdata.base.random_keys import derive_key, global_generators_preserved, seed_global_generators
+from ppdata.base.report import Failure, Report
+from ppdata.base.samples import Batch, FinishedSample
+from ppdata.batching.collators import Collator
+from ppdata.batching.current_sample import CurrentSample
+from ppdata.batching.draft import BatchDraft, with_location
+from ppdata.batching.extra_samples import MIN_SAMPLES_TO_DRAW_FROM, DrawExtraSample, ExtraSamplesOfBatch
+from ppdata.batching.judge import DatasetJudge
+from ppdata.batching.padding import pad_pages
+from ppdata.batching.reading import RecordReader
+from ppdata.batching.stack import Allocate, Mismatch, collate
+from ppdata.batching.substitutes import SubstituteFinder
+from ppdata.datasets.base import Dataset
+from ppdata.pixels.lazy.arrays import compute_all
+from ppdata.sampling.plan import Plan, PlannedBatch
+from ppdata.sources.storage.read_ahead import ReadAhead
+
+# A user's function from the list of samples to the batch.
+CollateFunction = Callable[[list[Any]], Any]
+
+
+class _StartedBatch(NamedTuple):
+    """A planned batch whose reads may already be under way."""
+
+    planned: PlannedBatch
+    readers: list[RecordReader]  # one for each dataset that the batch takes samples from
+
+
+class BatchMaker:
+    """Makes any batch of any epoch. It keeps nothing that a batch depends on, so any process may make any batch."""
+
+    def __init__(
+        self,
+        datasets: Sequence[Dataset],
+        plan: Plan,
+        max_bad_ratios: Sequence[float],
+        collator: Collator | CollateFunction | None = None,
+        excluded: Sequence[Failure] = (),
+    ) -> None:
+        """`excluded` are the samples that the plan leaves out of every epoch."""
+        self.datasets = datasets
+        self.plan = plan
+        self.max_bad_ratios = max_bad_ratios
+        self.excluded = excluded
+        self.field_names: Sequence[str] = getattr(collator, "gives", ()) or datasets[0].chain.field_names
+        self.current_sample = CurrentSample()
+        self._collator = collator
+        self._read_aheads = [ReadAhead() for _ in datasets]
+        self._judges = [
+            DatasetJudge(dataset, number, max_bad_ratios[number], excluded, self.current_sample)
+            for number, dataset in enumerate(datasets)
+        ]
+        self._started: dict[tuple[int, int], _StartedBatch] = {}  # by epoch and step
+        self._has_user_code = callable(collator) or any(dataset.has_user_code for dataset in datasets)
+
+    @property
+    def waits_on_storage(self) -> bool:
+        return any(read_ahead.is_slow for read_ahead in self._read_aheads)
+
+    def start_reading(self, epochs_and_steps: Iterable[tuple[int, int]]) -> None:
+        """Start the reads of the batches that will be made next."""
+        self._started = {place: self._started.get(place) or self._start(*place) for place in epochs_and_steps}
+
+    def make(self, epoch: int, step: int, allocate: Allocate) -> tuple[Batch | None, Report]:
+        """The batch is None if all its samples are bad. That can happen only outside training."""
+        started = self._started.pop((epoch, step), None) or self._start(epoch, step)
+        draft = BatchDraft(started.planned, self._epoch_for_operators(epoch))
+        first_key = started.planned.parts[0].keys[0]
+        with global_generators_preserved(self._has_user_code):
+            if self._has_user_code:  # a subclass of Operator should draw from context.rng, but it may not
+                seed_global_generators(Random(derive_key("batch", first_key)))
+            for reader in started.readers:
+                self._add_samples(draft, reader, epoch)
+            self.current_sample.clear()
+            batch = self._collate(draft, allocate, first_key) if draft.samples else None
+        draft.report.delivered = len(draft.samples)
+        if step == 0 and self.plan.settings.rank == 0:  # so that they are reported once in each epoch
+            draft.report.excluded += self.excluded
+        return batch, draft.report
+
+    def _epoch_for_operators(self, epoch: int) -> int:
+        """Outside training, every epoch must give the same samples."""
+        return epoch if self.plan.settings.training else 0
+
+    def _start(self, epoch: int, step: int) -> _StartedBatch:
+        planned = self.plan.draw(epoch, step)
+        epoch = self._epoch_for_operators(epoch)
+        readers = []
+        for part in planned.parts:
+            contexts = [Context(key, epoch, planned.shape) for key in part.keys]
+            number = part.dataset_number
+            reader = RecordReader(self.datasets[number], part, contexts, self._read_aheads[number], self.current_sample)
+            readers.append(reader)
+        return _StartedBatch(planned, readers)
+
+    def _add_samples(self, draft: BatchDraft, reader: RecordReader, epoch: int) -> None:
+        """Add the samples that the batch takes from one dataset."""
+        planned = reader.planned
+        judge = self._judges[planned.dataset_number]
+        dataset = judge.dataset
+        is_training = self.plan.settings.training
+        failures_before = len(draft.report.failures)
+        heads, draw_extra_sample = self._prepare_extra_samples(dataset, reader)
+        substitutes = SubstituteFinder(self.plan, judge, draft, draw_extra_sample)
+        for row, index in enumerate(planned.indices):
+            context = reader.contexts[row]
+            try:
+                if heads is None:
+                    after_head = _run_head(dataset, reader, row)
+                else:
+                    judge.announce(index)
+                    after_head = heads.take(row)
+                draft.finish_and_add(dataset, index, after_head, context, draw_extra_sample)
+            except BadSample as problem:
+                judge.report(draft.report, index, problem, epoch, is_replaced=is_training)
+                if is_training:
+                    substitutes.replace_sample(planned.keys[row])
+        # Bad samples often lie together. So a bad batch is only a reason to look at the whole dataset.
+        if len(draft.report.failures) - failures_before > judge.max_bad_ratio * len(planned.indices):
+            judge.raise_if_too_bad(epoch)
+        if is_training and not draft.samples:
+            substitutes.fill_empty_batch(planned.keys[0])
+
+    def _prepare_extra_samples(self, dataset: Dataset, reader: RecordReader) -> tuple["_Heads | None", DrawExtraSample]:
+        """If the batch can be its own source of extra samples, run the chain's head on all of its samples first."""
+        planned = reader.planned
+        is_large_enough = len(planned.indices) >= MIN_SAMPLES_TO_DRAW_FROM
+        if not (dataset.chain.wants_extra_samples and planned.is_uniform and is_large_enough):
+            return None, dataset.draw_extra_sample
+        heads = _Heads(dataset, reader)
+        good_samples = [(planned.indices[row], sample) for row, sample in heads.samples.items()]
+        return heads, ExtraSamplesOfBatch(dataset, good_samples).draw
+
+    def _collate(self, draft: BatchDraft, allocate: Allocate, key: int) -> Batch:
+        samples: list[Any] = draft.samples
+        if callable(self._collator):
+            seed_global_generators(Random(derive_key("collate", key)))
+            return _as_arrays(self._collator([compute_all(sample) for sample in samples]))
+        try:
+            if self._collator is not None:
+                return self._collator.arrange(samples, allocate)
+            first_dataset, _ = draft.origins[0]
+            pad_pages(samples, first_dataset.chain.field_names)
+            batch = collate(samples, allocate)
+        except Mismatch as error:
+            raise DataError(
+                f"{draft.locate(0)} and {draft.locate(error.row)} cannot share a batch: {error.problem}. "
+                "Resize or pad them alike in `transforms`, or set the batch size to 1."
+            ) from None
+        has_several_fields = isinstance(samples[0], list | tuple | dict)
+        return batch if has_several_fields else [batch]
+
+
+class _Heads:
+    """All the samples that a batch takes from one dataset, after the head of its chain. Both dicts are by row."""
+
+    def __init__(self, dataset: Dataset, reader: RecordReader) -> None:
+        self.samples: dict[int, FinishedSample] = {}
+        self._problems: dict[int, BadSample] = {}
+        for row in range(len(reader.contexts)):
+            try:
+                self.samples[row] = _run_head(dataset, reader, row)
+            except BadSample as problem:
+                self._problems[row] = problem
+
+    def take(self, row: int) -> FinishedSample:
+        if row in self._problems:
+            raise self._problems[row]
+        return self.samples[row]
+
+
+def _run_head(dataset: Dataset, reader: RecordReader, row: int) -> FinishedSample:
+    try:
+        return dataset.run_head(reader.take(row), reader.contexts[row])
+    except DataError as error:
+        raise with_location(error, dataset, reader.planned.indices[row]) from error.__cause__
+
+
+def _as_arrays(batch: Any) -> Any:
+    """A user's collate function may make tensors, and a tensor cannot leave a worker."""
+    if isinstance(batch, list | tuple):
+        return [_as_arrays(field) for field in batch]
+    if isinstance(batch, dict):
+        return {key: _as_arrays(field) for key, field in batch.items()}
+    return batch.numpy() if hasattr(batch, "numpy") else batch

@@ -1,0 +1,50 @@
+"""Reading the records of one batch. On slow storage, the reads start before the batch is needed."""
+
+from typing import cast
+
+from ppdata.base.context import Context
+from ppdata.base.samples import Record
+from ppdata.batching.current_sample import CurrentSample
+from ppdata.datasets.base import Dataset
+from ppdata.sampling.plan import PlannedSamples
+from ppdata.sources.storage.read_ahead import ReadAhead
+
+
+class RecordReader:
+    """The records that one batch takes from one dataset. A row is a sample's place among those."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        planned: PlannedSamples,
+        contexts: list[Context],
+        read_ahead: ReadAhead,
+        current_sample: CurrentSample,
+    ) -> None:
+        self.planned = planned
+        self.contexts = contexts
+        self._dataset = dataset
+        self._current_sample = current_sample
+        self._reading = None
+        if dataset.can_read_on_threads:
+            self._reading = read_ahead.start(self._read_or_give_error, len(contexts), self._announce)
+
+    def take(self, row: int) -> Record:
+        """The row's record. It waits for a read that is under way, and otherwise reads now."""
+        self._current_sample.set(self.planned.dataset_number, self.planned.indices[row])
+        result = None if self._reading is None else self._reading.take(row)
+        if result is None:
+            return self._dataset.records.read(self.planned.indices[row], self.contexts[row])
+        if isinstance(result, Exception):
+            raise result
+        return cast("Record", result)
+
+    def _read_or_give_error(self, row: int) -> Record | Exception:
+        """This may run on another thread. Its error is raised later, when it is that sample's turn."""
+        try:
+            return self._dataset.records.read(self.planned.indices[row], self.contexts[row])
+        except Exception as error:
+            return error
+
+    def _announce(self, row: int) -> None:
+        self._current_sample.set(self.planned.dataset_number, self.planned.indices[row])

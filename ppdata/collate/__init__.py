@@ -1,1 +1,0 @@
-"""From a list of samples to a batch."""

@@ -1,1 +1,0 @@
-"""Running inside a PaddleOCR fork, with the fork's changes kept."""

@@ -1,1 +1,0 @@
-"""From one format to another: what `convert` does."""

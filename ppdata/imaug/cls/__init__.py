@@ -1,0 +1,1 @@
+"""Operators for classifying which way up a line is."""

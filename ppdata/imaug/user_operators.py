@@ -1,0 +1,113 @@
+"""Running a user's or a checkout's operator inside a chain.
+
+An exception in ppdata's own operators is a bug, and stops the run. One in a user's operator makes a bad sample.
+"""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample, ConfigError, DataError, Rejected
+from ppdata.base.random_keys import seed_global_generators
+from ppdata.base.samples import FinishedSample, Sample
+from ppdata.imaug.base import Operator, UserCall, current_user_call
+from ppdata.imaug.lazy_sample import LazySample
+from ppdata.pixels.lazy.arrays import compute_all
+
+_TRIES_FOR_AN_EXTRA_SAMPLE = 20
+
+_Result = TypeVar("_Result")
+
+
+def call_user_code(name: str, context: Context, function: Callable[..., _Result | None], *arguments: object) -> _Result:
+    """If the function raises or returns None, this raises `BadSample`."""
+    call = UserCall(context)
+    token = current_user_call.set(call)
+    try:
+        result = function(*arguments)
+    except BadSample as problem:
+        raise Rejected(problem.reason, problem.detail, problem.fix) from problem.__cause__
+    except (ConfigError, DataError):
+        raise
+    except Exception as error:
+        raise BadSample(f"{name} raised {type(error).__name__}", str(error)) from error
+    finally:
+        current_user_call.reset(token)
+    if result is not None:
+        return result
+    if call.problem:
+        raise Rejected(call.problem.reason, call.problem.detail, call.problem.fix)
+    raise Rejected(f"rejected by {name}", fix=f"See why {name} returns None.")
+
+
+class UserOperator(Operator):
+    """A user's subclass of `Operator`. It gets the sample and the context just as a built-in operator does."""
+
+    def __init__(self, operator: Any) -> None:
+        self.operator = operator
+        self.ext_data_num: int = getattr(operator, "ext_data_num", 0)
+        self._name: str = getattr(operator, "__name__", type(operator).__name__)
+
+    @property
+    def step_name(self) -> str:
+        return self._name
+
+    def needed_keys(self) -> Sequence[str]:
+        return self.operator.needed_keys()
+
+    def apply(self, sample: Sample, context: Context) -> FinishedSample:
+        return call_user_code(self._name, context, self.operator.apply, sample, context)
+
+
+class PlainOperator(UserOperator):
+    """An operator in PaddleOCR's style. It is called with a dict, and draws from `random` and `numpy.random`."""
+
+    def __init__(self, operator: Callable[[Any], Any]) -> None:
+        super().__init__(operator)
+        self.follows_iaa_augment = False
+        self._is_from_checkout = type(operator).__module__.startswith("ppocr.")
+
+    def needed_keys(self) -> Sequence[str]:
+        return ()
+
+    def apply(self, sample: Sample, context: Context) -> FinishedSample:
+        argument: object
+        if isinstance(sample, dict):
+            self._add_what_paddleocr_gives(sample, context)
+            argument = LazySample(sample)
+        else:  # this operator comes after KeepKeys
+            argument = compute_all(sample)
+        seed_global_generators(context.rng)
+        result = call_user_code(self._name, context, self.operator, argument)
+        if isinstance(result, LazySample):
+            result = result.as_plain_dict()
+        if isinstance(result, dict):
+            result.pop("ext_data", None)
+        return result
+
+    def _add_what_paddleocr_gives(self, sample: Sample, context: Context) -> None:
+        sample["epoch"] = context.paddleocr_epoch if self._is_from_checkout else context.epoch
+        sample["ext_data"] = self._draw_extra_samples(context)
+        # PaddleOCR's IaaAugment leaves float64 polygons, and DRRG's targets fail on any other type.
+        if self._is_from_checkout and self.follows_iaa_augment and isinstance(sample.get("polys"), np.ndarray):
+            sample["polys"] = sample["polys"].astype(np.float64)
+
+    def _draw_extra_samples(self, context: Context) -> list[Sample]:
+        extra_samples: list[Sample] = []
+        for _ in range(self.ext_data_num * _TRIES_FOR_AN_EXTRA_SAMPLE):
+            extra_sample = context.draw_extra_sample(context.rng)
+            if extra_sample is not None and self._can_use(extra_sample):
+                extra_samples.append(compute_all(deepcopy(extra_sample)))
+            if len(extra_samples) == self.ext_data_num:
+                break
+        return extra_samples
+
+    def _can_use(self, extra_sample: Sample) -> bool:
+        """PaddleOCR gives its operators only pages whose polygons have four points."""
+        if not self._is_from_checkout or "polys" not in extra_sample:
+            return True
+        polygons = extra_sample["polys"]
+        return len(polygons) > 0 and len(polygons[0]) == 4

@@ -1,1 +1,0 @@
-"""Looking at a config's data before a run: what `check`, `preview` and `profile` do."""

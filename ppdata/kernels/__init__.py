@@ -1,1 +1,0 @@
-"""Array in, array out. Nothing here knows of samples or configs."""

@@ -1,0 +1,1 @@
+"""Arrays in and arrays out. Nothing here knows about samples or configs."""

@@ -1,0 +1,1 @@
+"""Loops over pixels and polygons that OpenCV lacks, or does slowly."""

@@ -1,0 +1,1 @@
+"""Arrays whose steps are still pending. They are computed once, when their pixels are needed."""

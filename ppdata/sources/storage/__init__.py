@@ -1,0 +1,1 @@
+"""Getting bytes from files, zips, LMDBs and URLs."""

@@ -1,0 +1,1 @@
+"""Drawing samples instead of reading them."""

@@ -1,0 +1,1 @@
+"""Dictionaries, graphemes and fonts."""

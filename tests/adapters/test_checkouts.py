@@ -1,0 +1,259 @@
+"""Edited copies of PaddleOCR, run in its own environment."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks import peers
+from benchmarks.paddleocr_data import PaddleOCRData
+from ppdata import build_dataloader
+from tests.helpers import DECODE, RESIZE, ROOT, augmented_config, config_for, digests, keep, labels_of
+
+SCRIPT = """
+import json, logging, sys
+from {module} import build_dataloader, set_signal_handlers
+{patch}
+set_signal_handlers()
+logger = logging.getLogger("fork")
+logger.addHandler(logging.StreamHandler(sys.stdout))
+logger.setLevel(logging.INFO)
+logger.propagate = False
+for config in json.load(open("configs.json")):
+    loader = build_dataloader(config, config.get("mode", "Train"), None, logger)
+    batches = [batch for _, batch in zip(range(config.get("count", 99)), loader)]
+    rows = [[f if isinstance(f, list) else f.numpy().reshape(len(f), -1)[:, :4].tolist() for f in b] for b in batches]
+    print("RESULT", json.dumps([type(loader).__module__, rows]))
+"""
+CHAIN = [DECODE, {"RecAug": None}, {"CTCLabelEncode": None}, RESIZE, keep("image", "label")]
+
+
+class Checkout:
+    def __init__(self, folder, paddleocr):
+        self.folder = folder
+        for part in ("ppocr", "tools"):
+            shutil.copytree(paddleocr / part, folder / part, ignore=shutil.ignore_patterns("__pycache__", "frost_img"))
+
+    def edit(self, file, old, new):
+        path = self.folder / "ppocr" / "data" / file
+        text = path.read_text("utf-8")
+        assert old in text
+        path.write_text(text.replace(old, new, 1) if old else text + new, "utf-8")
+
+    def run(self, *configs, module="ppocr.data", patch="", launcher=()):
+        (self.folder / "script.py").write_text(SCRIPT.format(module=module, patch=patch))
+        (self.folder / "configs.json").write_text(json.dumps(configs))
+        command = [peers.PYTHON, *(["-m", "ppdata", "run"] if module == "ppocr.data" else []), *launcher, "script.py"]
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "no_proxy": "127.0.0.1"}
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=environment,
+            text=True,
+            capture_output=True,
+            start_new_session=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        self.output = done.stdout
+        self.from_fork = " ".join(line for line in done.stdout.splitlines() if "from the fork" in line)
+        results = [json.loads(line[7:]) for line in done.stdout.splitlines() if line.startswith("RESULT")]
+        self.loaders = [module for module, _ in results]
+        return [rows for _, rows in results]
+
+
+@pytest.fixture
+def fork(tmp_path, paddleocr):
+    return Checkout(tmp_path / "fork", paddleocr)
+
+
+def config_with(words, transforms=CHAIN, dataset=None, **keys):
+    return config_for(words.section(transforms=transforms, **dataset or {}), shuffle=False, drop_last=False, **keys)
+
+
+def test_an_unedited_checkout_runs_natively_on_each_rank(fork, words):
+    fork.edit(
+        "imaug/label_ops.py", "class CTCLabelEncode(", "# Comments and layout are no change.\n\nclass  CTCLabelEncode("
+    )
+    fork.run(
+        config_with(words), launcher=["-m", "paddle.distributed.launch", "--nproc_per_node", "2", "--host", "127.0.0.1"]
+    )
+    assert "natively: SimpleDataSet, DecodeImage, RecAug, CTCLabelEncode, RecResizeImg, KeepKeys" in fork.output
+    assert "natively" in (fork.folder / "log" / "workerlog.1").read_text()
+    assert not fork.from_fork and fork.loaders == ["ppdata.adapters.paddle"]
+
+
+@pytest.mark.parametrize("module", ["ppocr.data", "ppdata"])
+def test_a_changed_encoder_a_changed_augmenter_and_a_new_operator(fork, words, module):
+    fork.edit("imaug/label_ops.py", "", "\nCTCLabelEncode.encode = lambda self, text: [7, 7]\n")
+    fork.edit("imaug/rec_img_aug.py", "def hsv_aug(img):", "def hsv_aug(img):\n    return img * 0")
+    new = "\nimport random\nclass Coin:\n    def __init__(self, **kwargs): pass\n"
+    fork.edit("imaug/__init__.py", "", new + "    def __call__(self, data): return {**data, 'coin': random.random()}\n")
+    augment = {"RecAug": {"hsv_aug_prob": 1, "reverse_prob": 0, "noise_prob": 0}}
+    chain = [DECODE, augment, {"CTCLabelEncode": None}, {"Coin": None}, RESIZE, keep("image", "label", "coin")]
+    overridden = config_with(words, chain, global_config={"native_operators": ["CTCLabelEncode"]})
+    alone, parallel, native = fork.run(
+        config_with(words, chain), config_with(words, chain, num_workers=2), overridden, module=module
+    )
+    images, labels, coins = alone[0]
+    assert images == [[-1] * 4] * 8 and labels == [[7, 7, 0, 0]] * 8 and len({coin for (coin,) in coins}) == 8
+    assert alone == parallel and native[0][1][0] == [33, 1, 0, 0]
+    assert "natively: SimpleDataSet, DecodeImage, RecResizeImg, KeepKeys" in fork.output
+
+
+def test_changes_are_found_wherever_they_are(fork, words):
+    fork.edit("imaug/label_ops.py", "text.insert(0, 2)", "text.insert(0, 1)")  # NRTR, which MultiLabelEncode names
+    fork.edit("imaug/iaa_augment.py", "self.scale_range = scale_range", "self.scale_range = (1, 1)")
+    patch = "from ppocr.data import imaug; imaug.rec_img_aug.resize_norm_img = lambda *a, **k: (a[0][:1, :1], 1)"
+    chains = [
+        [DECODE, {"MultiLabelEncode": {"gtc_encode": "NRTRLabelEncode"}}, keep("label_gtc")],
+        [DECODE, RESIZE, {"SARLabelEncode": None}, keep("image", "label")],
+    ]
+    idle = config_with(
+        words, [DECODE, {"IaaAugment": None}, {"ColorJitter": None}], global_config={"fork_operators": ["ColorJitter"]}
+    )
+    guided, _, _ = fork.run(*(config_with(words, chain) for chain in chains), idle | {"count": 0}, patch=patch)
+    assert guided[0][0][0][0] == 1
+    assert all(name in fork.from_fork for name in ("MultiLabelEncode", "RecResizeImg", "IaaAugment", "ColorJitter"))
+    assert "SARLabelEncode" not in fork.from_fork and "DecodeImage" not in fork.from_fork
+
+
+def test_a_changed_dataset_and_a_new_collator_run_inside_our_loader(fork, words):
+    fork.edit(
+        "simple_dataset.py", "", "\nSimpleDataSet.__getitem__ = lambda self, at: [at, self.data_lines[at].decode()]\n"
+    )
+    collator = (
+        "\nclass Mine:\n    def __call__(self, batch): return [paddle.to_tensor([len(batch)]), [s[1] for s in batch]]\n"
+    )
+    fork.edit("collate_fn.py", "", collator)
+    config = config_with(words, dataset={"ratio_list": [0.5]}, collate_fn="Mine", num_workers=2)
+    (batches,) = fork.run(config)
+    assert [size for size, _ in batches] == [[[8]], [[8]], [[4]]] and batches[0][1][0].startswith("img/")
+    assert fork.loaders == ["ppdata.adapters.paddle"] and "SimpleDataSet" in fork.from_fork
+
+
+def test_a_changed_builder_keeps_the_forks_loader(fork, words):
+    fork.edit("__init__.py", 'loader_config["batch_size_per_card"]', "5")
+    theirs, ours = fork.run(
+        *(
+            config_with(words, global_config={"native_operators": names}, num_workers=0)
+            for names in ([], ["build_dataloader"])
+        )
+    )
+    assert (len(theirs[0][0]), len(ours[0][0])) == (5, 8)
+    assert "the fork's own, slower loader" in fork.output
+
+
+def test_settings_that_ours_lacks_go_to_the_fork(fork, words):
+    blur = {"IaaAugment": {"augmenter_args": [{"type": "GaussianBlur", "args": {}}]}}
+    fork.run(config_with(words, [DECODE, blur]) | {"count": 0})
+    assert "IaaAugment (ours refuses its settings" in fork.from_fork
+
+
+def test_other_detectors_run_through_the_fork(fork, corpus, paddleocr_configs, tmp_path):
+    data = PaddleOCRData(corpus, tmp_path, 4)
+    names = ["det_mv3_east", "det_r50_vd_sast_icdar15", "det_r50_vd_dcn_fce_ctw"]
+    configs = [data.config(paddleocr_configs / "det" / f"{name}.yml") for name in names]
+    for config in configs:
+        config["Train"]["loader"].update(batch_size_per_card=2, num_workers=1)
+    results = fork.run(*(config | {"mode": mode, "count": 1} for config in configs for mode in ("Train", "Eval")))
+    assert [len(batches[0]) for batches in results] == [4, 4, 6, 4, 4, 4]
+    assert "EASTProcessTrain (ppdata has none)" in fork.from_fork
+
+
+def test_the_2_x_way_of_a_new_loader_each_epoch(words):
+    loaders = [build_dataloader(augmented_config(words, num_workers=1), "Train", "cpu", None, seed=n) for n in (1, 2)]
+    running = build_dataloader(augmented_config(words), "Train", seed=1)
+    assert [digests(loader) for loader in loaders] == [digests(running), digests(running)]
+
+
+# The parts of a trainer before 3.7 that concern the loader. It builds a new one for each epoch.
+OLD_PROGRAM = """
+from ppocr.data import build_dataloader
+
+def train(config, loader):
+    for epoch in (1, 2, 3):
+        if loader.dataset.need_reset:
+            loader = build_dataloader(config, "Train", None, None, seed=epoch)
+        labels = [label for batch in loader for label in batch[1]]
+        yield type(loader).__module__, getattr(loader, "worker_pids", None), labels
+"""
+OLD_TRAIN = """
+import json, sys
+from {module} import build_dataloader
+import tools.program as program
+
+config = json.loads(sys.argv[1])
+loader = build_dataloader(config, "Train", None, None, 1024)
+print("RESULT", json.dumps(list(program.train(config, loader))))
+"""
+
+
+def run_python(folder, *arguments, python=peers.PYTHON):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    settings = {"text": True, "capture_output": True, "start_new_session": True, "timeout": 300}
+    return subprocess.run([python, *arguments], cwd=folder, env=environment, **settings)
+
+
+@pytest.mark.parametrize(("module", "launcher"), [("ppdata", []), ("ppocr.data", ["-m", "ppdata", "run", "-u"])])
+def test_a_trainer_before_3_7_stays_on_our_loader_and_keeps_its_workers(fork, words, module, launcher):
+    (fork.folder / "tools" / "program.py").write_text(OLD_PROGRAM)
+    (fork.folder / "train.py").write_text(OLD_TRAIN.format(module=module))
+    config = config_for(words.section(), num_workers=2)
+    with_stray_key = config_for(words.section(shuffle=True), num_workers=2)
+    (fork.folder / "twice.yml").write_text("Global:\n  seed: 1\n  seed: 2\n")
+    done = run_python(fork.folder, *launcher, "train.py", json.dumps(with_stray_key), "-c", "twice.yml")
+    assert done.returncode == 0, done.stderr
+    modules, workers, labels = zip(*json.loads(done.stdout.partition("RESULT")[2]), strict=True)
+    assert all(name.startswith("ppdata.") for name in modules)
+    assert len(workers[0]) == 2 and workers[0] == workers[1] == workers[2]
+    assert list(labels) == [labels_of(build_dataloader(config, "Train", seed=epoch)) for epoch in (1, 2, 3)]
+    assert "Train.dataset.shuffle: unknown key" in done.stderr and "twice.yml:3" in done.stderr
+
+
+def test_a_setting_that_only_the_checkouts_operator_reads_goes_to_the_checkout(fork, words):
+    chain = [DECODE, {"ParseQRecAug": {"nothing_reads": 1}}, {"CTCLabelEncode": {"lower": True}}, keep("label")]
+    fork.run(config_with(words, chain) | {"count": 1})
+    assert "ParseQRecAug.nothing_reads: unknown key" in fork.output and "ParseQRecAug" not in fork.from_fork
+    assert "CTCLabelEncode (ours refuses its settings" in fork.from_fork
+
+
+def test_without_a_checkouts_libraries_only_its_changes_need_them(fork, words):
+    fork.edit("__init__.py", "import skimage", "import a_library_that_is_missing")
+    fork.edit("imaug/rec_img_aug.py", "import math", "import math\nfrom another.missing.one import thing")
+    (fork.folder / "config.yml").write_text(json.dumps(config_with(words)))
+    unchanged = run_python(fork.folder, "-m", "ppdata", "check", "-c", "config.yml", python=sys.executable)
+    assert unchanged.returncode == 0, unchanged.stderr
+    fork.edit("imaug/rec_img_aug.py", "def hsv_aug(img):", "def hsv_aug(img):\n    return img * 0")
+    changed = run_python(fork.folder, "-m", "ppdata", "check", "-c", "config.yml", python=sys.executable)
+    assert changed.returncode == 2 and "RecAug must run from the PaddleOCR checkout" in changed.stderr
+    assert "a_library_that_is_missing" in changed.stderr
+
+
+@pytest.mark.parametrize("options", [["-I"], ["-uE"], ["-W", "ignore", "-S"]])
+def test_run_refuses_pythons_options_that_would_hide_ppdata(tmp_path, options):
+    (tmp_path / "script.py").touch()
+    done = run_python(tmp_path, "-m", "ppdata", "run", *options, "script.py", python=sys.executable)
+    assert done.returncode == 2 and "would run on PaddleOCR's loader" in done.stderr
+
+
+def test_a_changed_dataset_that_sorts_by_width_keeps_the_checkouts_loader(fork, words):
+    fork.edit("simple_dataset.py", "", "\nMultiScaleDataSet.my_flag = 1\n")
+    words.write([f"{line}\t40\t24" for line in words.lines])
+    sampler = {"name": "MultiScaleSampler", "scales": [[320, 32]], "first_bs": 8}
+    chain = [DECODE, {"CTCLabelEncode": None}, keep("image", "label")]
+    dataset = {"name": "MultiScaleDataSet", "ds_width": True}
+    (batches,) = fork.run(config_with(words, chain, dataset, sampler=sampler, num_workers=0))
+    assert len(batches) == 5 and "slower loader because of MultiScaleDataSet" in fork.output
+
+
+def test_a_checkouts_operator_gets_float64_polygons_after_iaa_augment(fork, words):
+    new = "\nclass Size:\n    def __init__(self, **kwargs): pass\n"
+    fork.edit("imaug/__init__.py", "", new + "    def __call__(self, data): return [data['polys'].itemsize]\n")
+    words.write(['img/0.png\t[{"transcription": "a", "points": [[0, 0], [9, 0], [9, 9], [0, 9]]}]'])
+    start = [DECODE, {"DetLabelEncode": None}]
+    chains = [*start, {"Size": None}], [*start, {"IaaAugment": None}, {"Size": None}]
+    assert fork.run(*(config_with(words, chain) for chain in chains)) == [[[[[4]]]], [[[[8]]]]]

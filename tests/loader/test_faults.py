@@ -1,0 +1,166 @@
+import json
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from ppdata import WorkerError, build_dataloader, register_operator
+from ppdata.imaug import RecAug
+from tests.helpers import (
+    augmented_config,
+    config_for,
+    digest,
+    digests,
+    keep,
+    labels_of,
+    own_session,
+    read_until,
+    survivors,
+)
+
+TRAINER = """
+import json, os, signal, subprocess, sys, time
+import ppdata
+
+config, handlers = json.loads(sys.argv[1]), sys.argv[2]
+if handlers == "chained":
+    signal.signal(signal.SIGTERM, lambda *arguments: print("own handler", flush=True))
+if handlers != "none":
+    ppdata.set_signal_handlers()
+bystander = subprocess.Popen(["sleep", "60"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+loader = ppdata.build_dataloader(config, "Train")
+while True:
+    for batch in loader:
+        time.sleep(0.01)
+    print("running", bystander.pid, *loader.worker_pids, flush=True)
+"""
+
+
+@register_operator
+class Misbehave:
+    def __init__(self, how):
+        self.how = how
+
+    def __call__(self, data):
+        if data["label"] == "w11":
+            os._exit(3) if self.how == "die" else time.sleep(60)
+        return data
+
+
+@pytest.mark.parametrize(
+    ("number", "handlers"),
+    [(signal.SIGINT, "set"), (signal.SIGTERM, "set"), (signal.SIGKILL, "set"), (signal.SIGTERM, "none")],
+)
+def test_nothing_is_left_after_a_signal_and_the_callers_group_is_spared(words, number, handlers):
+    shared_files = set(os.listdir("/dev/shm"))
+    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), handlers) as trainer:
+        bystander, *workers = (psutil.Process(int(pid)) for pid in read_until(trainer, "running").split()[1:])
+        groups = {os.getpgid(worker.pid) for worker in workers}
+        assert len(workers) == 2 and len(groups) == 1 and trainer.pid not in groups
+        workers[0].suspend()  # as if stuck where no Python code runs
+        trainer.send_signal(number)
+        assert trainer.wait(10) == -number
+        assert not survivors(workers)
+        assert survivors([bystander], 0)
+    assert set(os.listdir("/dev/shm")) <= shared_files
+
+
+def test_a_program_that_handles_the_signal_goes_on(words):
+    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), "chained") as trainer:
+        before = read_until(trainer, "running").split()[2:]
+        trainer.terminate()
+        read_until(trainer, "own handler")
+        read_until(trainer, "running")
+        after = read_until(trainer, "running").split()[2:]
+        assert len(after) == 2 and not set(before) & set(after)
+
+
+@pytest.mark.kills_workers
+@pytest.mark.parametrize("victims", [[0], [1], [0, 1]])
+def test_killed_workers_are_replaced_with_the_same_batches(words, victims):
+    seen = []
+    with build_dataloader(augmented_config(words, num_workers=2), "Train") as loader:
+        for batch in (batch for _ in range(4) for batch in loader):
+            seen.append(digest(batch))
+            for victim in victims if len(seen) in (2, 12) else ():
+                os.kill(loader.worker_pids[victim], signal.SIGKILL)
+    assert seen == digests(build_dataloader(augmented_config(words), "Train"), 4)
+
+
+@pytest.mark.kills_workers
+@pytest.mark.parametrize(("how", "message"), [("die", "exited with code 3 on"), ("stall", "over 1 s on")])
+def test_a_sample_that_kills_or_stalls_its_worker_is_named(words, how, message):
+    dataset = words.section(transforms=[{"Misbehave": {"how": how}}, keep("label")])
+    with pytest.raises(WorkerError, match=rf"{message} \S*labels\.txt:12"):
+        list(build_dataloader(config_for(dataset, num_workers=2, timeout=1), "Eval"))
+
+
+@pytest.mark.kills_workers
+def test_batches_that_travel_together_arrive_up_to_the_one_that_kills(words):
+    dataset = words.section(transforms=[{"Misbehave": {"how": "die"}}, keep("label")])
+    seen = []
+    with pytest.raises(WorkerError, match=r"labels\.txt:12"):
+        for (labels,) in build_dataloader(config_for(dataset, num_workers=1, batch_size_per_card=1), "Eval"):
+            seen += labels
+    assert seen == [f"w{number}" for number in range(11)]
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_bug_in_our_operator_raises_with_its_traceback(words, workers, monkeypatch):
+    monkeypatch.setattr(RecAug, "apply", lambda *arguments: 1 / 0)
+    with pytest.raises(ZeroDivisionError) as caught:
+        list(build_dataloader(augmented_config(words, num_workers=workers), "Train"))
+    assert not workers or "1 / 0" in str(caught.value.__cause__)
+
+
+@register_operator
+class CrashesOnceOnEachSample:
+    """As with a corrupt heap, no sample is to blame: each one passes in the next worker."""
+
+    def __call__(self, data):
+        mark = Path(f"{data['img_path']}.crashed")
+        if not mark.exists():
+            mark.touch()
+            os._exit(3)
+        return data
+
+
+@pytest.mark.kills_workers
+def test_workers_that_keep_dying_end_the_run(words):
+    dataset = words.section(transforms=[{"CrashesOnceOnEachSample": None}, keep("label")])
+    with pytest.raises(WorkerError, match=r"Workers keep dying: 8 have died.*exited with code 3"):
+        list(build_dataloader(config_for(dataset, num_workers=2, batch_size_per_card=1), "Train"))
+
+
+PREFETCH = """
+import json, sys
+from ppdata import build_dataloader
+from tests.helpers import digests
+print("RESULT", json.dumps(digests(build_dataloader(json.loads(sys.argv[1]), "Train"), 3)))
+"""
+
+
+def test_a_large_prefetch_does_not_deadlock(words):
+    config = augmented_config(words, num_workers=1, prefetch=4000, batch_size_per_card=2)
+    with own_session("-c", PREFETCH, json.dumps(config)) as child:
+        output = child.communicate(timeout=60)[0]
+    expected = digests(build_dataloader(augmented_config(words, batch_size_per_card=2), "Train"), 3)
+    assert json.loads(output.partition("RESULT")[2]) == expected
+
+
+@pytest.mark.parametrize("shares_the_iterator", [False, True])
+def test_two_threads_can_iterate_one_loader(words, shares_the_iterator):
+    words.write(words.lines * 10)
+    loader = build_dataloader(config_for(words.section(), num_workers=2, timeout=20), "Train")
+    batches = iter(loader) if shares_the_iterator else loader
+    seen = []
+    threads = [threading.Thread(target=lambda: seen.extend(labels_of(batches)), daemon=True) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(40)
+    assert sorted(seen) == sorted(words.labels * (10 if shares_the_iterator else 20))
