@@ -3,6 +3,7 @@ import os
 import signal
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -117,25 +118,22 @@ def test_a_bug_in_our_operator_raises_with_its_traceback(words, workers, monkeyp
 
 
 @register_operator
-class CrashesAfterAWhile:
-    """As a corrupt heap does: the sample that it hits is a different one each time."""
-
-    def __init__(self):
-        self.calls = 0
+class CrashesOnceOnEachSample:
+    """As with a corrupt heap, no sample is to blame: each one passes in the next worker."""
 
     def __call__(self, data):
-        self.calls += 1
-        if self.calls > 200:
+        mark = Path(f"{data['img_path']}.crashed")
+        if not mark.exists():
+            mark.touch()
             os._exit(3)
         return data
 
 
 @pytest.mark.kills_workers
 def test_workers_that_keep_dying_end_the_run(words):
-    words.write(words.lines * 200)
-    dataset = words.section(transforms=[{"CrashesAfterAWhile": None}, keep("label")])
+    dataset = words.section(transforms=[{"CrashesOnceOnEachSample": None}, keep("label")])
     with pytest.raises(WorkerError, match=r"Workers keep dying: 8 have died.*exited with code 3"):
-        list(build_dataloader(config_for(dataset, num_workers=2), "Train"))
+        list(build_dataloader(config_for(dataset, num_workers=2, batch_size_per_card=1), "Train"))
 
 
 PREFETCH = """
