@@ -49,7 +49,7 @@ def test_three_ranks_are_disjoint_and_complete(tmp_path):
     words = Words(tmp_path, 204)
     pipelines = [build_parts(config_for(words.section()), "Train", Ranks(rank, 3)).batch_maker for rank in range(3)]
     labels = [
-        label for own in pipelines for step in range(own.plan.steps) for label in own.run(0, step, np.empty)[0][1]
+        label for own in pipelines for step in range(own.plan.steps) for label in own.make(0, step, np.empty)[0][1]
     ]
     assert sorted(labels) == sorted(words.labels)
     assert build_parts(config_for(words.section()), "Eval", Ranks(2, 3)).batch_maker.plan.per_rank == 204
