@@ -7,31 +7,35 @@ JOBS ?= 2
 
 BIN := .venv/bin
 PYTEST := -m pytest -q --numprocesses $(JOBS) --dist loadfile
+QUICK := not slow and not needs_torch
 TEST_TOOLS := hypothesis psutil pytest pytest-xdist
 # What PaddleOCR's data code needs besides our own dependencies. Later albumentations refuse the lowest OpenCV.
 LOWEST_ORACLE_LIBRARIES := albumentations==1.3.1 imagesize scikit-image
 
-.PHONY: demo test test-all test-slow test-paddleocr test-lowest lint setup environments
+.PHONY: demo test test-all test-slow test-paddleocr test-lowest test-torch lint setup environments
 
 demo: setup
 	$(BIN)/python tools/train.py -c configs/rec_ctc.yml
 
 # The quick suite. It needs no data but what it generates.
 test: lint .peers/installed
-	$(BIN)/python $(PYTEST) -m "not slow"
+	$(BIN)/python $(PYTEST) -m "$(QUICK)"
 
-test-all: test test-slow test-paddleocr test-lowest
+test-all: test test-slow test-paddleocr test-lowest test-torch
 
 test-slow: .venv/dev .peers/installed
 	$(BIN)/python $(PYTEST) -m slow
 
 # With PYTHONMALLOC=debug, a library that damages the heap crashes at once. Without it, the crash comes only sometimes.
 test-paddleocr: .envs/paddleocr/installed .peers/installed
-	PYTHONMALLOC=debug .envs/paddleocr/bin/python $(PYTEST) -m "not slow" --oracle-in-this-environment
+	PYTHONMALLOC=debug .envs/paddleocr/bin/python $(PYTEST) -m "$(QUICK)" --oracle-in-this-environment
 
 # albumentations 2 needs a newer OpenCV. So the comparisons that depend on it are left to the other two environments.
 test-lowest: .envs/lowest/installed .peers/installed
-	.envs/lowest/bin/python $(PYTEST) -m "not slow and not needs_albumentations_2" --oracle-in-this-environment
+	.envs/lowest/bin/python $(PYTEST) -m "$(QUICK) and not needs_albumentations_2" --oracle-in-this-environment
+
+test-torch: .envs/torch/installed
+	.envs/torch/bin/python $(PYTEST) -m "not needs_paddle" tests/adapters/test_frameworks.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -41,7 +45,7 @@ lint: .venv/dev
 
 setup: .venv/$(PADDLE)
 
-environments: .envs/paddleocr/installed .envs/lowest/installed
+environments: .envs/paddleocr/installed .envs/lowest/installed .envs/torch/installed
 
 .venv/$(PADDLE): setup.py
 	$(PYTHON) -m venv .venv
@@ -49,7 +53,7 @@ environments: .envs/paddleocr/installed .envs/lowest/installed
 	touch $@
 
 .venv/dev: .venv/$(PADDLE)
-	$(BIN)/pip install --quiet -e ".[all,dev]"
+	$(BIN)/pip install --quiet -e ".[formula,dev]"
 	touch $@
 
 # PaddleOCR, which the parity tests compare with.
@@ -60,13 +64,19 @@ environments: .envs/paddleocr/installed .envs/lowest/installed
 # The library versions that PaddleOCR's users have.
 .envs/paddleocr/installed: setup.py tests/requirements-paddleocr.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet -r tests/requirements-paddleocr.txt -e ".[all]" $(TEST_TOOLS)
+	$(@D)/bin/python -m pip install --quiet -r tests/requirements-paddleocr.txt -e ".[formula]" $(TEST_TOOLS)
+	touch $@
+
+# PyTorch, and no Paddle.
+.envs/torch/installed: setup.py
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet torch==2.13.0 -e ".[torch]" $(TEST_TOOLS)
 	touch $@
 
 # conda's Python 3.10, and the lowest version that setup.py allows of each dependency.
 .envs/lowest/installed: setup.py tests/lowest_versions.py | .envs/lowest/bin/python
 	$(@D)/bin/python tests/lowest_versions.py > $(@D)/constraints.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,all]" \
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,formula]" \
 		$(TEST_TOOLS) $(LOWEST_ORACLE_LIBRARIES)
 	touch $@
 

@@ -49,14 +49,17 @@ setup(
         "tqdm>=4.60",
         "typing-extensions>=4.12.2",  # pydantic 2.10 needs this version
     ],
-    # Paddle and OpenCV come only with an extra, so that a plain install never replaces a fork's own builds.
+    # Paddle and OpenCV come only with an extra, so that a plain install never replaces a checkout's own builds.
     extras_require={
         "cpu": ["paddlepaddle>=2.6.2", "opencv-python-headless>=4.6.0.66", "setuptools"],
         # This gives Paddle 2.6.2, because PyPI has no newer GPU build, and none for Python 3.13 or later.
         # For Paddle 3, first install paddlepaddle-gpu as Paddle's installation guide says. This extra then keeps it.
         "gpu": ["paddlepaddle-gpu>=2.6.2", "opencv-python>=4.6.0.66", "setuptools"],
+        # For tensors="numpy" and tensors="torch", which need no Paddle. Before 2.3, PyTorch cannot use NumPy 2.
+        "numpy": ["opencv-python-headless>=4.6.0.66"],
+        "torch": ["torch>=2.3", "opencv-python-headless>=4.6.0.66"],
         "formula": ["tokenizers>=0.15"],
-        "all": ["tokenizers>=0.15"],
+        "all": ["tokenizers>=0.15", "torch>=2.3"],
         "dev": [
             "hypothesis",
             "import-linter",

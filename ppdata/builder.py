@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from importlib.util import find_spec
 from typing import Any, Literal
 
-from ppdata.adapters.importing_paddle import import_paddle
 from ppdata.adapters.paddleocr.checkout import Checkout
 from ppdata.adapters.paddleocr.finding import find_checkout, is_under_paddleocrs_script
 from ppdata.adapters.paddleocr.ignored_settings import without_ignored_settings
@@ -131,11 +131,18 @@ def build_parts(
 def _load_framework(tensors: str, device: Any) -> tuple[_LoaderClass, Ranks]:
     """Only the framework that is asked for is imported."""
     if tensors == "paddle":
-        import_paddle()
+        if find_spec("paddle") is None:
+            raise ModuleNotFoundError(
+                "PaddlePaddle is not installed. Install ppdata with its [cpu] or [gpu] extra, or pass tensors='numpy' "
+                "or tensors='torch'.",
+                name="paddle",
+            )
         from ppdata.adapters import paddle
 
         return paddle.PaddleLoader, paddle.current_ranks()
     if tensors == "torch":
+        if find_spec("torch") is None:
+            raise ConfigError("tensors='torch' needs PyTorch. Install it, or install ppdata with its [torch] extra.")
         from ppdata.adapters import torch
 
         return torch.TorchLoader, torch.current_ranks()

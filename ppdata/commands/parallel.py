@@ -11,7 +11,8 @@ from tqdm import tqdm
 
 from ppdata.base.errors import WorkerError
 from ppdata.base.resources import usable_cores
-from ppdata.loader.processes import ProcessGroup, can_fork_workers, portable_error
+from ppdata.loader.messages import prepare_to_send
+from ppdata.loader.processes import ProcessGroup, can_fork_workers
 
 T = TypeVar("T")
 _MAX_CHUNK = 256
@@ -47,4 +48,4 @@ def _work(function: Callable[[int], Any], chunks: list[range], connection: Conne
         for chunk in chunks:
             connection.send(list(map(function, chunk)))
     except Exception as error:
-        connection.send(portable_error(error))
+        connection.send(prepare_to_send(error))

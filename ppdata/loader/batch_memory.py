@@ -1,7 +1,7 @@
-"""The memory in which one worker's batches reach the loader.
+"""The shared memory in which one worker's batches reach the loader.
 
-It is one large unnamed file, mapped before the fork. Only the pages in use take memory, nothing counts against
-/dev/shm, and it cannot outlive its processes.
+It is one large file without a name, mapped before the fork. Only the pages in use take memory. It does not count
+against /dev/shm, and it cannot outlive its processes. A message holds only the place of each large array in it.
 """
 
 import io
@@ -12,35 +12,40 @@ import resource
 import weakref
 from collections import defaultdict, deque
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ppdata.batching.current_sample import CurrentSample
+from ppdata.loader.messages import Answer, Block
 from ppdata.loader.shared_memory import create_shared_memory, give_back
 
-_ADDRESS_SPACE = 32 << 30
-_SMALLEST_BLOCK = 1 << 15  # a smaller array is cheaper to pickle
-_WARM_BLOCKS = 32  # of each size, kept for reuse; the memory of others goes back to the system
-_HEADER = mmap.PAGESIZE
-_RELEASES_PER_MESSAGE = 256  # keeps a message far below the pipe's capacity, so that sending never blocks
+_MAX_BYTES = 32 << 30
+_MIN_SHARED_BYTES = 1 << 15  # a smaller array is quicker to pickle
+_MAX_SPARE_BLOCKS = 32  # of each size, kept for reuse; the memory of more blocks goes back to the system
+_MAX_RELEASES_IN_A_REQUEST = 256  # so that a request is far below the pipe's capacity, and sending never blocks
+_PROGRESS_BYTES = 3 * 8  # three int64 at the start: the dataset, the sample and the batch that the worker is on
 
-Block = tuple[int, int]  # offset, size
+
+class _SharedArray(NamedTuple):
+    """What a message holds in place of an array."""
+
+    block: Block
+    shape: tuple[int, ...]
+    dtype: np.dtype
 
 
 class BatchMemory:
-    """The loader's side."""
+    """The loader's side. It knows which blocks the caller still holds."""
 
     def __init__(self, worker_count: int) -> None:
-        limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE))
-        size = min([_ADDRESS_SPACE, *(limit // (8 * worker_count) for limit in limits if limit > 0)])
-        self.memory = create_shared_memory(size)
+        self.mapping = create_shared_memory(_size_within_limits(worker_count))
         # The worker writes here what it is doing. That can be read even after it has crashed.
-        self.progress = memoryview(self.memory)[:24].cast("q")
+        self.progress = memoryview(self.mapping)[:_PROGRESS_BYTES].cast("q")
         self.current_sample = CurrentSample(self.progress[:2])
         self.current_sample.clear()
         self.set_current_batch(-1)
-        self._owner = os.getpid()
+        self._loader_pid = os.getpid()
         self._held: set[Block] = set()
         self._released: deque[Block] = deque()
         self._is_closed = False
@@ -52,112 +57,131 @@ class BatchMemory:
     def set_current_batch(self, number: int) -> None:
         self.progress[2] = number
 
-    def loads(self, message: bytes) -> Any:
-        """Unpickle a worker's message. Each block is released when the last view of its array has gone."""
-        unpickler = _Unpickler(io.BytesIO(message))
-        unpickler.arena, unpickler.views = self, {}
-        return unpickler.load()
+    def loads(self, message: bytes) -> Answer:
+        return _Unpickler(message, self).load()
 
-    def view(self, block: Block, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-        flat = np.frombuffer(self.memory, dtype, prod(shape), block[0])
-        self._held.add(block)
-        weakref.finalize(flat, self._release, block).atexit = False
-        return flat.reshape(shape)
+    def view(self, shared: _SharedArray) -> np.ndarray:
+        """The array, with no copy. Its block is released when the last view of it has gone."""
+        flat = np.frombuffer(self.mapping, shared.dtype, prod(shared.shape), shared.block.offset)
+        self._held.add(shared.block)
+        weakref.finalize(flat, self._release, shared.block).atexit = False
+        return flat.reshape(shared.shape)
 
-    def take_released(self) -> list[Block]:
-        return [self._released.popleft() for _ in range(min(len(self._released), _RELEASES_PER_MESSAGE))]
+    def take_released_blocks(self) -> list[Block]:
+        count = min(len(self._released), _MAX_RELEASES_IN_A_REQUEST)
+        return [self._released.popleft() for _ in range(count)]
 
     def close(self) -> None:
-        """Free all but the blocks still held. Unmapping would not do: workers forked since have the mapping too."""
+        """Free all but the blocks that are still held. Unmapping would not do, as newer workers map it too."""
         self._is_closed = True
         start = 0
-        for offset, size in [*sorted(self._held.copy()), (len(self.memory), 0)]:
-            self._discard(start, offset - start)
-            start = offset + size
+        for block in sorted(self._held.copy()):
+            self._free(Block(start, block.offset - start))
+            start = block.offset + block.size
+        self._free(Block(start, len(self.mapping) - start))
 
     def _release(self, block: Block) -> None:
         self._held.discard(block)
         if self._is_closed:
-            self._discard(*block)
+            self._free(block)
         else:
             self._released.append(block)
 
-    def _discard(self, offset: int, size: int) -> None:
-        if size and os.getpid() == self._owner:
-            give_back(self.memory, offset, size)
+    def _free(self, block: Block) -> None:
+        # A process that was forked from the loader has a copy of this object, and must not free the loader's pages.
+        if block.size and os.getpid() == self._loader_pid:
+            give_back(self.mapping, block.offset, block.size)
+
+
+def _size_within_limits(worker_count: int) -> int:
+    """Under `ulimit -v` or `ulimit -f`, all workers together take an eighth of the limit."""
+    size = _MAX_BYTES
+    for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE):
+        limit, _ = resource.getrlimit(kind)
+        if limit > 0:
+            size = min(size, limit // (8 * worker_count))
+    return size
 
 
 class _Unpickler(pickle.Unpickler):
-    arena: BatchMemory
-    views: dict[Block, np.ndarray]  # a batch may hold one array twice
+    def __init__(self, message: bytes, memory: BatchMemory) -> None:
+        super().__init__(io.BytesIO(message))
+        self._memory = memory
+        self._arrays: dict[Block, np.ndarray] = {}  # a batch may hold one array twice
 
-    def persistent_load(self, reference: Any) -> np.ndarray:
-        if reference[0] not in self.views:
-            self.views[reference[0]] = self.arena.view(*reference)
-        return self.views[reference[0]]
+    def persistent_load(self, shared: _SharedArray) -> np.ndarray:
+        if shared.block not in self._arrays:
+            self._arrays[shared.block] = self._memory.view(shared)
+        return self._arrays[shared.block]
 
 
 class Allocator:
-    """The worker's side."""
+    """The worker's side. It knows which blocks are free."""
 
-    def __init__(self, memory: mmap.mmap) -> None:
-        self._memory = memory
-        self._end = _HEADER
-        self._free: defaultdict[int, deque[int]] = defaultdict(deque)
-        self._unsent: dict[int, tuple[np.ndarray, Block]] = {}
+    def __init__(self, mapping: mmap.mmap) -> None:
+        self._mapping = mapping
+        self._first_unused = mmap.PAGESIZE  # the first page holds the worker's progress
+        self._free_offsets: defaultdict[int, deque[int]] = defaultdict(deque)  # by the size of the block
+        self._unsent: dict[int, tuple[np.ndarray, Block]] = {}  # by the array's id
 
     def allocate(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-        """Shared if that is worth it and there is room, and otherwise an ordinary array."""
+        """A shared array if that is worth it and there is room. Otherwise an ordinary array."""
         count = prod(shape)
-        # Powers of two let batches of varying shape reuse blocks. The pages left untouched cost nothing.
-        size = max(mmap.PAGESIZE, 1 << (count * dtype.itemsize - 1).bit_length())
-        if count * dtype.itemsize < _SMALLEST_BLOCK or dtype.hasobject:
+        byte_count = count * dtype.itemsize
+        if byte_count < _MIN_SHARED_BYTES or dtype.hasobject:
             return np.empty(shape, dtype)
-        if self._free[size]:
-            offset = self._free[size].pop()
-        elif self._end + size <= len(self._memory):
-            offset, self._end = self._end, self._end + size
+        # With powers of two, batches of different shapes can use the same blocks. Untouched pages cost nothing.
+        size = max(mmap.PAGESIZE, 1 << (byte_count - 1).bit_length())
+        if self._free_offsets[size]:
+            offset = self._free_offsets[size].pop()
+        elif self._first_unused + size <= len(self._mapping):
+            offset = self._first_unused
+            self._first_unused += size
         else:
             return np.empty(shape, dtype)
-        array = np.frombuffer(self._memory, dtype, count, offset).reshape(shape)
-        self._unsent[id(array)] = array, (offset, size)
+        array = np.frombuffer(self._mapping, dtype, count, offset).reshape(shape)
+        self._unsent[id(array)] = array, Block(offset, size)
         return array
 
     def release(self, blocks: list[Block]) -> None:
         for offset, size in blocks:
-            if len(self._free[size]) < _WARM_BLOCKS:
-                self._free[size].append(offset)
+            offsets = self._free_offsets[size]
+            if len(offsets) < _MAX_SPARE_BLOCKS:
+                offsets.append(offset)
             else:
-                give_back(self._memory, offset, size)
-                self._free[size].appendleft(offset)
+                give_back(self._mapping, offset, size)
+                offsets.appendleft(offset)  # it is used last, since its pages must be made again
 
-    def dumps(self, message: object) -> bytes:
-        """Pickle `message`, with a reference in place of each large array."""
+    def dumps(self, answer: Answer) -> bytes:
         stream = io.BytesIO()
-        pickler = _Pickler(stream, pickle.HIGHEST_PROTOCOL)
-        pickler.allocator, pickler.seen = self, {}
-        pickler.dump(message)
-        self.release([block for _, block in self._unsent.values()])  # of a batch that failed halfway
+        _Pickler(stream, self).dump(answer)
+        # What is left belongs to a batch that failed halfway.
+        self.release([block for _, block in self._unsent.values()])
         self._unsent.clear()
         return stream.getvalue()
 
-    def reference(self, array: np.ndarray) -> tuple[Block, tuple[int, ...], np.dtype] | None:
-        if id(array) not in self._unsent:  # a user's collate_fn made it
-            shared = self.allocate(array.shape, array.dtype)
-            if id(shared) not in self._unsent:
+    def share(self, array: np.ndarray) -> _SharedArray | None:
+        """None for an array that is better sent inside the message."""
+        if id(array) not in self._unsent:  # it is small, or a user's collate function made it
+            copy = self.allocate(array.shape, array.dtype)
+            if id(copy) not in self._unsent:
                 return None
-            shared[...] = array
-            array = shared
-        return self._unsent.pop(id(array))[1], array.shape, array.dtype
+            copy[...] = array
+            array = copy
+        _, block = self._unsent.pop(id(array))
+        return _SharedArray(block, array.shape, array.dtype)
 
 
 class _Pickler(pickle.Pickler):
-    allocator: Allocator
-    seen: dict[int, tuple[np.ndarray, Any]]  # holding each array keeps its id its own
+    def __init__(self, stream: io.BytesIO, allocator: Allocator) -> None:
+        super().__init__(stream, pickle.HIGHEST_PROTOCOL)
+        self._allocator = allocator
+        # By the array's id. We hold each array too, so that no other array can get the same id.
+        self._seen: dict[int, tuple[np.ndarray, _SharedArray | None]] = {}
 
-    def persistent_id(self, value: Any) -> Any:
+    def persistent_id(self, value: Any) -> _SharedArray | None:
         if type(value) is not np.ndarray:
             return None
-        if id(value) not in self.seen:
-            self.seen[id(value)] = value, self.allocator.reference(value)
-        return self.seen[id(value)][1]
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, self._allocator.share(value)
+        return self._seen[id(value)][1]

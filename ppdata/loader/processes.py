@@ -1,7 +1,6 @@
-"""A process group that cannot outlive this process."""
+"""Starting and ending worker processes. They cannot outlive the process that started them."""
 
 import os
-import pickle
 import signal
 import sys
 import traceback
@@ -9,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
-from ppdata.base.errors import PpdataError, WorkerError
 from ppdata.loader.open_files import positions_in_files_being_read, reopen_at
 
 _live_groups: set["ProcessGroup"] = set()
@@ -20,11 +18,15 @@ def can_fork_workers() -> bool:
 
 
 class ProcessGroup:
-    """Forked children in a group of their own, so that neither Ctrl-C nor our own kill reaches the wrong process."""
+    """Forked children in a process group of their own.
+
+    So Ctrl+C does not reach them, and killing them cannot hit any other process. The *lifeline* is a pipe that
+    carries no data. When its writing end closes, the kernel kills the group.
+    """
 
     def __init__(self) -> None:
         self.is_stopped = False
-        self._id = 0
+        self._group_id = 0
         self._children: set[int] = set()
         self._connections: set[Connection] = set()
         self._lifeline_reader, self._lifeline_writer = Pipe(duplex=False)
@@ -32,8 +34,8 @@ class ProcessGroup:
 
     def fork(self, main: Callable[[Connection], None]) -> tuple[int, Connection]:
         """Run `main` in a child. Returns the child's id, and our end of the connection that `main` gets."""
-        ours, theirs = Pipe()
-        self._connections.add(ours)
+        parent_end, child_end = Pipe()
+        self._connections.add(parent_end)
         flush_streams()
         file_positions = positions_in_files_being_read()
         # Until the child has left our group and dropped our handlers, a signal would run them there.
@@ -41,26 +43,26 @@ class ProcessGroup:
         try:
             child = os.fork()
             if child == 0:
-                _run_child(main, theirs, mask, file_positions)
+                _run_child(main, child_end, mask, file_positions)
             self._children.add(child)
-            self._adopt(child)
+            self._move_into_group(child)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            theirs.close()
-        return child, ours
+            child_end.close()
+        return child, parent_end
 
-    def _adopt(self, child: int) -> None:
+    def _move_into_group(self, child: int) -> None:
         import fcntl  # not on Windows, where this module must still import
 
         try:
-            os.setpgid(child, self._id)
-        except PermissionError:  # the group's last member has gone
-            self._id = 0
+            os.setpgid(child, self._group_id)
+        except PermissionError:  # the group's last process has gone
+            self._group_id = 0
             os.setpgid(child, 0)
-        self._id = self._id or child
-        # However we end, the lifeline's writer closes, and the kernel then kills the group, even in a stuck C call.
+        self._group_id = self._group_id or child
+        # However this process ends, the lifeline closes. SIGKILL then ends even a child that is stuck in C code.
         reader = self._lifeline_reader.fileno()
-        fcntl.fcntl(reader, fcntl.F_SETOWN, -self._id)
+        fcntl.fcntl(reader, fcntl.F_SETOWN, -self._group_id)
         fcntl.fcntl(reader, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(reader, fcntl.F_SETFL, os.O_ASYNC)
 
@@ -68,30 +70,33 @@ class ProcessGroup:
         """End one child, and say how it ended."""
         self._connections.discard(connection)
         connection.close()
-        code = self._reap(child)
-        return f"was killed by {signal.strsignal(-code)!r} (signal {-code})" if code < 0 else f"exited with code {code}"
+        code = self._kill_and_wait(child)
+        if code < 0:
+            return f"was killed by {signal.strsignal(-code)!r} (signal {-code})"
+        return f"exited with code {code}"
 
     def stop(self) -> None:
-        """Kill and reap. It leaves the connections open, so a signal handler may call it in the midst of a read."""
+        """End all children. The connections stay open, so a signal handler may call this during a read."""
         self.is_stopped = True
         self._lifeline_writer.close()
         for child in list(self._children):
-            self._reap(child)
+            self._kill_and_wait(child)
 
     def close(self) -> None:
         self.stop()
         self._forget()
         self._lifeline_reader.close()
 
-    def _reap(self, child: int) -> int:
+    def _kill_and_wait(self, child: int) -> int:
         with suppress(KeyError, ProcessLookupError, ChildProcessError):
-            self._children.remove(child)  # first, so that no id is signalled once it may be another process's
+            # This comes first. After the wait, the id may belong to another process, and must never be used again.
+            self._children.remove(child)
             os.kill(child, signal.SIGKILL)
             return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return 0
 
     def _forget(self) -> None:
-        """Close our ends. In a forked child, this keeps it from holding them open or reaping its siblings."""
+        """Close our ends. In a forked child, this keeps it from holding them open or ending other children."""
         self.is_stopped = True
         self._children.clear()
         for connection in [self._lifeline_writer, *self._connections]:
@@ -118,16 +123,7 @@ def _run_child(
     except BaseException:
         traceback.print_exc()
     finally:
-        os._exit(code)  # never into the caller's script or its exit handlers
-
-
-def portable_error(error: Exception) -> tuple[Exception, str]:
-    """The exception, which keeps its type where it can, and its traceback unless the message says it all."""
-    trace = "" if isinstance(error, PpdataError) else "".join(traceback.format_exception(error))
-    try:
-        return pickle.loads(pickle.dumps(error)), trace
-    except Exception:
-        return WorkerError(f"{type(error).__name__}: {error}"), trace
+        os._exit(code)  # a child must never return into the caller's script, or run its exit handlers
 
 
 def flush_streams() -> None:

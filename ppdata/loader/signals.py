@@ -9,6 +9,8 @@ from ppdata.loader.processes import stop_all_groups
 
 
 class _StopWorkers:
+    """A signal handler that stops all workers, and then does what the previous handler would have done."""
+
     def __init__(self, previous: Any) -> None:
         self.previous = previous
 

@@ -1,67 +1,64 @@
-"""What runs in a worker."""
+"""One worker, as the loader sees it."""
 
-import gc
-import time
+import pickle
 from collections import deque
-from collections.abc import Callable, Iterable
-from itertools import chain
-from multiprocessing.connection import Connection
-from typing import Any
-
-import cv2
-import numpy as np
-from threadpoolctl import threadpool_limits
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from ppdata.batching.batch_maker import BatchMaker
-from ppdata.loader.batch_memory import Allocator, BatchMemory
-from ppdata.loader.processes import flush_streams, portable_error
+from ppdata.loader.batch_memory import BatchMemory
+from ppdata.loader.messages import Answer, Request
+from ppdata.loader.processes import ProcessGroup
+from ppdata.loader.worker_loop import serve
 
 
-def serve(
-    pipeline: BatchMaker, arena: BatchMemory, prepare_framework: Callable[[], None], connection: Connection
-) -> None:
-    """Answer each run of batch numbers, which count on across epochs.
+class Worker:
+    """Making one starts its process."""
 
-    An answer has each one's batch and report, or its exception; the seconds that one took; and whether storage is slow.
-    """
-    gc.freeze()  # collecting the parent's objects would copy their pages, and run their finalizers
-    gc.set_threshold(20_000)  # a batch holds thousands of containers, and makes no cycles
-    cv2.setNumThreads(0)  # 1 would wait for the parent's threads, which a fork does not copy
-    threadpool_limits(1)
-    prepare_framework()
-    # Freeing one large block raises glibc's thresholds, so that it stops returning each batch's memory to the system.
-    np.empty(31 << 20, np.uint8)
-    pipeline.current_sample.move_to(arena.current_sample)
-    allocator = Allocator(arena.memory)
-    runs: deque[list[int]] = deque()
-    try:
-        while True:
-            while not runs or (pipeline.waits_on_storage and connection.poll()):
-                numbers, released = connection.recv()
-                runs.append(numbers)
-                allocator.release(released)
-            # Time spent waiting for storage is a reason for longer runs, not shorter ones.
-            clock = time.process_time if pipeline.waits_on_storage else time.perf_counter
-            numbers, start, results = runs.popleft(), clock(), []
-            for at, number in enumerate(numbers):
-                arena.set_current_batch(number)
-                results.append(_make(pipeline, number, chain(numbers[at:], *runs), allocator))
-            pace = (clock() - start) / len(numbers), pipeline.waits_on_storage
-            try:
-                message = allocator.dumps((results, *pace))
-            except Exception as error:
-                message = allocator.dumps(([portable_error(error)] * len(numbers), *pace))
-            flush_streams()
-            connection.send_bytes(message)
-    except (EOFError, ConnectionError):
-        return
+    def __init__(
+        self, group: ProcessGroup, batch_maker: BatchMaker, worker_count: int, prepare_framework: Callable[[], None]
+    ) -> None:
+        self._batch_maker = batch_maker
+        self.memory = BatchMemory(worker_count)
+        self.pid, self.connection = group.fork(partial(serve, batch_maker, self.memory, prepare_framework))
+        self.open_requests: deque[list[int]] = deque()  # the batch numbers of each request that has no answer yet
+        self._last_progress: list[int] | None = None
+        self._seconds_without_progress = 0.0
 
+    def request(self, batch_numbers: list[int]) -> None:
+        self.open_requests.append(batch_numbers)
+        request = Request(batch_numbers, self.memory.take_released_blocks())
+        with suppress(ConnectionError):  # if the worker has died, the next `receive` finds that
+            self.connection.send_bytes(pickle.dumps(request))
 
-def _make(pipeline: BatchMaker, number: int, queued: Iterable[int], allocator: Allocator) -> tuple[Any, Any]:
-    steps = pipeline.plan.steps
-    try:
-        if pipeline.waits_on_storage:
-            pipeline.start_reading(divmod(each, steps) for each in queued)
-        return pipeline.make(*divmod(number, steps), allocator.allocate)
-    except Exception as error:
-        return portable_error(error)
+    def receive(self) -> tuple[list[int], Answer] | None:
+        """The batch numbers of the oldest request, and its answer. None if the worker has died."""
+        try:
+            message = self.connection.recv_bytes()
+        except (EOFError, OSError):
+            return None
+        self._last_progress = None
+        return self.open_requests.popleft(), self.memory.loads(message)
+
+    def count_waiting(self, seconds: float) -> float:
+        """Add the seconds that the loader has just waited. Returns how long it has waited on the current sample."""
+        progress = self.memory.progress.tolist()
+        if progress == self._last_progress:
+            self._seconds_without_progress += seconds
+        else:
+            self._seconds_without_progress = 0
+        self._last_progress = progress
+        return self._seconds_without_progress
+
+    def current_batch(self) -> int | None:
+        """The batch that it has started and not yet delivered. One that only waits in its pipe does not count."""
+        number = self.memory.current_batch
+        return number if self.open_requests and number in self.open_requests[0] else None
+
+    def describe_current_work(self) -> str:
+        current = self.memory.current_sample.get()
+        if current is None:
+            return "collating a batch"
+        dataset_number, index = current
+        return self._batch_maker.datasets[dataset_number].records.locate(index)
