@@ -1,10 +1,10 @@
-"""Drawing text."""
+"""Drawing text: fonts, backgrounds and ink."""
 
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import cast
 
 import cv2
 import numpy as np
@@ -12,67 +12,96 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ppdata.base.errors import DataError
 
+_PRINTABLE_ASCII = range(32, 127)
 _HERSHEY_FACES = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX)
-_MIN_CONTRAST = 90
+_ANY_SIZE = 12  # for loading a font when its size does not matter
+
+# These are in gray levels, from 0 to 255.
+_MIN_CONTRAST = 90  # between the brightness of the paper and that of the ink
+_MAX_PAPER_TINT = 25  # how far a channel may be from the paper's brightness
+_MAX_PAPER_DRIFT = 12  # how far a corner may be from the paper's color
+_MAX_INK_TINT = 20  # how far a channel may be from the ink's brightness
+_MIDDLE_GRAY = 127
 
 
 class Font:
+    """Something that can draw a line of text."""
+
     @cached_property
     def characters(self) -> frozenset[str]:
-        return frozenset(map(chr, range(32, 127)))
+        """The characters that this font can draw."""
+        return frozenset(map(chr, _PRINTABLE_ASCII))
 
     def coverage(self, text: str, size: int) -> np.ndarray:
-        """How much ink each pixel gets, from 0 to 255. The height follows the font, not the text."""
+        """Draw a text as an HxW image that says how much ink each pixel gets, from 0 to 255.
+
+        The height comes from the font and `size`, so "ace" is as high as "Ag".
+        """
         raise NotImplementedError
 
 
 class PillowFont(Font):
-    """A TrueType or OpenType file, or else the font built into Pillow."""
+    """A font from a TrueType or OpenType file. Without a path, it is the font that is built into Pillow."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
-        self._faces: dict[int, Any] = {}
+        self._faces_by_size: dict[int, ImageFont.FreeTypeFont] = {}
         if path:
+            # Both libraries read the file now, so that a bad font is reported before any text is drawn.
             try:
                 self._content = path.read_bytes()
-                self.characters, self.at_size(12)
-            except Exception as error:  # both libraries raise many types
+                _ = self.characters
+                self.at_size(_ANY_SIZE)
+            except Exception as error:  # fontTools and Pillow raise many types of error.
                 raise DataError(f"Cannot read the font {path}: {error}") from None
 
     @cached_property
     def characters(self) -> frozenset[str]:
         from fontTools.ttLib import TTFont
 
-        content = self._content if self._path else self.at_size(12).font_bytes
-        glyphs = TTFont(BytesIO(content), fontNumber=0, lazy=True).getBestCmap()
-        return frozenset(chr(code) for code, name in glyphs.items() if name != ".notdef")
+        content = self._content if self._path else self.at_size(_ANY_SIZE).font_bytes
+        glyph_names = TTFont(BytesIO(content), fontNumber=0, lazy=True).getBestCmap()
+        # The glyph ".notdef" is the empty box that a font shows for a missing character.
+        return frozenset(chr(code) for code, name in glyph_names.items() if name != ".notdef")
 
-    def at_size(self, size: int) -> Any:
-        if size not in self._faces:
-            self._faces[size] = (
-                ImageFont.truetype(str(self._path), size) if self._path else ImageFont.load_default(size)
-            )
-        return self._faces[size]
+    def at_size(self, size: int) -> ImageFont.FreeTypeFont:
+        """Pillow's object for this font, at a size in pixels."""
+        if size not in self._faces_by_size:
+            if self._path:
+                face = ImageFont.truetype(str(self._path), size)
+            else:
+                face = cast("ImageFont.FreeTypeFont", ImageFont.load_default(size))
+            self._faces_by_size[size] = face
+        return self._faces_by_size[size]
 
     def coverage(self, text: str, size: int) -> np.ndarray:
         face = self.at_size(size)
         ascent, descent = face.getmetrics()
-        left, top, right, bottom = face.getbbox(text)
-        left, top = min(left, 0), min(top, 0)
-        canvas = Image.new("L", (max(1, right - left), max(bottom, ascent + descent) - top))
-        ImageDraw.Draw(canvas).text((-left, -top), text, 255, face)
+        left, top, right, bottom = cast("tuple[int, int, int, int]", face.getbbox(text))
+        # The canvas grows where a glyph reaches outside the font's usual line.
+        left = min(left, 0)
+        top = min(top, 0)
+        bottom = max(bottom, ascent + descent)
+        canvas = Image.new("L", (max(1, right - left), bottom - top))
+        ImageDraw.Draw(canvas).text((-left, -top), text, fill=255, font=face)
         return np.asarray(canvas)
 
 
 class OpenCVFont(Font):
+    """One of the fonts that are built into OpenCV. `face` is a constant such as `cv2.FONT_HERSHEY_SIMPLEX`."""
+
     def __init__(self, face: int) -> None:
         self.face = face
 
     def coverage(self, text: str, size: int) -> np.ndarray:
-        scale, thickness = size / 30, 1 + size // 28
+        # These factors make the text about as large as that of a Pillow font of the same size.
+        scale = size / 30
+        thickness = 1 + size // 28
+        height = round(size * 1.25)
+        baseline = round(size * 0.92)
         (width, _), _ = cv2.getTextSize(text, self.face, scale, thickness)
-        canvas = np.zeros((round(size * 1.25), width + 2), np.uint8)
-        cv2.putText(canvas, text, (1, round(size * 0.92)), self.face, scale, (255,), thickness, cv2.LINE_AA)
+        canvas = np.zeros((height, width + 2), np.uint8)  # with one free pixel on the left and one on the right
+        cv2.putText(canvas, text, (1, baseline), self.face, scale, (255,), thickness, cv2.LINE_AA)
         return canvas
 
 
@@ -80,23 +109,34 @@ BUILT_IN_FONTS = (PillowFont(), *map(OpenCVFont, _HERSHEY_FACES))
 
 
 def paper(height: int, width: int, rng: Random, darkest: int = 0) -> np.ndarray:
-    """A background of one color that drifts a little."""
-    level = rng.uniform(darkest, 255)
-    color = [level + rng.uniform(-25, 25) for _ in range(3)]
-    corners = np.array([[value + rng.uniform(-12, 12) for value in color] for _ in range(4)]).reshape(2, 2, 3)
-    return cv2.resize(corners.clip(0, 255).astype(np.uint8), (width, height))
+    """Make a background of a random color, which changes a little from corner to corner."""
+    brightness = rng.uniform(darkest, 255)
+    color = [brightness + rng.uniform(-_MAX_PAPER_TINT, _MAX_PAPER_TINT) for _ in range(3)]
+    corner_colors = []
+    for _ in range(4):
+        corner_colors.append([channel + rng.uniform(-_MAX_PAPER_DRIFT, _MAX_PAPER_DRIFT) for channel in color])
+    two_by_two_image = np.clip(corner_colors, 0, 255).astype(np.uint8).reshape(2, 2, 3)
+    return cv2.resize(two_by_two_image, (width, height))
 
 
 def print_on(background: np.ndarray, coverage: np.ndarray, rng: Random) -> np.ndarray:
-    """Lay ink over a background of the same size, in a color that stands out from it."""
-    level = float(np.mean(cv2.mean(background)[:3]))
-    ink = rng.uniform(0, level - _MIN_CONTRAST) if level > 127 else rng.uniform(level + _MIN_CONTRAST, 255)
-    color = np.clip([ink + rng.uniform(-20, 20) for _ in range(3)], 0, 255).astype(np.uint8)
-    share = coverage.astype(np.float32) / 255
-    return cv2.blendLinear(np.full_like(background, color), background, share, 1 - share)
+    """Put ink on a background that has the size of `coverage`. The ink gets a random color that is easy to see."""
+    paper_brightness = float(np.mean(cv2.mean(background)[:3]))
+    if paper_brightness > _MIDDLE_GRAY:
+        ink_brightness = rng.uniform(0, paper_brightness - _MIN_CONTRAST)
+    else:
+        ink_brightness = rng.uniform(paper_brightness + _MIN_CONTRAST, 255)
+    ink_color = [ink_brightness + rng.uniform(-_MAX_INK_TINT, _MAX_INK_TINT) for _ in range(3)]
+    ink = np.full_like(background, np.clip(ink_color, 0, 255).astype(np.uint8))
+    ink_share = coverage.astype(np.float32) / 255
+    return cv2.blendLinear(ink, background, ink_share, 1 - ink_share)
 
 
 def with_margins(coverage: np.ndarray, rng: Random) -> np.ndarray:
-    reach = len(coverage) // 8
-    top, bottom, left, right = (rng.randint(0, reach) + extra for extra in (0, 0, 1, 1))
+    """Add a random empty margin to each side, of up to an eighth of the height. Left and right get one more pixel."""
+    max_margin = len(coverage) // 8
+    top = rng.randint(0, max_margin)
+    bottom = rng.randint(0, max_margin)
+    left = rng.randint(0, max_margin) + 1
+    right = rng.randint(0, max_margin) + 1
     return cv2.copyMakeBorder(coverage, top, bottom, left, right, cv2.BORDER_CONSTANT)
