@@ -1,3 +1,5 @@
+"""RecConAug's `image_shape`, when a config writes it with the channels first."""
+
 from types import SimpleNamespace
 
 import pytest
@@ -24,7 +26,7 @@ def test_it_is_not_handed_to_a_checkouts_operator(monkeypatch):
         create_operators(CHANNELS_FIRST)
 
 
-def test_in_place_of_paddleocr_it_warns_and_joins_at_the_meant_height(caplog):
+def test_in_place_of_paddleocr_it_warns_and_joins_at_the_intended_height(caplog):
     with as_under_paddleocrs_script():
         (operator,) = create_operators(CHANNELS_FIRST)
     word = {"image": noise(24, 50), "label": "a"}

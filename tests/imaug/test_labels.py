@@ -1,17 +1,33 @@
+"""Label encoders, their dictionaries, and the labels that RecConAug joins."""
+
+import inspect
+import json
+import re
 import unicodedata
 
+import numpy as np
 import pytest
 
 from ppdata import DataError, build_dataloader, create_operators
+from ppdata.base.registry import register_operator
+from ppdata.imaug.common.tokens import TokenEncoder
+from ppdata.imaug.rec.labels import LabelEncoder
 from tests.helpers import DECODE, RESIZE, config_for, keep, noise
+
+ENCODERS = [name for name, cls in register_operator.built_in.items() if issubclass(cls, LabelEncoder | TokenEncoder)]
+DOCSTRING_EXAMPLE = re.compile(
+    r"With the dictionary a, b, c(?: and max_text_length (?P<limit>\d+))?, "
+    r"(?P<label>.+) (?:becomes|gives (?P<key>\w+)) (?P<row>\[.+?\])"
+)
+FURTHER_RESULT = re.compile(r"Its (?P<key>\w+) is (?P<row>\[.+?\])")
 
 
 @pytest.fixture
 def encoder(tmp_path):
-    def create(dictionary, name="CTCLabelEncode", **settings):
+    def create(dictionary, name="CTCLabelEncode", global_config=None, **settings):
         (tmp_path / "dict.txt").write_bytes(dictionary.encode())
         common = {"character_dict_path": tmp_path / "dict.txt", "max_text_length": 6}
-        return create_operators([{name: settings}], common)[0]
+        return create_operators([{name: settings}], common | (global_config or {}))[0]
 
     return create
 
@@ -32,6 +48,20 @@ def test_rows_and_decoding(encoder, name, row):
     assert operator.decode([row, row]) == ["baa", "baa"]
 
 
+@pytest.mark.parametrize("name", ENCODERS)
+def test_the_example_in_the_docstring_is_true(encoder, name):
+    docstring = inspect.getdoc(register_operator.built_in[name])
+    example = DOCSTRING_EXAMPLE.search(docstring)
+    global_config = {"max_text_length": int(example["limit"])} if example["limit"] else {}
+    operator = encoder("a\nb\nc\n", name, global_config)
+    recipe_fields = {"ingrs": np.ones(2), "intrs": np.ones((1, 2)), "classes": 1}  # Only RecipeEncode reads these.
+    sample = operator({"label": json.loads(example["label"]), **recipe_fields})
+
+    assert list(sample[example["key"] or "label"]) == json.loads(example["row"])
+    for result in FURTHER_RESULT.finditer(docstring):
+        assert list(sample[result["key"]]) == json.loads(result["row"])
+
+
 def test_decoding_a_ctc_output_and_both_heads(encoder):
     assert encoder("a\nb\n").decode([1, 1, 0, 1, 2, 2], merge_repeats=True) == "aab"
     multi = encoder("a\nb\n", "MultiLabelEncode", gtc_encode="NRTRLabelEncode")
@@ -47,7 +77,7 @@ def test_a_dictionary_keeps_its_indices(encoder):
 
 @pytest.mark.parametrize("label_form", ["NFC", "NFD"])
 @pytest.mark.parametrize("dictionary_form", ["NFC", "NFD"])
-def test_another_normal_form_is_no_unknown(encoder, label_form, dictionary_form):
+def test_a_label_in_another_normal_form_is_found(encoder, label_form, dictionary_form):
     operator = encoder("\n".join(unicodedata.normalize(dictionary_form, "é한")))
     row = operator({"label": unicodedata.normalize(label_form, "é한")})["label"]
     assert unicodedata.normalize("NFC", operator.decode(row)) == "é한"
@@ -83,20 +113,25 @@ def test_unknown_characters(words, caplog):
         stats(unknown_chars="error")
 
 
-@pytest.mark.parametrize(("partner", "joined"), [("cd", "abcd"), ("cde", "ab")])
-def test_concatenation_joins_only_what_the_encoder_takes(partner, joined):
+@pytest.mark.parametrize(("extra_label", "joined"), [("cd", "abcd"), ("cde", "ab")])
+def test_concatenation_joins_only_what_the_encoder_takes(extra_label, joined):
     join, _ = create_operators([{"RecConAug": {"prob": 1}}, {"MultiLabelEncode": None}], {"max_text_length": 6})
-    sample = {"image": noise(32, 32), "label": "ab", "ext_data": [{"image": noise(32, 32), "label": partner}]}
+    sample = {"image": noise(32, 32), "label": "ab", "ext_data": [{"image": noise(32, 32), "label": extra_label}]}
     assert join(sample)["label"] == joined
 
 
 @pytest.mark.parametrize("batch_size", [1, 20])
-def test_a_partner_is_never_the_sample_itself(words, batch_size):
+def test_an_extra_sample_is_never_the_sample_itself(words, batch_size):
     dataset = words.section(transforms=[DECODE, {"RecConAug": {"prob": 1}}, keep("label")])
     loader = build_dataloader(config_for(dataset, batch_size_per_card=batch_size), "Train")
-    pairs = [label.split("w")[1:] for _ in range(10) for (labels,) in loader for label in labels]
-    assert all(own != partner for own, partner in pairs)
-    assert len({partner for _, partner in pairs}) == 40
+    extra_numbers = set()
+    for _ in range(10):
+        for (labels,) in loader:
+            for label in labels:
+                _, number, extra_number = label.split("w")  # "w3w17" joins the samples 3 and 17.
+                assert number != extra_number
+                extra_numbers.add(extra_number)
+    assert len(extra_numbers) == 40
 
 
 @pytest.mark.parametrize(("split", "row"), [("chars", [1, 2, 3]), ("graphemes", [4, 3]), ("longest", [5])])

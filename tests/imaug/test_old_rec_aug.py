@@ -35,7 +35,8 @@ def test_how_often_a_line_gets_0_to_3_warps(monkeypatch, settings, height, share
         return image
 
     monkeypatch.setattr(augment, "warp_by_points", count_warps)
-    operator, image = rec_aug(**settings), noise(height, 60)
+    operator = rec_aug(**settings)
+    image = noise(height, 60)
     for key in range(1000):
         operator.apply({"image": image}, Context(key))
     counts[0] = 1000 - counts.total()

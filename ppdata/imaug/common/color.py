@@ -15,30 +15,56 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, warped_of
 
-_TRUNCATION = -0.499  # OpenCV rounds, where Paddle truncates
-_UNCHANGED = np.column_stack([np.eye(3), [_TRUNCATION] * 3])
-_GRAYED = np.array([[0.114, 0.587, 0.299, _TRUNCATION]] * 3)  # from BGR
+ColorChange = Callable[[np.ndarray], np.ndarray]
+
+# Paddle rounds each result down, but OpenCV rounds to the nearest. Adding this number makes OpenCV round down too.
+_ROUND_DOWN = -0.499
+# Paddle's contrast moves each value toward this gray level, or away from it.
+_CONTRAST_CENTER = 74
+
+# Matrices for `cv2.transform`. A row has the weights of blue, green and red, and then a number to add.
+_KEEP_COLORS = np.column_stack([np.eye(3), [_ROUND_DOWN] * 3])
+_MAKE_GRAY = np.array([[0.114, 0.587, 0.299, _ROUND_DOWN]] * 3)
 
 
-def relevel(image: np.ndarray, gain: float, pivot: float = 0) -> np.ndarray:
-    return cv2.addWeighted(image, gain, image, 0, pivot * (1 - gain) + _TRUNCATION)
+def _scale_values(image: np.ndarray, gain: float, center: float = 0) -> np.ndarray:
+    """Multiply each value's distance from `center` by `gain`."""
+    offset = center * (1 - gain) + _ROUND_DOWN
+    return cv2.addWeighted(image, gain, image, 0, offset)
 
 
-def saturate(image: np.ndarray, gain: float) -> np.ndarray:
-    return cv2.transform(image, gain * _UNCHANGED + (1 - gain) * _GRAYED)
+def _scale_saturation(image: np.ndarray, gain: float) -> np.ndarray:
+    return cv2.transform(image, gain * _KEEP_COLORS + (1 - gain) * _MAKE_GRAY)
 
 
-def turn_hue(image: np.ndarray, steps: int) -> np.ndarray:
-    """By `steps` of 256 to the circle."""
+def _rotate_hue(image: np.ndarray, steps: int) -> np.ndarray:
+    """A full circle of hues has 256 steps."""
     hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV_FULL)
     hsv[..., 0] += np.uint8(steps % 256)
     return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR_FULL, hsv)
 
 
+def _draw_gain(limit: float, rng: Random) -> float:
+    return rng.uniform(max(0, 1 - limit), 1 + limit)
+
+
 @register_operator.add_built_in
 @options
 class ColorJitter(Operator):
-    """Paddle's ColorJitter: each change up to its limit, in a random order."""
+    """Change the brightness, contrast, saturation and hue by random amounts, in a random order.
+
+    It works like Paddle's ColorJitter, and takes the channels as BGR. A setting of 0 turns that change off.
+
+    Reads: image (uint8, HxWx3).
+    Writes: image (uint8, HxWx3).
+
+    Settings:
+        brightness: how far the factor for brightness may be from 1. With 0.3, it is between 0.7 and 1.3.
+        contrast: how far the factor for contrast may be from 1.
+        saturation: the limit for a first factor, in the same way. As in Paddle, that factor is then the limit for the
+            one that is used, so even a small setting changes the saturation a lot.
+        hue: how far the hue may turn in either direction, as a share of the full circle, from 0 to 0.5.
+    """
 
     needs = (DECODED,)
     only_augments = True
@@ -48,20 +74,23 @@ class ColorJitter(Operator):
     saturation: NonNegativeFloat = 0
     hue: Annotated[float, Field(ge=0, le=0.5)] = 0
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        for change in self.draw(context.rng):
-            data["image"] = warped_of(data).tinted(change)
-        return data
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        for change in self.draw_changes(context.rng):
+            sample["image"] = warped_of(sample).tinted(change)
+        return sample
 
-    def draw(self, rng: Random) -> list[Callable[[np.ndarray], np.ndarray]]:
-        def gain(limit: float) -> float:
-            return rng.uniform(max(0, 1 - limit), 1 + limit)
-
-        changes = [
-            (self.brightness, partial(relevel, gain=gain(self.brightness))),
-            (self.contrast, partial(relevel, gain=gain(self.contrast), pivot=74)),
-            (self.saturation, partial(saturate, gain=gain(gain(self.saturation)))),  # Paddle draws twice
-            (self.hue, partial(turn_hue, steps=int(rng.uniform(-self.hue, self.hue) * 255))),
+    def draw_changes(self, rng: Random) -> list[ColorChange]:
+        """Choose the changes for one image, in the order in which they are applied."""
+        brightness_gain = _draw_gain(self.brightness, rng)
+        contrast_gain = _draw_gain(self.contrast, rng)
+        saturation_limit = _draw_gain(self.saturation, rng)  # Paddle draws twice for the saturation.
+        saturation_gain = _draw_gain(saturation_limit, rng)
+        hue_steps = int(rng.uniform(-self.hue, self.hue) * 255)
+        settings_and_changes = [
+            (self.brightness, partial(_scale_values, gain=brightness_gain)),
+            (self.contrast, partial(_scale_values, gain=contrast_gain, center=_CONTRAST_CENTER)),
+            (self.saturation, partial(_scale_saturation, gain=saturation_gain)),
+            (self.hue, partial(_rotate_hue, steps=hue_steps)),
         ]
-        rng.shuffle(changes)
-        return [change for limit, change in changes if limit]
+        rng.shuffle(settings_and_changes)
+        return [change for setting, change in settings_and_changes if setting > 0]

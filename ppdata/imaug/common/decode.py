@@ -1,4 +1,4 @@
-"""From a file's bytes to pixels."""
+"""Turning the bytes of an image file into pixels."""
 
 from collections.abc import Sequence
 
@@ -17,11 +17,28 @@ from ppdata.imaug.photo.resize import ResizePhoto
 from ppdata.pixels.cache import ImageCache
 from ppdata.pixels.codecs.decode import ColorMode, decode_image
 
+_BYTES_PER_MB = 1024 * 1024
+
 
 @register_operator.add_built_in
 @options
 class DecodeImage(Operator):
-    """Decode `image` to HxWx3 uint8. GRAY has three equal channels, and L gives HxW."""
+    """Decode an image file into pixels.
+
+    A file that cannot be decoded makes a bad sample. If ResizePhoto is the next operator, a large JPEG may be
+    decoded at a half, a quarter or an eighth of its size, which is faster.
+
+    Reads: image (the bytes of a file).
+    Writes: image (uint8, HxWx3; or HxW with img_mode L).
+
+    Settings:
+        img_mode: the channels of the result. RGB and BGR give colors in that order. GRAY gives three equal channels.
+            L gives a gray image without an axis for channels.
+        channel_first: whether the result is CxHxW. Most operators need HxWxC.
+        ignore_orientation: whether to ignore the EXIF tag that says how a photo must be turned or mirrored.
+        cache_mb: the size of a cache of decoded images, in MiB. All workers share it. It keeps the images that come
+            first, until it is full. 0 turns it off.
+    """
 
     needs = ("image",)
     makes = (DECODED,)
@@ -29,32 +46,42 @@ class DecodeImage(Operator):
     img_mode: ColorMode = "RGB"
     channel_first: bool = False
     ignore_orientation: bool = False
-
-    cache_mb: NonNegativeInt = 0  # of decoded images, which workers share
+    cache_mb: NonNegativeInt = 0
 
     def __post_init__(self) -> None:
-        self._least_side = 0
-        self._cache = ImageCache(self.cache_mb << 20) if self.cache_mb else None
+        self._min_side = 0  # If this is set, a JPEG may be decoded smaller, as long as both sides stay this long.
+        self._cache = ImageCache(self.cache_mb * _BYTES_PER_MB) if self.cache_mb else None
 
     def prepare(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
-        if later_operators and isinstance(
-            later_operators[0], ResizePhoto
-        ):  # nothing sees the pixels that it would throw away
-            self._least_side = later_operators[0].short_side or max(later_operators[0].size)
+        next_operator = later_operators[0] if later_operators else None
+        if isinstance(next_operator, ResizePhoto):
+            # No operator sees the image before it shrinks, so the full size is not needed.
+            self._min_side = next_operator.short_side or max(next_operator.size)
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        content = data["image"]
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        content = sample["image"]
         if not isinstance(content, bytes):
-            raise ConfigError(f"DecodeImage needs a file's bytes in `image`, but got {type(content).__name__}.")
-        image = self._decode(content) if self._cache is None else self._cached(self._cache, content, data)
-        data["image"] = np.atleast_3d(image).transpose(2, 0, 1) if self.channel_first else image
-        return data
+            raise ConfigError(
+                f"DecodeImage needs a file's bytes in `image`, but got {type(content).__name__}. "
+                "If the image is already decoded, remove this DecodeImage."
+            )
+        if self._cache is None:
+            image = self._decode(content)
+        else:
+            image = self._decode_with_cache(content, sample.get("img_path"), self._cache)
+        if self.channel_first:
+            image = np.atleast_3d(image).transpose(2, 0, 1)
+        sample["image"] = image
+        return sample
 
     def _decode(self, content: bytes) -> np.ndarray:
-        return decode_image(content, self.img_mode, not self.ignore_orientation, self._least_side)
+        return decode_image(content, self.img_mode, not self.ignore_orientation, self._min_side)
 
-    def _cached(self, cache: ImageCache, content: bytes, data: Sample) -> np.ndarray:
-        key = hash((data.get("img_path"), len(content), deflate.crc32(content))) | 1
-        if (image := cache.get(key)) is None:
-            cache.put(key, image := self._decode(content))
+    def _decode_with_cache(self, content: bytes, path: str | None, cache: ImageCache) -> np.ndarray:
+        # The cache marks a free slot with the key 0. Setting the lowest bit keeps our key from being 0.
+        key = hash((path, len(content), deflate.crc32(content))) | 1
+        image = cache.get(key)
+        if image is None:
+            image = self._decode(content)
+            cache.put(key, image)
         return image

@@ -1,4 +1,7 @@
-"""Random changes to a text line. Each does what PaddleOCR's step of the same name really does to the pixels."""
+"""Random changes to a text line.
+
+Each step changes the pixels as PaddleOCR's step of the same name does. Some are much weaker than their names suggest.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,19 +19,38 @@ from ppdata.imaug.rec import tia
 from ppdata.pixels.kernels.mls import ControlPoints, warp_by_points
 from ppdata.pixels.kernels.noise import darken_half
 
-_MIN_SIDE = 20  # smaller images are neither warped nor cropped
-_MAX_CROP = 8
+_MIN_SIDE = 20  # An image with a shorter side is neither warped nor cropped.
+_MAX_CROPPED_ROWS = 8
 _DEFAULT_AUG_PROB = 0.4
 _SET_BY_AUG_PROB = ("tia_prob", "crop_prob", "reverse_prob", "noise_prob", "blur_prob", "hsv_aug_prob")
-_BLUR_KERNEL = cv2.getGaussianKernel(5, 1, cv2.CV_32F)
+_BLUR_KERNEL = cv2.getGaussianKernel(ksize=5, sigma=1, ktype=cv2.CV_32F)
 
+# Gets the image's width and height, and draws the control points of one warp.
 _Warp = Callable[[int, int, tia.Uniform], ControlPoints]
 
 
 @register_operator.add_built_in
 @options
 class BaseDataAugmentation(Operator):
-    """Crop, blur, pass through HSV, jitter, add noise and invert, each with its own probability."""
+    """Apply up to six small random changes to a text line.
+
+    The steps are crop, blur, HSV, jitter, noise and reverse, in that order. Each has its own probability.
+    As in PaddleOCR, the HSV, jitter and noise steps are very weak.
+
+    Reads: image (uint8, HxWx3).
+    Writes: image (uint8, HxWx3, with fewer rows after a crop).
+
+    Settings:
+        crop_prob: the probability of removing 1 to 8 rows from the top or from the bottom.
+            An image with a side below 20 pixels is never cropped.
+        reverse_prob: the probability of inverting the colors, so that each value becomes 255 - value.
+        noise_prob: the probability of noise, which lowers about half of the values by 1.
+        jitter_prob: the probability of moving the image down and to the right, by less than 1% of its shorter side.
+            It changes only an image whose sides are both above 200 pixels.
+        blur_prob: the probability of a 5x5 Gaussian blur with a standard deviation of 1 pixel.
+        hsv_aug_prob: the probability of converting to HSV and back, which rounds the colors a little.
+            Half of the time, it also lowers the brightness by 1.
+    """
 
     needs = (DECODED,)
     only_augments = True
@@ -40,47 +62,66 @@ class BaseDataAugmentation(Operator):
     blur_prob: Proportion = 0.4
     hsv_aug_prob: Proportion = 0.4
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        image = color_image_of(data, self)
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        image = color_image_of(sample, self)
         uniform = context.rng.random
-        side = min(image.shape[:2])
-        if uniform() < self.crop_prob and side >= _MIN_SIDE:
-            rows = 1 + int(uniform() * _MAX_CROP)
-            image = image[rows:] if uniform() < 0.5 else image[:-rows]
+        is_large_enough_to_crop = min(image.shape[:2]) >= _MIN_SIDE
+        if uniform() < self.crop_prob and is_large_enough_to_crop:
+            row_count = 1 + int(uniform() * _MAX_CROPPED_ROWS)
+            crops_top = uniform() < 0.5
+            image = image[row_count:] if crops_top else image[:-row_count]
         if uniform() < self.blur_prob:
             image = cv2.sepFilter2D(image, -1, _BLUR_KERNEL, _BLUR_KERNEL)
         if uniform() < self.hsv_aug_prob:
-            image = _through_hsv(image, darken=uniform() < 0.5)
+            image = _convert_to_hsv_and_back(image, darken=uniform() < 0.5)
         if uniform() < self.jitter_prob:
-            image = _slide_diagonally(image, int(uniform() * min(image.shape[:2]) / 100) - 1)
+            short_side = min(image.shape[:2])
+            distance = int(uniform() * short_side / 100) - 1
+            image = _slide_diagonally(image, distance)
         if uniform() < self.noise_prob:
-            # All that Gaussian noise of 0.16 levels leaves once the sum is truncated.
+            # PaddleOCR adds Gaussian noise of only 0.16 gray levels, and then rounds down. So a value drops by 1
+            # where the noise is negative, and stays as it is elsewhere.
             image = darken_half(np.ascontiguousarray(image), context.rng.getrandbits(32))
         if uniform() < self.reverse_prob:
-            image = ~image
-        data["image"] = image
-        return data
+            image = ~image  # For uint8, this is 255 - image.
+        sample["image"] = image
+        return sample
 
 
 @register_operator.add_built_in
 @options
 class RecAug(BaseDataAugmentation):
-    """Three warps, together or not at all, and then `BaseDataAugmentation`.
+    """Warp a text line at random, and then apply the six small changes of BaseDataAugmentation.
 
-    With `use_tia` or `aug_prob`, it works as it did up to PaddleOCR 2.5. Then each warp and each other step happens
-    with the probability `aug_prob` (0.4 by default), except that the jitter always happens.
-    `use_tia: false` turns the warps off. A step's own probability, if you give it, replaces `aug_prob`.
+    There are three warps: one distorts the line, one stretches parts of it, and one tilts it. They happen together or
+    not at all. An image with a side below 20 pixels is not warped.
+
+    If you set use_tia or aug_prob, it works as it did up to PaddleOCR 2.5. Then each of the three warps is decided
+    separately, the jitter always happens, and tilt_small_images is on. Settings that you give yourself still apply.
+
+    Reads: image (uint8, HxWx3).
+    Writes: image (uint8, HxWx3, with fewer rows after a crop).
+
+    Settings:
+        tia_prob: the probability of the warps.
+        tilt_small_images: whether an image with a side below 20 pixels can still be tilted, as up to PaddleOCR 2.7.3.
+        use_tia: an old setting. False turns the warps off.
+        aug_prob: an old setting. It is the probability of each warp, and of each other step except the jitter.
+            If you set only use_tia, it is 0.4.
     """
 
     tia_prob: Proportion = 0.4
-    tilt_small_images: bool = False  # as PaddleOCR did up to 2.7.3
+    tilt_small_images: bool = False
     use_tia: bool | None = None
     aug_prob: Proportion | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _use_old_defaults(cls, arguments: Any) -> Any:
-        """This runs before the fields are filled, because only then can we tell which settings were given."""
+        """This runs before the fields are filled, because only then can we tell which settings were given.
+
+        `arguments` is pydantic's `ArgsKwargs`, which holds the arguments of the constructor.
+        """
         given = arguments.kwargs or {}
         if given.get("use_tia") is None and given.get("aug_prob") is None:
             return arguments
@@ -89,33 +130,43 @@ class RecAug(BaseDataAugmentation):
             probability = TypeAdapter(Proportion).validate_python(given.get("aug_prob"))
         except ValueError:
             probability = _DEFAULT_AUG_PROB
-        defaults = dict.fromkeys(_SET_BY_AUG_PROB, probability) | {"jitter_prob": 1, "tilt_small_images": True}
-        return type(arguments)(arguments.args, defaults | given)
+        old_defaults = dict.fromkeys(_SET_BY_AUG_PROB, probability)
+        old_defaults["jitter_prob"] = 1
+        old_defaults["tilt_small_images"] = True
+        return type(arguments)(arguments.args, old_defaults | given)
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        image = color_image_of(data, self)
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        image = color_image_of(sample, self)
         uniform = context.rng.random
         height, width, _ = image.shape
-        if warps := self._choose_warps(min(height, width), uniform):
-            # They are not composed into one, since the softening of three resamplings is part of the augmentation.
-            data["image"] = warp_by_points(image, [draw(width, height, uniform) for draw in warps])
-        return super().apply(data, context)
+        warps = self._choose_warps(min(height, width), uniform)
+        if warps:
+            # Each warp blurs the image a little. That is part of the augmentation, so they are not merged into one.
+            control_points = [warp(width, height, uniform) for warp in warps]
+            sample["image"] = warp_by_points(image, control_points)
+        return super().apply(sample, context)
 
     def _choose_warps(self, short_side: int, uniform: tia.Uniform) -> list[_Warp]:
-        possible: list[_Warp] = []
+        possible_warps: list[_Warp] = []
         if short_side >= _MIN_SIDE:
-            possible = [tia.distort, tia.stretch, tia.tilt]
+            possible_warps = [tia.distort, tia.stretch, tia.tilt]
         elif self.tilt_small_images and short_side > 1:
-            possible = [tia.tilt]
-        if self.use_tia is None and self.aug_prob is None:
-            return possible if uniform() < self.tia_prob else []
+            possible_warps = [tia.tilt]
+
+        has_old_settings = self.use_tia is not None or self.aug_prob is not None
+        if not has_old_settings:
+            return possible_warps if uniform() < self.tia_prob else []
         if self.use_tia is False:
             return []
-        return [warp for warp in possible if uniform() < self.tia_prob]
+        return [warp for warp in possible_warps if uniform() < self.tia_prob]
 
 
-def _through_hsv(image: np.ndarray, darken: bool) -> np.ndarray:
-    """Quantize the hue. A gain within 0.1% of one, truncated, either leaves the value or lowers it by a level."""
+def _convert_to_hsv_and_back(image: np.ndarray, darken: bool) -> np.ndarray:
+    """The conversion rounds the hue.
+
+    PaddleOCR also multiplies the brightness by a factor between 0.999 and 1.001, and rounds down. That either leaves
+    the brightness as it is, or lowers it by 1.
+    """
     hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV)
     if darken:
         cv2.subtract(hsv, (0, 0, 1, 0), dst=hsv)  # type: ignore[call-overload]
@@ -123,7 +174,7 @@ def _through_hsv(image: np.ndarray, darken: bool) -> np.ndarray:
 
 
 def _slide_diagonally(image: np.ndarray, distance: int) -> np.ndarray:
-    """Move down and right a pixel at a time, leaving a trail along the top and left edges."""
+    """Move the image down and to the right, one pixel at a time. This leaves a trail along the top and left edges."""
     if distance < 1:
         return image
     result = image.copy()

@@ -1,13 +1,13 @@
-"""Text to rows of a fixed length."""
+"""The base class of the encoders for text lines, and the encoders for models with a CTC head."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
-from ppdata.base.context import Context, Note
+from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, DataError
 from ppdata.base.options import options
 from ppdata.base.registry import register_operator
@@ -19,15 +19,35 @@ from ppdata.text.dictionary import DEFAULT_ENTRIES, Charset, LabelSplit, read_di
 from ppdata.text.graphemes import graphemes
 from ppdata.text.vocabulary import IGNORED, Layout, Vocabulary
 
-_CTC = Layout(("blank",), pad="blank")
-_ATTENTION = Layout(("sos",), ("eos",), pad="sos", start="sos", end="eos", reserved=2)
-_SAR = Layout((), ("<UKN>", "<BOS/EOS>", "<PAD>"), pad="<PAD>", start="<BOS/EOS>", end="<BOS/EOS>", reserved=2)
-_ABINET = Layout(("</s>",), pad=IGNORED, end="</s>", extra=1, reserved=1)
+# Each of these layouts is used by several encoders.
+CTC_LAYOUT = Layout(before=("blank",), pad="blank")
+NRTR_LAYOUT = Layout(before=("blank", "<unk>", "<s>", "</s>"), pad="blank", start="<s>", end="</s>", reserved=2)
+SAR_LAYOUT = Layout(after=("<UKN>", "<BOS/EOS>", "<PAD>"), pad="<PAD>", start="<BOS/EOS>", end="<BOS/EOS>", reserved=2)
+ATTENTION_LAYOUT = Layout(before=("sos",), after=("eos",), pad="sos", start="sos", end="eos", reserved=2)
+ABINET_LAYOUT = Layout(before=("</s>",), pad=IGNORED, end="</s>", extra=1, reserved=1)
+
+_LAYOUTS_BY_GTC_ENCODE = {
+    "NRTRLabelEncode": NRTR_LAYOUT,
+    "SARLabelEncode": SAR_LAYOUT,
+    "CTCLabelEncode": CTC_LAYOUT,
+    "AttnLabelEncode": ATTENTION_LAYOUT,
+}
+_LINE_BREAKS = ("\n", "\r", "\r\n")
 
 
 @options
 class LabelEncoder(Encoder):
-    """Replace `label` by a padded int64 row, and add its `length` without special tokens."""
+    """Replaces the text in `label` by a padded int64 row, and adds its `length`, which counts no start or end token.
+
+    A subclass lists its special tokens in `layout`. To write more keys than `label`, it overrides `_write_labels`.
+
+    Settings:
+        max_text_length: the limit for a label's length, in characters. Some encoders need a few of these places for
+            special tokens. The limit applies before unknown characters are removed.
+        use_space_char: whether a space is added after the last entry of the dictionary's file.
+        label_split: how a label is cut into entries. `chars` gives single characters. `graphemes` keeps a letter
+            together with its marks. `longest` takes the longest entry that matches.
+    """
 
     makes: ClassVar[Sequence[str]] = ("length",)
 
@@ -36,250 +56,147 @@ class LabelEncoder(Encoder):
     label_split: LabelSplit = "chars"
 
     def __post_init__(self) -> None:
-        self._warnings: list[str] = []
-        path = self.character_dict_path
-        entries = read_dictionary(path, self.encoding) + [" "] * self.use_space_char if path else DEFAULT_ENTRIES
-        charset = Charset(entries, getattr(self, "lower", path is None), self.label_split)
-        if unreachable := charset.unreachable():
-            problem = f"{path}: label_split: {self.label_split} can never give {len(unreachable)} entries"
-            fix = f"such as {unreachable[:5]}. To use them, set Global.label_split to graphemes or longest."
-            fix += " If line 1 is a header, remove it: it shifts every index." * (
-                entries[0] in unreachable[:1] == unreachable
-            )
-            fix += " Spaces after a character count as part of its entry." * unreachable[0].endswith(" ")
-            if len(unreachable) == sum(bool(entry.strip()) for entry in entries):
-                raise DataError(f"{problem}, which is all of them, {fix}")
-            self._warnings.append(f"{problem} of several characters, {fix}")
-        self._use(charset, self.max_text_length, getattr(self, "ignore_index", 0))
-        self._capacity = self.vocabulary.capacity
+        # Only some subclasses have the settings `lower` and `ignore_index`.
+        # The default dictionary has no capital letters, so its labels are changed to lowercase.
+        has_default_dictionary = self.character_dict_path is None
+        folds_case = getattr(self, "lower", has_default_dictionary)
+        ignore_index = getattr(self, "ignore_index", 0)
+
+        charset = Charset(self._read_entries(), folds_case, self.label_split)
+        self._warning = self._check_for_unreachable_entries(charset)
+        self._use(charset, self.max_text_length, ignore_index)
+        self._capacity = self.vocabulary.capacity  # the longest label that fits beside the special tokens
+
+    def _read_entries(self) -> Sequence[str]:
+        if self.character_dict_path is None:
+            return DEFAULT_ENTRIES
+        entries = read_dictionary(self.character_dict_path, self.encoding)
+        if self.use_space_char:
+            entries.append(" ")
+        return entries
+
+    def _check_for_unreachable_entries(self, charset: Charset) -> str | None:
+        """Return a warning if no label can use some of the entries. If that is true of all entries, raise an error."""
+        unreachable = charset.unreachable()
+        if not unreachable:
+            return None
+        problem = (
+            f"{self.character_dict_path}: label_split: {self.label_split} can never give {len(unreachable)} entries"
+        )
+        advice = f"such as {unreachable[:5]}. To use them, set Global.label_split to graphemes or longest."
+        is_only_first_line = unreachable == [charset.entries[0]]
+        if is_only_first_line:
+            advice += " If line 1 is a header, remove it: it shifts every index."
+        if unreachable[0].endswith(" "):
+            advice += " Spaces after a character count as part of its entry."
+        visible_entries = [entry for entry in charset.entries if entry.strip()]
+        if len(unreachable) == len(visible_entries):
+            raise DataError(f"{problem}, which is all of them, {advice}")
+        return f"{problem} of several characters, {advice}"
 
     def prepare(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
-        for warning in self._warnings:
-            surroundings.logger.warning(warning)
+        if self._warning is not None:
+            surroundings.logger.warning(self._warning)
 
     @classmethod
     def entries_in(cls, label: str, settings: dict[str, Any]) -> Sequence[str]:
-        label = label.lower() if settings.get("lower", getattr(cls, "lower", False)) else label
-        entries = list(label) if settings.get("label_split", "chars") == "chars" else graphemes(label)
-        left_out = ("\n", "\r", "\r\n", " " if settings.get("use_space_char") else "")
-        return [entry for entry in entries if entry not in left_out]
+        lower_by_default = getattr(cls, "lower", False)
+        if settings.get("lower", lower_by_default):
+            label = label.lower()
+        is_by_character = settings.get("label_split", "chars") == "chars"
+        pieces = list(label) if is_by_character else graphemes(label)
+        # A dictionary's file cannot hold a line break, and `use_space_char` adds the space by itself.
+        left_out = (*_LINE_BREAKS, " ") if settings.get("use_space_char") else _LINE_BREAKS
+        return [piece for piece in pieces if piece not in left_out]
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        indices = self._look_up(data["label"], context)
-        data["length"] = np.array(len(indices), np.int64)
-        self._store(data, indices, context)
-        return data
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        indices = self._look_up(sample["label"], context)
+        sample["length"] = np.array(len(indices), np.int64)
+        self._write_labels(sample, indices, context)
+        return sample
 
     def accepts(self, text: str) -> bool:
+        """Whether a sample with this label would be encoded, and not rejected."""
         try:
             self._look_up(text, None)
         except (BadSample, DataError):
             return False
         return True
 
-    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
-        data["label"] = self.vocabulary.row(indices)
+    def _write_labels(self, sample: Sample, indices: list[int], context: Context) -> None:
+        """`indices` are the label's indices in the dictionary. The sample's `label` still holds the text."""
+        sample["label"] = self.vocabulary.row(indices)
 
     def _check_length(self, label: str | Sequence[str], length: int, encoded_length: int) -> None:
-        limit = self.max_text_length
-        if length > limit or encoded_length > self._capacity:
-            raise too_long(label, max(length, encoded_length + limit - self._capacity), limit)
+        if length > self.max_text_length or encoded_length > self._capacity:
+            reserved_places = self.max_text_length - self._capacity
+            needed_places = max(length, encoded_length + reserved_places)
+            raise too_long(label, needed_places, self.max_text_length)
 
 
 @register_operator.add_built_in
 @options
 class CTCLabelEncode(LabelEncoder):
-    """0 is the blank, and pads. `label_ace` counts each index in the row."""
+    """Encode a text for a CTC head.
+
+    Index 0 is the CTC blank and also the padding, so the dictionary's first entry is 1.
+    With the dictionary a, b, c and max_text_length 4, "cab" becomes [3, 1, 2, 0].
+    A label with more than max_text_length characters makes a bad sample.
+
+    Reads: label (str).
+    Writes: label (int64, max_text_length), length (int64), label_ace (int64, how often each index occurs in label).
+    """
 
     makes = ("length", "label_ace")
-    layout = _CTC
+    layout = CTC_LAYOUT
 
-    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
-        data["label"] = row = self.vocabulary.row(indices)
-        data["label_ace"] = Histogram(row, len(self.character))
-
-
-@register_operator.add_built_in
-class NRTRLabelEncode(LabelEncoder):
-    """0 pads, 2 starts and 3 ends."""
-
-    layout = Layout(("blank", "<unk>", "<s>", "</s>"), pad="blank", start="<s>", end="</s>", reserved=2)
-
-
-@register_operator.add_built_in
-class SARLabelEncode(LabelEncoder):
-    """The last index pads, and the one before it both starts and ends."""
-
-    layout = _SAR
+    def _write_labels(self, sample: Sample, indices: list[int], context: Context) -> None:
+        row = self.vocabulary.row(indices)
+        sample["label"] = row
+        sample["label_ace"] = Histogram(row, len(self.character))
 
 
 @register_operator.add_built_in
 @options
 class MultiLabelEncode(LabelEncoder):
-    """Rows for two heads: `label_ctc`, and `label_gtc` as `gtc_encode` makes it or else `label_sar`."""
+    """Encode a text twice, for a model that has a CTC head and a second head that guides its training.
 
-    layout = _CTC
+    The first row is the one that CTCLabelEncode makes. The key label keeps its text.
+    With the dictionary a, b, c and max_text_length 6, "cab" gives label_ctc [3, 1, 2, 0, 0, 0].
+    Its label_sar is [4, 2, 0, 1, 4, 5].
+    The label must fit into both rows. With SAR's or NRTR's row, it may have max_text_length - 2 characters.
+
+    Reads: label (str).
+    Writes: label_ctc (int64, max_text_length), label_sar or label_gtc (int64, max_text_length), length (int64).
+
+    Settings:
+        gtc_encode: the name of the encoder whose row the second head needs. That row is written to label_gtc.
+            Without this setting, SARLabelEncode's row is written to label_sar.
+    """
+
+    layout = CTC_LAYOUT
 
     gtc_encode: Literal["NRTRLabelEncode", "SARLabelEncode", "CTCLabelEncode", "AttnLabelEncode"] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        guide: Any = register_operator.built_in[self.gtc_encode or "SARLabelEncode"]
-        self._guide = Vocabulary(self.charset.entries, guide.layout, self.max_text_length)
-        self._guide_key = "label_gtc" if self.gtc_encode else "label_sar"
-        self._capacity = self._guide.capacity
+        self._second_key: Literal["label_sar", "label_gtc"]
+        if self.gtc_encode is None:
+            self._second_key = "label_sar"
+            second_layout = SAR_LAYOUT
+        else:
+            self._second_key = "label_gtc"
+            second_layout = _LAYOUTS_BY_GTC_ENCODE[self.gtc_encode]
+        self._second_vocabulary = Vocabulary(self.charset.entries, second_layout, self.max_text_length)
+        self._capacity = self._second_vocabulary.capacity
 
     def made_keys(self) -> Sequence[str]:
-        return ("length", "label_ctc", self._guide_key)
+        return ("length", "label_ctc", self._second_key)
 
-    def decode_gtc(self, indices: Any) -> Any:
-        """As `decode`, for `label_gtc` or `label_sar`."""
-        return decode_rows(self._guide, indices)
+    def decode_gtc(self, indices: ArrayLike) -> Any:
+        """Return the text of a row of `label_gtc` or `label_sar`, or a list of texts for a batch."""
+        return decode_rows(self._second_vocabulary, indices)
 
-    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
-        data["label_ctc"] = self.vocabulary.row(indices)
-        data[self._guide_key] = self._guide.row(indices)
-
-
-@register_operator.add_built_in
-class AttnLabelEncode(LabelEncoder):
-    """0 starts and pads, and the last index ends."""
-
-    layout = _ATTENTION
-
-
-@register_operator.add_built_in
-class RFLLabelEncode(LabelEncoder):
-    """As `AttnLabelEncode`. `cnt_label` counts each character."""
-
-    makes = ("length", "cnt_label")
-    layout = _ATTENTION
-
-    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
-        data["label"] = row = self.vocabulary.row(indices)
-        data["cnt_label"] = np.bincount(row[1 : len(indices) + 1], minlength=len(self.character)).astype(np.float64)
-
-
-@register_operator.add_built_in
-@options
-class SRNLabelEncode(LabelEncoder):
-    """The last index pads."""
-
-    layout = Layout((), ("sos", "eos"), pad="eos")
-
-    max_text_length: PositiveInt = 25
-
-
-@register_operator.add_built_in
-@options
-class SATRNLabelEncode(LabelEncoder):
-    """As `SARLabelEncode`, but an unknown character has a token, and a long label is cut."""
-
-    layout = _SAR._replace(unknown="<UKN>")
-
-    lower: bool = False
-
-    def _check_length(self, label: str | Sequence[str], length: int, encoded_length: int) -> None:
-        pass
-
-    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
-        if len(indices) > self._capacity:
-            problem = too_long(data["label"], len(indices) + 2, self.max_text_length)
-            context.notes += (Note("labels cut short", f"cut short: {problem.detail}", problem.fix),)
-        super()._store(data, indices, context)
-
-
-@register_operator.add_built_in
-class PRENLabelEncode(LabelEncoder):
-    """0 pads, 1 ends, and 2 is an unknown character."""
-
-    layout = Layout(("<PAD>", "<EOS>", "<UNK>"), pad="<PAD>", end="<EOS>", unknown="<UNK>", reserved=1)
-
-
-@register_operator.add_built_in
-class ParseQLabelEncode(LabelEncoder):
-    """0 ends, and the last two indices start and pad."""
-
-    layout = Layout(("[E]",), ("[B]", "[P]"), pad="[P]", start="[B]", end="[E]", reserved=3)
-
-
-@register_operator.add_built_in
-@options
-class ViTSTRLabelEncode(LabelEncoder):
-    """`ignore_index` starts and pads, and 1 ends."""
-
-    layout = Layout(("<s>", "</s>"), pad=IGNORED, start=IGNORED, end="</s>", extra=2, reserved=1)
-
-    ignore_index: int = 0
-
-
-@register_operator.add_built_in
-@options
-class ABINetLabelEncode(LabelEncoder):
-    """0 ends, and `ignore_index` pads."""
-
-    layout = _ABINET
-
-    ignore_index: int = 100
-
-
-@register_operator.add_built_in
-@options
-class SPINLabelEncode(LabelEncoder):
-    """0 starts and pads, and 1 ends. Labels are lower-cased."""
-
-    layout = Layout(("sos", "eos"), pad="sos", start="sos", end="eos", extra=2)
-
-    lower: bool = True
-
-
-@register_operator.add_built_in
-class VLLabelEncode(LabelEncoder):
-    """Also hides the character at a random `label_id`: `label_sub` has it, and `label_res` has the rest."""
-
-    makes = ("length", "label_res", "label_sub", "label_id", "length_res", "length_sub")
-    layout = _CTC
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.character = self.charset.entries  # PaddleOCR does not count the padding
-
-    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
-        text = data["label"]
-        data["label_id"] = at = context.rng.randrange(len(text))
-        for name, part in ("res", text[:at] + text[at + 1 :]), ("sub", text[at]):
-            known, _ = self.charset.look_up(part)
-            data[f"label_{name}"], data[f"length_{name}"] = self.vocabulary.row(known), np.array(len(known), np.int64)
-        super()._store(data, indices, context)
-
-
-@register_operator.add_built_in
-@options
-class CPPDLabelEncode(LabelEncoder):
-    """As `ABINetLabelEncode`. `label_node` counts each token (with `ch`, those in `label_index`) and marks places."""
-
-    makes = ("length", "label_node", "label_index")
-    layout = _ABINET
-    _NODES: ClassVar[int] = 37
-
-    ch: bool = False
-    ignore_index: int = 100
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._capacity += self.ch
-        if self.ch and len(self.character) < self._NODES:
-            raise ValueError(f"ch needs a dictionary of at least {self._NODES - 1} entries.")
-
-    def _store(self, data: Sample, indices: list[int], context: Context) -> None:
-        counts = Counter(self.vocabulary.sequence(indices))
-        nodes: Sequence[int] = range(len(self.character))
-        if self.ch:
-            if len(counts) > self._NODES:
-                raise BadSample("label too varied", f"{data['label']!r:.200}", "CPPD takes 36 different characters.")
-            others = [node for node in context.rng.sample(nodes, self._NODES) if node not in counts]
-            nodes = sorted([*counts, *others][: self._NODES])
-            data["label_index"] = np.array(nodes)
-        places = [1] * (len(indices) + 1) + [0] * (self.max_text_length - len(indices))
-        data["label_node"] = np.array([counts.get(node, 0) for node in nodes] + places)
-        super()._store(data, indices, context)
+    def _write_labels(self, sample: Sample, indices: list[int], context: Context) -> None:
+        sample["label_ctc"] = self.vocabulary.row(indices)
+        sample[self._second_key] = self._second_vocabulary.row(indices)

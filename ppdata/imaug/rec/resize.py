@@ -1,284 +1,231 @@
-"""Fitting a text line to a model's input. Models differ in padding, channels, interpolation and normalization."""
+"""Fitting a text line to a model's input: the code that all such operators share, and the most common operators.
+
+Models differ only in padding, channels, interpolation and normalization, so `fit_line` does the work for all of them.
+"""
 
 from collections.abc import Sequence
 from math import ceil
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import cv2
 import numpy as np
-from PIL import Image
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import PositiveInt
 
 from ppdata.base.context import Context
 from ppdata.base.errors import ConfigError
-from ppdata.base.options import OneOrMore, options
+from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, image_of
 from ppdata.imaug.common.output import IMAGENET_LEVELS, levels_for
-from ppdata.pixels.kernels.pillow_resize import pillow_resize
-from ppdata.pixels.lazy.arrays import Constant, NormalizedImage, Stacked
+from ppdata.pixels.lazy.arrays import NormalizedImage
 
-Levels = dict[int, np.ndarray]  # by channel count
-_Shape = tuple[Literal[1, 3], PositiveInt, PositiveInt]
-_Interpolation = Literal[0, 1, 2, 3]  # nearest, linear, cubic and area, as OpenCV numbers them
+LineShape = tuple[Literal[1, 3], PositiveInt, PositiveInt]  # channels, height, width
+# A way to normalize an image. For each number of channels, it has the result of `levels_for`.
+Normalization = dict[int, np.ndarray]
 
 
-def _levels(scale: float, mean: float = 0, std: float = 1) -> Levels:
+def make_normalization(scale: float, mean: float = 0, std: float = 1) -> Normalization:
+    """Describe `(value * scale - mean) / std`, with the same numbers for every channel."""
     return {channels: levels_for(scale, [mean] * channels, [std] * channels) for channels in (1, 3)}
 
 
-_SIGNED, _UNIT, _RAW, _BY_128 = _levels(1 / 255, 0.5, 0.5), _levels(1 / 255), _levels(1), _levels(1 / 128, 1)
+MINUS_ONE_TO_ONE = make_normalization(1 / 255, mean=0.5, std=0.5)
+ZERO_TO_ONE = make_normalization(1 / 255)
+_AS_FOR_IMAGENET = {3: IMAGENET_LEVELS}
 
 
 def fit_line(
     image: np.ndarray,
     shape: Sequence[int],
     used_width: int,
-    levels: Levels = _SIGNED,
+    normalization: Normalization = MINUS_ONE_TO_ONE,
     interpolation: int = cv2.INTER_LINEAR,
     fill: float = 0,
 ) -> NormalizedImage:
-    """Resize to the height of `shape` (C, H, W) and to `used_width`, then normalize and pad."""
+    """Make a lazy float32 image whose shape is (channels, height, width).
+
+    The line is resized to that height and to `used_width`, and is normalized. The columns to its right get `fill`.
+    """
     channels, height, width = shape
-    found = image.shape
-    found_channels = found[2] if len(found) == 3 else 1
-    if found_channels not in (1, 3):
+    source_channels = image.shape[2] if image.ndim == 3 else 1
+    if source_channels not in (1, 3):
         raise ConfigError(
             f"A text line must be HxWx3 or HxW to be resized, but has shape {image.shape}. "
             "Resize it once, before ToCHWImage, and leave DecodeImage's channel_first off."
         )
-    if found_channels != channels or interpolation != cv2.INTER_LINEAR:
+    # NormalizedImage can do a linear resize later, while it writes into the batch. Other resizes must happen now.
+    # So must one before a change of channels, since PaddleOCR resizes first, and the order affects the rounding.
+    changes_channels = source_channels != channels
+    if changes_channels or interpolation != cv2.INTER_LINEAR:
         image = cv2.resize(image, (used_width, height), interpolation=interpolation)
-    if found_channels != channels:
-        image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR)
-    image = image[..., None] if image.ndim == 2 else image
-    return NormalizedImage(image, levels[channels], (height, width), fill, True, (height, used_width))
+    if changes_channels:
+        conversion = cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR
+        image = cv2.cvtColor(image, conversion)
+    if image.ndim == 2:
+        image = image[..., np.newaxis]
+    padded_size = (height, width)
+    used_size = (height, used_width)
+    return NormalizedImage(image, normalization[channels], padded_size, fill, True, used_size)
 
 
-def _natural_width(image: np.ndarray, height: int) -> int:
-    return ceil(height * (image.shape[1] / len(image)))
-
-
-def _gray(image: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 and image.shape[2] == 3 else image
+def natural_width(image: np.ndarray, height: int) -> int:
+    """The width that keeps the image's aspect ratio at this height, rounded up."""
+    aspect_ratio = image.shape[1] / len(image)
+    return ceil(height * aspect_ratio)
 
 
 class LineResizer(Operator):
+    """The base class of the operators that both resize and normalize a text line."""
+
     needs = (DECODED,)
     makes: ClassVar[Sequence[str]] = ("valid_ratio",)
 
-    def _fit(self, data: Sample, image: np.ndarray, shape: Sequence[int], padding: bool, *style: Any) -> Sample:
-        """Keep the ratio if `padding` and it fits."""
-        used_width = min(shape[2], _natural_width(image, shape[1])) if padding else shape[2]
-        data["image"], data["valid_ratio"] = fit_line(image, shape, used_width, *style), used_width / shape[2]
-        return data
+    def _write_line(
+        self,
+        sample: Sample,
+        image: np.ndarray,
+        shape: Sequence[int],
+        padding: bool,
+        normalization: Normalization = MINUS_ONE_TO_ONE,
+        interpolation: int = cv2.INTER_LINEAR,
+    ) -> Sample:
+        """Fit `image` to `shape`, which is (channels, height, width), and write `image` and `valid_ratio`.
+
+        With `padding`, the line keeps its aspect ratio unless it is too wide. Without it, the line fills the width.
+        """
+        _, height, width = shape
+        used_width = min(width, natural_width(image, height)) if padding else width
+        sample["image"] = fit_line(image, shape, used_width, normalization, interpolation)
+        sample["valid_ratio"] = used_width / width
+        return sample
 
 
 class FitBatchShape(LineResizer):
-    """The resize of a multi-scale batch, whose shape the plan chooses."""
+    """Resizes a line to the shape that the plan chose for its multi-scale batch. The chain adds this by itself."""
 
-    def apply(self, data: Sample, context: Context) -> Sample:
+    def apply(self, sample: Sample, context: Context) -> Sample:
         assert context.shape is not None
-        return self._fit(data, image_of(data), (3, *context.shape), True)
+        height, width = context.shape
+        return self._write_line(sample, image_of(sample), (3, height, width), padding=True)
 
 
 @register_operator.add_built_in
 @options
 class SVTRRecResizeImg(LineResizer):
-    """Resize to `image_shape` (C, H, W) and scale to [-1, 1]."""
+    """Resize a text line to a fixed shape, and scale its values to the range -1 to 1.
 
-    image_shape: _Shape
+    With padding and image_shape [3, 32, 100], a line that is 16 high and 40 wide becomes 32 high and 80 wide.
+    The other 20 columns are 0, and valid_ratio is 0.8.
+
+    Reads: image (HxWx3 or HxW).
+    Writes: image (float32, image_shape), valid_ratio (float, the share of the width that is not padding).
+
+    Settings:
+        image_shape: [channels, height, width] of the result. It has 1 or 3 channels.
+        padding: whether a line keeps its aspect ratio, and is padded on the right. A line that is too wide is
+            squeezed. Without padding, every line is stretched to the full width.
+    """
+
+    image_shape: LineShape
     padding: bool = True
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        return self._fit(data, image_of(data), self.image_shape, self.padding)
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        return self._write_line(sample, image_of(sample), self.image_shape, self.padding)
 
 
 @register_operator.add_built_in
 class ClsResizeImg(SVTRRecResizeImg):
-    """As `SVTRRecResizeImg`."""
+    """Resize a text line for the direction classifier, and scale its values to the range -1 to 1.
+
+    With padding and image_shape [3, 48, 192], a line that is 24 high and 48 wide becomes 48 high and 96 wide.
+    The other 96 columns are 0, and valid_ratio is 0.5.
+
+    Reads: image (HxWx3 or HxW).
+    Writes: image (float32, image_shape), valid_ratio (float, the share of the width that is not padding).
+    """
 
 
 @register_operator.add_built_in
 @options
 class RecResizeImg(SVTRRecResizeImg):
-    """As `SVTRRecResizeImg`, but in `eval_mode`, or `infer_mode` with a dictionary, a long line widens the output."""
+    """Resize a text line for a recognizer, and scale its values to the range -1 to 1.
+
+    With padding and image_shape [3, 48, 320], a line that is 24 high and 80 wide becomes 48 high and 160 wide.
+    The other 160 columns are 0, and valid_ratio is 0.5.
+
+    Reads: image (HxWx3 or HxW).
+    Writes: image (float32, image_shape or wider), valid_ratio (float, the share of the width that is not padding).
+
+    Settings:
+        eval_mode: whether a line that is too wide makes the result wider, instead of being squeezed.
+            Shorter lines are then always padded.
+        infer_mode: has the effect of eval_mode, unless character_dict_path is null.
+        character_dict_path: matters only to infer_mode. The file is never read.
+    """
 
     eval_mode: bool = False
     infer_mode: bool = False
-    character_dict_path: Any = True  # never read: only whether it is None matters
+    character_dict_path: Any = True  # As in PaddleOCR, a config without this key counts as having a dictionary.
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        image, shape = image_of(data), self.image_shape
-        widens = self.eval_mode or (self.infer_mode and self.character_dict_path is not None)
-        if widens:
-            shape = *shape[:2], int(shape[1] * max(shape[2] / shape[1], image.shape[1] / image.shape[0]))
-        return self._fit(data, image, shape, self.padding or widens)
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        image = image_of(sample)
+        may_widen = self.eval_mode or (self.infer_mode and self.character_dict_path is not None)
+        if not may_widen:
+            return self._write_line(sample, image, self.image_shape, self.padding)
+        channels, height, min_width = self.image_shape
+        aspect_ratio = max(min_width / height, image.shape[1] / image.shape[0])
+        width = int(height * aspect_ratio)
+        return self._write_line(sample, image, (channels, height, width), padding=True)
 
 
 @register_operator.add_built_in
 class VLRecResizeImg(RecResizeImg):
-    """Stretch to `image_shape` and scale to [0, 1]."""
+    """Stretch a text line to a fixed shape for VisionLAN, and scale its values to the range 0 to 1.
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        return self._fit(data, image_of(data), self.image_shape, False, _UNIT)
+    Only image_shape has an effect. The other settings are accepted because PaddleOCR accepts them.
+
+    Reads: image (HxWx3 or HxW).
+    Writes: image (float32, image_shape), valid_ratio (always 1.0).
+    """
+
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        return self._write_line(sample, image_of(sample), self.image_shape, padding=False, normalization=ZERO_TO_ONE)
 
 
 @register_operator.add_built_in
 @options
 class ABINetRecResizeImg(LineResizer):
-    """Stretch to `image_shape` and normalize as for ImageNet."""
+    """Stretch a text line to a fixed shape for ABINet, and normalize it with ImageNet's mean and standard deviation.
+
+    Reads: image (HxWx3 or HxW).
+    Writes: image (float32, image_shape), valid_ratio (always 1.0).
+
+    Settings:
+        image_shape: [3, height, width] of the result.
+    """
 
     image_shape: tuple[Literal[3], PositiveInt, PositiveInt]
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        return self._fit(data, image_of(data), self.image_shape, False, {3: IMAGENET_LEVELS})
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        image = image_of(sample)
+        return self._write_line(sample, image, self.image_shape, padding=False, normalization=_AS_FOR_IMAGENET)
 
 
 @register_operator.add_built_in
 @options
 class PRENResizeImg(LineResizer):
-    """Stretch to `image_shape` (H, W) and scale to [-1, 1]."""
+    """Stretch a text line to a fixed size for PREN, and scale its values to the range -1 to 1.
+
+    Reads: image (HxWx3 or HxW).
+    Writes: image (float32, 3 x height x width), valid_ratio (always 1.0).
+
+    Settings:
+        image_shape: [height, width] of the result.
+    """
 
     image_shape: tuple[PositiveInt, PositiveInt]
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        return self._fit(data, image_of(data), (3, *self.image_shape), False)
-
-
-@register_operator.add_built_in
-@options
-class RFLRecResizeImg(SVTRRecResizeImg):
-    """As `SVTRRecResizeImg`, in gray. `interpolation` applies only without padding."""
-
-    interpolation: _Interpolation = 1
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        interpolation = cv2.INTER_LINEAR if self.padding else self.interpolation
-        return self._fit(data, _gray(image_of(data)), self.image_shape, self.padding, _SIGNED, interpolation)
-
-
-@register_operator.add_built_in
-@options
-class SPINRecResizeImg(LineResizer):
-    """Stretch to `image_shape` (W, H) in gray, and normalize. As in PaddleOCR, it is always linear."""
-
-    image_shape: tuple[PositiveInt, PositiveInt]
-    interpolation: _Interpolation = 2
-    mean: Annotated[OneOrMore[float], Field(max_length=1)] | None = None
-    std: Annotated[OneOrMore[PositiveFloat], Field(max_length=1)] | None = None
-
-    def __post_init__(self) -> None:
-        self._levels = _levels(1, *(self.mean or [127.5]), *(self.std or [127.5]))
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        return self._fit(data, _gray(image_of(data)), (1, *self.image_shape[::-1]), False, self._levels)
-
-
-def _pillow_filter(name: Any) -> Any:
-    return Image.Resampling.__members__.get(name.rpartition(".")[2], name) if isinstance(name, str) else name
-
-
-@register_operator.add_built_in
-@options
-class GrayRecResizeImg(LineResizer):
-    """Stretch to `image_shape` (W, H) in gray, or with `padding` fit (C, H, W). `scale` gives [-1, 1), else [0, 1]."""
-
-    image_shape: Annotated[list[PositiveInt], Field(min_length=2, max_length=3)]
-    resize_type: Literal["PIL", "OpenCV"]
-    inter_type: Annotated[Image.Resampling, BeforeValidator(_pillow_filter)] = Image.Resampling.LANCZOS
-    scale: bool = True
-    padding: bool = False
-
-    def __post_init__(self) -> None:
-        if len(self.image_shape) != 2 + self.padding:
-            raise ValueError("image_shape is [C, H, W] with padding, and otherwise [W, H].")
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        image = _gray(image_of(data))
-        if self.padding:
-            return self._fit(data, image, self.image_shape, True, _BY_128)
-        width, height = self.image_shape
-        if self.resize_type == "PIL":
-            image = pillow_resize(image, width, height, self.inter_type)
-        return self._fit(data, image, (1, height, width), False, _BY_128 if self.scale else _UNIT)
-
-
-@register_operator.add_built_in
-@options
-class SARRecResizeImg(LineResizer):
-    """Fit `image_shape` (C, H, least W, most W), with the width a multiple of 1 / ratio, and pad with -1."""
-
-    makes: ClassVar[Sequence[str]] = ("valid_ratio", "resized_shape", "pad_shape")
-
-    image_shape: tuple[Literal[1, 3], PositiveInt, PositiveInt | None, PositiveInt]
-    width_downsample_ratio: Annotated[float, Field(gt=0, le=1)] = 0.25
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        image, (channels, height, least, most) = image_of(data), self.image_shape
-        step = int(1 / self.width_downsample_ratio)
-        width = min(most, max(least or 1, round(_natural_width(image, height) / step) * step))
-        data.update(resized_shape=(channels, height, width), pad_shape=(channels, height, most))
-        data["image"], data["valid_ratio"] = fit_line(image, data["pad_shape"], width, fill=-1), width / most
-        return data
-
-
-@register_operator.add_built_in
-@options
-class RobustScannerRecResizeImg(SARRecResizeImg):
-    """As `SARRecResizeImg`, with each place's number under both of PaddleOCR's spellings."""
-
-    makes = (*SARRecResizeImg.makes, "word_positons", "word_positions")
-
-    max_text_length: PositiveInt
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        data["word_positons"] = data["word_positions"] = np.arange(self.max_text_length)
-        return super().apply(data, context)
-
-
-@register_operator.add_built_in
-@options
-class SRNRecResizeImg(LineResizer):
-    """Resize to 1, 2 or 3 squares or the full width, in gray from 0 to 255, and add SRN's positions and masks."""
-
-    makes = ("encoder_word_pos", "gsrm_word_pos", "gsrm_slf_attn_bias1", "gsrm_slf_attn_bias2")
-
-    image_shape: _Shape
-    num_heads: PositiveInt
-    max_text_length: PositiveInt
-
-    def __post_init__(self) -> None:
-        _, height, width = self.image_shape
-        ahead = np.triu(np.full((self.num_heads, self.max_text_length, self.max_text_length), -1e9), 1)
-        places = [np.arange(count)[:, None] for count in (height * width // 64, self.max_text_length)]
-        self._constants = dict(zip(self.makes, map(Constant, [*places, ahead, ahead.transpose(0, 2, 1)]), strict=True))
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        image, (_, height, width) = image_of(data), self.image_shape
-        squares = -(-image.shape[1] // image.shape[0])
-        used_width = min(squares * height, width) if squares <= 3 else width
-        data.update(self._constants, image=fit_line(image, (1, height, width), used_width, _RAW))
-        return data
-
-
-@register_operator.add_built_in
-@options
-class SSLRotateResize(LineResizer):
-    """The line turned by each quarter, or each half without `select_all`, with the turn as its label."""
-
-    makes = ("label",)
-
-    image_shape: _Shape
-    padding: bool = False
-    select_all: bool = True
-    mode: str = "train"
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        image = image_of(data)
-        turns = range(3) if self.select_all else [cv2.ROTATE_180]
-        turned = [image, *(cv2.rotate(image, turn) for turn in turns if self.mode != "test")]
-        rows = [self._fit({}, each, self.image_shape, self.padding)["image"] for each in turned]
-        data["image"], data["label"] = (rows[0], 0) if self.mode == "test" else (Stacked(rows), np.arange(len(rows)))
-        return data
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        height, width = self.image_shape
+        return self._write_line(sample, image_of(sample), (3, height, width), padding=False)
