@@ -1,4 +1,4 @@
-"""Small generated datasets, each in its real on-disk format, for paths that start with `example:`."""
+"""Small generated datasets, for paths that start with `example:`. Each is written in a real format."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +12,8 @@ from ppdata.base.errors import ConfigError, suggest
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.examples import code, formulas, pages, recipes, words
 
-_VERSION = 1  # of what the writers make; raising it leaves users' cached copies behind
+# Raise this when a writer's output changes. Otherwise users would keep the old copies in their caches.
+_VERSION = 1
 _WRITERS: dict[str, Callable[[Path, Random], None]] = {
     "words": words.write_file_list,
     "words_lmdb": words.write_words_lmdb,
@@ -26,17 +27,23 @@ _WRITERS: dict[str, Callable[[Path, Random], None]] = {
 
 
 def example_path(path: str) -> Path:
-    """The real place of `name/...`. The dataset is written on first use, whole or not at all."""
-    name, _, inside = path.partition("/")
+    """Where a path such as `words/train.txt` is on the disk. The example is written when it is first used."""
+    name, _, path_inside = path.partition("/")
     if name not in _WRITERS:
         raise ConfigError(f"There is no example called {name!r}. {suggest(name, _WRITERS)}")
-    home = user_cache_path("ppdata") / f"examples-{_VERSION}"
-    if not (home / name).exists():
-        home.mkdir(parents=True, exist_ok=True)
-        with FileLock(home / f"{name}.lock"):  # ranks start together
-            if not (home / name).exists():
-                DEFAULT_LOGGER.info(f"Writing example:{name} to {home / name}")
-                with replacing(home / name) as folder:
-                    folder.mkdir()
-                    _WRITERS[name](folder, Random(name))
-    return home / name / inside
+    folder = user_cache_path("ppdata") / f"examples-{_VERSION}" / name
+    if not folder.exists():
+        _write_example(name, folder)
+    return folder / path_inside
+
+
+def _write_example(name: str, folder: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # All ranks start at the same time. One writes the example, and the others wait here.
+    with FileLock(folder.parent / f"{name}.lock"):
+        if folder.exists():
+            return
+        DEFAULT_LOGGER.info(f"Writing example:{name} to {folder}")
+        with replacing(folder) as draft:  # so that an interrupted run leaves no incomplete example
+            draft.mkdir()
+            _WRITERS[name](draft, Random(name))

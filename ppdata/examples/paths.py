@@ -1,24 +1,24 @@
-"""Paths as configs write them."""
+"""Turning a path from a config into a path on the disk."""
 
 from pathlib import Path, PurePath
 from typing import Annotated
 
 from pydantic import BeforeValidator
 
-_EXAMPLE = "example:"
+_EXAMPLE_PREFIX = "example:"
 
 
 def resolve_path(path: str | PurePath) -> Path:
     """Expand `~` and `example:`, and read backslashes as separators."""
     text = str(path).replace("\\", "/")
-    if text.startswith(_EXAMPLE):
+    if text.startswith(_EXAMPLE_PREFIX):
         from ppdata.examples import example_path
 
-        return example_path(text.removeprefix(_EXAMPLE))
+        return example_path(text.removeprefix(_EXAMPLE_PREFIX))
     return Path(text).expanduser()
 
 
-def _from_config(value: object) -> Path:
+def _path_from_config(value: object) -> Path:
     # YAML reads a folder called 2014 as a number.
     if type(value) is int:
         value = str(value)
@@ -27,4 +27,5 @@ def _from_config(value: object) -> Path:
     return resolve_path(value)
 
 
-ConfigPath = Annotated[Path, BeforeValidator(_from_config)]
+# The type of a setting that is a path.
+ConfigPath = Annotated[Path, BeforeValidator(_path_from_config)]
