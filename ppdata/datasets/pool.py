@@ -1,4 +1,4 @@
-"""Which samples of a dataset one pass uses."""
+"""Which samples of a dataset one pass over it uses."""
 
 from collections.abc import Sequence
 from random import Random
@@ -9,43 +9,54 @@ from ppdata.base.shuffle import permute
 
 
 class Pool:
-    """Sources laid end to end. A pass uses a fraction of each, and `key` selects which.
+    """The samples that a plan can draw from one dataset. A pass uses a fraction of each source (`ratio_list`).
 
-    A position counts the samples of a pass. An index counts those of the sources.
+    An *index* counts all the samples of the sources. A *position* counts only those that one pass uses.
+
+    For example, `Pool([4, 10], [1, 0.5])` has the indices 0 to 13, and a pass has 9 positions. Positions 0 to 3 are the
+    whole first source. Positions 4 to 8 are five samples of the second source, and a random key selects which five.
     """
 
     def __init__(self, sizes: Sequence[int], fractions: Sequence[float] | None = None) -> None:
         self.sizes = list(sizes)
         self._fractions = fractions or [1] * len(sizes)
-        self.quotas = [round(size * part) for size, part in zip(sizes, self._fractions, strict=True)]
+        # How many samples a pass takes from each source.
+        self.quotas = [round(size * fraction) for size, fraction in zip(sizes, self._fractions, strict=True)]
         self._first_positions = np.cumsum([0, *self.quotas])
         self._first_indices = np.cumsum([0, *sizes])
         self._length = sum(self.quotas)
         self.has_fraction = min(self._fractions) < 1
-        self._is_whole = self.quotas == self.sizes
+        self._uses_every_sample = self.quotas == self.sizes
 
     def __len__(self) -> int:
+        """The number of samples in one pass."""
         return self._length
 
     def select(self, positions: np.ndarray, key: int, shuffle: bool = False) -> np.ndarray:
-        """The indices at `positions`."""
+        """The indices at `positions`, in the pass that has this random key."""
         if shuffle:
             positions = permute(positions, self._length, key)
-        if self._is_whole:
+        if self._uses_every_sample:
             return positions
-        sources = np.searchsorted(self._first_positions, positions, "right") - 1
-        offsets = positions - self._first_positions[sources]
-        for source in set(sources.tolist()):
-            if self.quotas[source] < self.sizes[source]:
-                offsets[sources == source] = permute(offsets[sources == source], self.sizes[source], key + 1 + source)
-        return offsets + self._first_indices[sources]
+        source_numbers = np.searchsorted(self._first_positions, positions, "right") - 1
+        offsets = positions - self._first_positions[source_numbers]
+        for number in set(source_numbers.tolist()):
+            if self.quotas[number] < self.sizes[number]:
+                # The pass uses the beginning of a shuffle of this source.
+                is_in_source = source_numbers == number
+                offsets[is_in_source] = permute(offsets[is_in_source], self.sizes[number], key + 1 + number)
+        return offsets + self._first_indices[source_numbers]
 
     def pick(self, rng: Random) -> int:
-        """Any index, with each source as likely as it is in a pass."""
+        """A random index. Each source is as likely as it is in a pass."""
         position = rng.randrange(self._length)
-        return position if self._is_whole else int(self.select(np.array([position]), rng.getrandbits(62))[0])
+        if self._uses_every_sample:
+            return position
+        key = rng.getrandbits(62)
+        return int(self.select(np.array([position]), key)[0])
 
     def by_fraction(self) -> dict[float, np.ndarray]:
-        """All indices, by the fraction of their source that a pass uses."""
-        fractions = np.repeat(self._fractions, self.sizes)
-        return {part: np.flatnonzero(fractions == part) for part in np.unique(fractions).tolist() if part}
+        """The indices, grouped by the fraction of their source. Sources with the fraction 0 are left out."""
+        fraction_of_sample = np.repeat(self._fractions, self.sizes)
+        fractions = np.unique(fraction_of_sample).tolist()
+        return {fraction: np.flatnonzero(fraction_of_sample == fraction) for fraction in fractions if fraction > 0}

@@ -1,1 +1,13 @@
-"""Plans: pure functions from (epoch, step) to the samples of a batch. Each costs only as much as that batch."""
+"""Plans. A plan says which samples each batch has.
+
+The answer depends only on the seed, the epoch, the rank and the step. So any worker can make any batch, and a run can
+resume at any step without going through the steps before it.
+
+    planner.py      chooses the plan for a dataset
+    plan.py         what all plans share, and the usual plan: one pass over the data in each epoch
+    mix.py          batches in which each dataset has a fixed share
+    by_width.py     batches of lines that have similar aspect ratios
+    grouped.py      batches that follow from the sizes of the images
+    samplers.py     the `sampler` section of a config
+    user_order.py   the order that a user's sampler gives
+"""

@@ -1,33 +1,45 @@
-"""Dividing batches among shares that are not whole numbers of samples."""
+"""Dividing batches among datasets whose shares are not whole numbers of samples."""
 
 import numpy as np
 from numba import int64
 
 from ppdata.base.jit import kernel, reads
 
+_NO_DATASET = -1
+
 
 @kernel((reads(int64, 1), int64))
-def spread_extras(remainders: np.ndarray, period: int) -> np.ndarray:
-    """Give member m one extra sample in exactly `remainders[m]` of `period` batches, as evenly as possible.
+def spread_spare_rows(remainders: np.ndarray, period: int) -> np.ndarray:
+    """Decide which datasets get the rows of a batch that are left when all shares are rounded down.
 
-    Every batch has equally many extras. Row b of the result counts each member's extras before batch b.
+    In `period` batches, dataset d gets `remainders[d]` spare rows. They are spread as evenly as possible, and a dataset
+    gets at most one in a batch. `result[b, d]` counts the spare rows that dataset d has had before batch b.
+
+    For example, take the remainders [1, 2] and the period 3. The one spare row of each batch goes to the datasets
+    1, 0 and 1 in turn. So the result is [[0, 0], [0, 1], [1, 1], [1, 2]].
     """
-    members = len(remainders)
-    given = np.zeros((period + 1, members), np.int32)
+    dataset_count = len(remainders)
+    spare_rows_per_batch = remainders.sum() // period
+    given = np.zeros((period + 1, dataset_count), np.int32)
     for batch in range(period):
-        for member in range(members):
-            given[batch + 1, member] = given[batch, member]
-        for _ in range(remainders.sum() // period):
-            chosen, largest_debt = -1, 0
-            for member in range(members):
-                owed = remainders[member] - given[batch, member]
-                if owed == 0 or given[batch + 1, member] > given[batch, member]:
+        for dataset in range(dataset_count):
+            given[batch + 1, dataset] = given[batch, dataset]
+        for _ in range(spare_rows_per_batch):
+            chosen = _NO_DATASET
+            largest_debt = 0
+            for dataset in range(dataset_count):
+                still_owed = remainders[dataset] - given[batch, dataset]
+                has_one_in_this_batch = given[batch + 1, dataset] > given[batch, dataset]
+                if still_owed == 0 or has_one_in_this_batch:
                     continue
-                if owed == period - batch:  # it cannot afford to miss any batch that is left
-                    chosen = member
+                needs_every_batch_left = still_owed == period - batch
+                if needs_every_batch_left:
+                    chosen = dataset
                     break
-                debt = remainders[member] * (batch + 1) - given[batch, member] * period
-                if chosen < 0 or debt > largest_debt:
-                    chosen, largest_debt = member, debt
+                # How far the dataset is behind its exact share. It is multiplied by `period`, to stay a whole number.
+                debt = remainders[dataset] * (batch + 1) - given[batch, dataset] * period
+                if chosen == _NO_DATASET or debt > largest_debt:
+                    chosen = dataset
+                    largest_debt = debt
             given[batch + 1, chosen] += 1
     return given

@@ -1,4 +1,4 @@
-"""Batches of lines with similar aspect ratios, each only as wide as its lines need (`ds_width`)."""
+"""Batches of lines that have similar aspect ratios (`ds_width`)."""
 
 from random import Random
 
@@ -11,43 +11,68 @@ from ppdata.sampling.schedule import Schedule
 
 
 class WidthPlan(PassPlan):
-    """Cuts the pass, sorted by ratio, into batches, and shuffles those."""
+    """Sorts the lines by aspect ratio, cuts that list into batches, and shuffles the batches.
 
-    def __init__(self, pool: Pool, schedule: Schedule, order: PlanSettings, ratios: np.ndarray, max_width: int) -> None:
-        super().__init__([pool], schedule, order)
-        self._ratios = ratios
+    A batch is only as wide as its lines need. Its width is its height times their mean ratio, rounded to a whole
+    number. For example, take lines with the ratios 2, 9, 2 and 7, batches of 2, and the height 32. The lines with the
+    ratio 2 make a batch that is 64 wide, and the other two make one that is 256 wide. `max_width` limits the ratio.
+    """
+
+    def __init__(
+        self, pool: Pool, schedule: Schedule, settings: PlanSettings, aspect_ratios: np.ndarray, max_width: int
+    ) -> None:
+        super().__init__([pool], schedule, settings)
+        self._aspect_ratios = aspect_ratios
         self._max_width = max_width
-        self._sorted: tuple[int, np.ndarray] | None = None
+        # Sorting is slow, so the result for the latest epoch is kept.
+        self._key_of_sorted: int | None = None
+        self._sorted = np.arange(0)
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
-        order = self.settings
-        cut = int(permute(np.array([step]), self.steps, order.key("cuts", epoch))[0]) if order.shuffle else step
-        (size, shape), start = self.schedule.span(cut, order.key("scales", epoch))
-        slots = order.own_slots(start, min(size, self.per_rank - start))
-        # Repeats are spread over all ratios. Wrapping around would put the narrowest lines beside the widest.
-        slot_count = self.per_rank * order.world_size
-        offset = order.key("offset", epoch) % self.total
-        places = (slots * self.total + offset) // slot_count
-        repeated = np.count_nonzero(places == ((slots - 1) * self.total + offset) // slot_count)
-        indices = self._by_ratio(epoch)[places]
-        assert shape is not None
-        height = shape[0]
-        width = height * max(1, round(min(self._ratios[indices].mean(), self._max_width / height)))
-        tickets = self.tickets(epoch, step, 0, indices, is_uniform=False)
-        return PlannedBatch([tickets], (height, width), int(repeated), int(places[len(places) // 2]))
+        settings = self.settings
+        batch_number = step  # in the sorted list
+        if settings.shuffle:
+            batch_number = int(permute(np.array([step]), self.steps, settings.key("cuts", epoch))[0])
+        scale, start = self.schedule.scale_and_start(batch_number, settings.key("scales", epoch))
+        slots = settings.slots_of_rank(start, min(scale.size, self.per_rank - start))
+        positions = self._positions_of(slots, epoch)
+        is_repeated = positions == self._positions_of(slots - 1, epoch)
+        indices = self._sorted_indices(epoch)[positions]
 
-    def substitute(self, draw: PlannedBatch, epoch: int, member: int, rng: Random, attempt: int) -> int:
-        # Ever farther, since bad lines cluster: the widest are those whose labels are too long.
-        reach = len(draw.parts[0].indices) * self.settings.world_size << attempt
-        place = rng.randrange(max(0, draw.place - reach), min(self.total, draw.place + reach))
-        return int(self._by_ratio(epoch)[place])
+        assert scale.shape is not None
+        height = scale.shape[0]
+        ratio = min(self._aspect_ratios[indices].mean(), self._max_width / height)
+        width = height * max(1, round(ratio))
+        part = self._with_keys(epoch, step, 0, indices, is_uniform=False)
+        middle_position = int(positions[len(positions) // 2])
+        return PlannedBatch([part], (height, width), int(np.count_nonzero(is_repeated)), origin=middle_position)
+
+    def substitute(self, batch: PlannedBatch, epoch: int, dataset_number: int, rng: Random, attempt: int) -> int:
+        """A line with a similar ratio."""
+        # Bad lines often lie together: the widest lines are those whose labels are too long. So each attempt looks
+        # twice as far as the one before.
+        samples_per_step = len(batch.parts[0].indices) * self.settings.world_size
+        distance = samples_per_step * 2**attempt
+        position = rng.randrange(max(0, batch.origin - distance), min(self.total, batch.origin + distance))
+        return int(self._sorted_indices(epoch)[position])
 
     def description(self) -> list[object]:
         return [*super().description(), self._max_width]
 
-    def _by_ratio(self, epoch: int) -> np.ndarray:
+    def _positions_of(self, slots: np.ndarray, epoch: int) -> np.ndarray:
+        """Stretch the sorted list over all the slots of an epoch. 4 lines in 6 slots may give 0, 0, 1, 2, 2, 3.
+
+        Other plans fill the last slots from the beginning of the pass. Here, that would put the narrowest lines into
+        one batch with the widest.
+        """
+        slot_count = self.per_rank * self.settings.world_size
+        offset = self.settings.key("offset", epoch) % self.total  # so that each epoch repeats other lines
+        return (slots * self.total + offset) // slot_count
+
+    def _sorted_indices(self, epoch: int) -> np.ndarray:
         key = self.settings.key("pass", epoch, 0)
-        if self._sorted is None or self._sorted[0] != key:
-            indices = self.pools[0].select(np.arange(self.total), key, self.settings.shuffle)
-            self._sorted = key, indices[np.argsort(self._ratios[indices], kind="stable")]
-        return self._sorted[1]
+        if key != self._key_of_sorted:
+            indices = self._indices_at(0, epoch, np.arange(self.total))
+            self._sorted = indices[np.argsort(self._aspect_ratios[indices], kind="stable")]
+            self._key_of_sorted = key
+        return self._sorted

@@ -1,4 +1,4 @@
-"""Plans whose batches follow from the samples' sizes."""
+"""Batches that follow from the sizes of the images. A grouping makes the batches, and `GroupedPlan` hands them out."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -13,137 +13,221 @@ from ppdata.sampling.packing import exchange, pack
 from ppdata.sampling.plan import PassPlan, Plan, PlannedBatch, PlanSettings
 from ppdata.sampling.schedule import Scale, Schedule
 
-NO_LIMIT = 1 << 62
-
 
 class Grouping:
-    """Samples cut into batches. Regrouping keeps each batch's size, so that every epoch has as many steps."""
+    """Samples that are cut into batches.
 
-    indices: np.ndarray
-    starts: np.ndarray  # of each batch in `indices`, and the end
-    dropped = 0
-    _latest: tuple[int, np.ndarray] | None = None
+    With the indices [4, 0, 2, 3, 1] and the starts [0, 3, 5], the batches are [4, 0, 2] and [3, 1].
+
+    Training *regroups* the samples for each pass: they move between batches, but each batch keeps its size. So every
+    epoch has equally many steps.
+    """
+
+    def __init__(self, indices: np.ndarray, starts: np.ndarray, dropped: int = 0) -> None:
+        self.indices = indices
+        self.starts = starts
+        self.dropped = dropped  # how many samples a pass leaves out
+        # Regrouping is slow, so the latest result is kept.
+        self._key_of_regrouped: int | None = None
+        self._regrouped = indices
 
     def __len__(self) -> int:
+        """The number of batches."""
         return len(self.starts) - 1
 
     def batch(self, number: int, key: int | None) -> np.ndarray:
-        if key is not None and (self._latest is None or self._latest[0] != key):
-            self._latest = key, self._regrouped(np.random.default_rng(key))
-        indices = self.indices if key is None or self._latest is None else self._latest[1]
-        return indices[self.starts[number] : self.starts[number + 1]]
+        """The indices of one batch, after regrouping with this random key. With None, there is no regrouping."""
+        rows = slice(self.starts[number], self.starts[number + 1])
+        if key is None:
+            return self.indices[rows]
+        if key != self._key_of_regrouped:
+            self._regrouped = self._regroup(np.random.default_rng(key))
+            self._key_of_regrouped = key
+        return self._regrouped[rows]
 
-    def _regrouped(self, rng: np.random.Generator) -> np.ndarray:
+    def _regroup(self, rng: np.random.Generator) -> np.ndarray:
         raise NotImplementedError
 
-    def fit_for(self, number: int, batch: list[int]) -> np.ndarray:
-        """The samples that could take the place of any in a batch."""
+    def substitutes_for(self, number: int, batch: list[int]) -> np.ndarray:
+        """The samples whose sizes let them take the place of any sample in this batch."""
         raise NotImplementedError
 
 
 class SameShape(Grouping):
-    def __init__(self, indices: Iterable[int], shapes: Iterable[Hashable], size: int, whole_only: bool = False) -> None:
-        groups: dict[Hashable, list[int]] = {}
+    """Batches in which all images have one shape.
+
+    With 5 images of one shape, 2 of another, and the batch size 2, the batches have 2, 2, 1 and 2 images.
+    With `full_batches_only`, the batch of 1 is dropped.
+    """
+
+    def __init__(
+        self, indices: Iterable[int], shapes: Iterable[Hashable], batch_size: int, full_batches_only: bool = False
+    ) -> None:
+        indices_by_shape: dict[Hashable, list[int]] = {}
         for index, shape in zip(indices, shapes, strict=True):
-            groups.setdefault(shape, []).append(index)
-        self._groups = [np.array(group) for group in groups.values()]
-        self._used = [len(group) - len(group) % size * whole_only for group in self._groups]
-        self.dropped = sum(map(len, self._groups)) - sum(self._used)
-        batches = [
-            (at, min(size, used - start)) for at, used in enumerate(self._used) for start in range(0, used, size)
-        ]
-        self._group_of = [at for at, _ in batches]
-        self.starts = np.cumsum([0, *(count for _, count in batches)])
-        self.indices = self._joined(self._groups)
+            indices_by_shape.setdefault(shape, []).append(index)
+        self._groups = [np.array(group) for group in indices_by_shape.values()]
+        self._used_counts: list[int] = []  # how many samples of each group a pass uses
+        self._group_of_batch: list[np.ndarray] = []
+        batch_sizes = []
+        dropped = 0
+        for group in self._groups:
+            used_count = len(group)
+            if full_batches_only:
+                used_count -= len(group) % batch_size
+            self._used_counts.append(used_count)
+            dropped += len(group) - used_count
+            for start in range(0, used_count, batch_size):
+                batch_sizes.append(min(batch_size, used_count - start))
+                self._group_of_batch.append(group)
+        super().__init__(self._join_used_samples(self._groups), np.cumsum([0, *batch_sizes]), dropped)
 
-    def _joined(self, groups: Iterable[np.ndarray]) -> np.ndarray:
-        return np.concatenate([np.arange(0), *(group[:used] for group, used in zip(groups, self._used, strict=True))])
+    def _join_used_samples(self, groups: list[np.ndarray]) -> np.ndarray:
+        used = [group[:count] for group, count in zip(groups, self._used_counts, strict=True)]
+        return np.concatenate(used) if used else np.arange(0)
 
-    def _regrouped(self, rng: np.random.Generator) -> np.ndarray:
-        return self._joined(map(rng.permutation, self._groups))
+    def _regroup(self, rng: np.random.Generator) -> np.ndarray:
+        return self._join_used_samples([rng.permutation(group) for group in self._groups])
 
-    def fit_for(self, number: int, batch: list[int]) -> np.ndarray:
-        return self._groups[self._group_of[number]]
+    def substitutes_for(self, number: int, batch: list[int]) -> np.ndarray:
+        return self._group_of_batch[number]
 
 
 class WithinBudget(Grouping):
-    """Takes `indices` in their order. Regrouping swaps samples up to `reach` places apart."""
+    """Batches that stay within a budget of pixels. It takes `indices` in order, and starts a new batch when it must.
+
+    With max_pixels 1000, ten images of 100 pixels share a batch, but only two images of 400 pixels.
+
+    Args:
+        sizes: the height and the width of each sample, by index.
+        limits: max_pixels, for a batch's largest area times its count; and max_padded_area, for one padded image.
+        max_distance: regrouping swaps samples that are at most this far apart in `indices`.
+    """
 
     def __init__(
-        self, indices: np.ndarray, sizes: np.ndarray, size: int, limits: tuple[int, int], reach: int, multiple: int
+        self,
+        indices: np.ndarray,
+        sizes: np.ndarray,
+        batch_size: int,
+        limits: tuple[int, int],
+        max_distance: int,
+        world_size: int,
     ) -> None:
-        self.indices, self._sizes, self._limits, self._reach = indices, sizes, limits, reach
-        self.starts = pack(sizes, indices, size, *limits)
-        while len(self) % multiple and len(self) < len(indices):  # so that ranks share no batch
-            largest = int(np.diff(self.starts).argmax())
-            self.starts = np.insert(self.starts, largest + 1, self.starts[largest : largest + 2].sum() // 2)
+        self._sizes = sizes
+        self._max_pixels, self._max_padded_area = limits
+        self._max_distance = max_distance
+        super().__init__(indices, pack(sizes, indices, batch_size, self._max_pixels, self._max_padded_area))
+        # If the ranks cannot divide the batches evenly, some batch would have to be used twice.
+        while len(self) % world_size != 0 and len(self) < len(indices):
+            self._split_largest_batch()
 
-    def _regrouped(self, rng: np.random.Generator) -> np.ndarray:
-        indices, places = self.indices.copy(), rng.permutation(len(self.indices))
-        others = rng.integers(np.maximum(places - self._reach, 0), np.minimum(places + self._reach + 1, len(places)))
-        exchange(self._sizes, indices, self.starts, np.stack([places, others], axis=1), *self._limits)
+    def _split_largest_batch(self) -> None:
+        largest = int(np.diff(self.starts).argmax())
+        middle = (self.starts[largest] + self.starts[largest + 1]) // 2
+        self.starts = np.insert(self.starts, largest + 1, middle)
+
+    def _regroup(self, rng: np.random.Generator) -> np.ndarray:
+        count = len(self.indices)
+        positions = rng.permutation(count)
+        lowest = np.maximum(positions - self._max_distance, 0)
+        stops = np.minimum(positions + self._max_distance + 1, count)
+        pairs = np.stack([positions, rng.integers(lowest, stops)], axis=1)
+        indices = self.indices.copy()
+        exchange(self._sizes, indices, self.starts, pairs, self._max_pixels, self._max_padded_area)
         return indices
 
-    def fit_for(self, number: int, batch: list[int]) -> np.ndarray:
-        (max_pixels, max_padded), sizes = self._limits, self._sizes[self.indices]
-        padded = self._sizes[batch].max(axis=0)
-        room = padded * max(1, (max_padded / padded.prod()) ** 0.5)
-        return self.indices[(sizes <= room).all(axis=1) & (sizes.prod(axis=1) * len(batch) <= max_pixels)]
+    def substitutes_for(self, number: int, batch: list[int]) -> np.ndarray:
+        padded_size = self._sizes[batch].max(axis=0)
+        # If both sides grow by this factor, the padded image just reaches its limit.
+        growth = max(1, (self._max_padded_area / padded_size.prod()) ** 0.5)
+        sizes = self._sizes[self.indices]
+        is_within_padded_area = (sizes <= padded_size * growth).all(axis=1)
+        is_within_pixels = sizes.prod(axis=1) * len(batch) <= self._max_pixels
+        return self.indices[is_within_padded_area & is_within_pixels]
 
 
 class GroupedPlan(Plan):
-    """Deals out whole batches as other plans deal out samples. So the members of a mix take turns."""
+    """Hands out batches that groupings have made.
+
+    An inner plan chooses the batch for each step. It treats each batch as if it were one sample. For example, with 6
+    batches and 2 ranks, and without shuffling, rank 0 gets the batches 0, 2 and 4.
+
+    In a mix, the datasets therefore take turns, and each batch is from one dataset. The ratios still count samples.
+    With equal ratios, a dataset with batches of 4 gets twice as many turns as one with batches of 8.
+    """
 
     def __init__(
         self,
         pools: Sequence[Pool],
         schedule: Schedule,
-        order: PlanSettings,
-        groupings: Sequence[dict[float, Grouping]],  # for each member, by the fraction that an epoch uses
+        settings: PlanSettings,
+        groupings: Sequence[dict[float, Grouping]],
         ratios: Sequence[float] | None = None,
         steps: int | None = None,
     ) -> None:
-        super().__init__(pools, schedule, order)
-        self._groupings = [list(own.values()) for own in groupings]
-        dealt = [Pool([len(grouping) for grouping in own.values()], list(own)) for own in groupings]
-        one_by_one, order = Schedule([Scale(1)]), replace(order, drop_last=False)
-        self._dealer: Plan
+        """Each dataset has one grouping for each value in its `ratio_list`. A pass uses that fraction of the batches.
+
+        `ratios` and `steps` are those of a mix.
+        """
+        super().__init__(pools, schedule, settings)
+        self._groupings = [list(by_fraction.values()) for by_fraction in groupings]
+        batch_pools = []
+        for by_fraction in groupings:
+            batch_counts = [len(grouping) for grouping in by_fraction.values()]
+            batch_pools.append(Pool(batch_counts, fractions=list(by_fraction)))
+            self.dropped += sum(grouping.dropped for grouping in by_fraction.values())
+        one_at_a_time = Schedule([Scale(1)])
+        inner_settings = replace(settings, drop_last=False)
+        self._inner_plan: Plan
         if ratios:
-            means = [sum(len(part.indices) for part in own) / sum(map(len, own)) for own in self._groupings]
-            turns = [ratio / mean for ratio, mean in zip(ratios, means, strict=True)]
-            self._dealer = MixPlan(dealt, one_by_one, order, turns, steps)
+            turns = [ratio / self._mean_batch_size(number) for number, ratio in enumerate(ratios)]
+            self._inner_plan = MixPlan(batch_pools, one_at_a_time, inner_settings, turns, steps)
         else:
-            self._dealer = PassPlan(dealt, one_by_one, order)
-        self.steps = self._dealer.steps
-        self.dropped = sum(grouping.dropped for own in self._groupings for grouping in own)
+            self._inner_plan = PassPlan(batch_pools, one_at_a_time, inner_settings)
+        self.steps = self._inner_plan.steps
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
-        order, turn = self.settings, self._dealer.draw(epoch, step)
-        ((member, (number,), _, _),) = turn.parts
-        grouping, own_number = self._find(member, number)
-        passes = turn.place if isinstance(self._dealer, MixPlan) else epoch
-        indices = grouping.batch(own_number, order.key("groups", passes) if order.training and order.shuffle else None)
-        return PlannedBatch(
-            [self.tickets(epoch, step, member, indices, False)], None, turn.repeated * len(indices), number
-        )
+        turn = self._inner_plan.draw(epoch, step)
+        choice = turn.parts[0]
+        batch_number = choice.indices[0]
+        grouping, number_in_grouping = self._find_batch(choice.dataset_number, batch_number)
+        key = None
+        if self.settings.training and self.settings.shuffle:
+            key = self.settings.key("groups", choice.pass_number)
+        indices = grouping.batch(number_in_grouping, key)
+        part = self._with_keys(epoch, step, choice.dataset_number, indices, is_uniform=False)
+        repeated = len(indices) if turn.repeated else 0
+        return PlannedBatch([part], repeated=repeated, origin=batch_number)
 
-    def substitute(self, draw: PlannedBatch, epoch: int, member: int, rng: Random, attempt: int) -> int:
-        grouping, number = self._find(member, draw.place)
-        return int(rng.choice(grouping.fit_for(number, draw.parts[0].indices).tolist()))
+    def substitute(self, batch: PlannedBatch, epoch: int, dataset_number: int, rng: Random, attempt: int) -> int:
+        """A sample whose size fits the batch."""
+        grouping, number_in_grouping = self._find_batch(dataset_number, batch.origin)
+        candidates = grouping.substitutes_for(number_in_grouping, batch.parts[0].indices)
+        return int(rng.choice(candidates.tolist()))
 
-    def any_sample(self, member: int, rng: Random) -> int:
-        """The index of a sample of any size, from among those that this plan uses."""
-        groupings = self._groupings[member]
-        (grouping,) = rng.choices(groupings, [len(each.indices) for each in groupings])
-        return int(grouping.indices[rng.randrange(len(grouping.indices))])
+    def any_sample(self, dataset_number: int, rng: Random) -> int:
+        """The index of a random sample of any size, from among those that this plan uses."""
+        groupings = self._groupings[dataset_number]
+        sample_counts = [len(grouping.indices) for grouping in groupings]
+        indices = rng.choices(groupings, sample_counts)[0].indices
+        return int(indices[rng.randrange(len(indices))])
 
     def description(self) -> list[object]:
-        cuts = [derive_key(grouping.starts.tobytes().hex()) for own in self._groupings for grouping in own]
-        return [*super().description(), self._dealer.description(), cuts]
+        hashes_of_starts = []
+        for groupings in self._groupings:
+            hashes_of_starts += [derive_key(grouping.starts.tobytes().hex()) for grouping in groupings]
+        return [*super().description(), self._inner_plan.description(), hashes_of_starts]
 
-    def _find(self, member: int, number: int) -> tuple[Grouping, int]:
-        for grouping in self._groupings[member]:
-            if number < len(grouping):
+    def _mean_batch_size(self, dataset_number: int) -> float:
+        groupings = self._groupings[dataset_number]
+        sample_count = sum(len(grouping.indices) for grouping in groupings)
+        batch_count = sum(len(grouping) for grouping in groupings)
+        return sample_count / batch_count
+
+    def _find_batch(self, dataset_number: int, batch_number: int) -> tuple[Grouping, int]:
+        """A dataset's batches are numbered across its groupings. This gives the grouping, and the number in it."""
+        for grouping in self._groupings[dataset_number]:
+            if batch_number < len(grouping):
                 break
-            number -= len(grouping)
-        return grouping, number
+            batch_number -= len(grouping)
+        return grouping, batch_number

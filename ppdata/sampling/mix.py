@@ -1,4 +1,4 @@
-"""Batches that hold each member in a fixed share."""
+"""Batches in which each dataset has a fixed share."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -7,76 +7,127 @@ from math import ceil, gcd, lcm
 import numpy as np
 
 from ppdata.datasets.pool import Pool
-from ppdata.sampling.apportion import spread_extras
+from ppdata.sampling.apportion import spread_spare_rows
 from ppdata.sampling.plan import Plan, PlannedBatch, PlanSettings
-from ppdata.sampling.schedule import Schedule
+from ppdata.sampling.schedule import Scale, Schedule
+from ppdata.sampling.user_order import UserOrder
 
-_FINEST_SHARE = 10**6
+_MAX_DENOMINATOR = 10**6  # so shares are exact to one millionth
 
 
 class MixPlan(Plan):
-    """Each member is an endless stream of shuffled passes. A step's place in each follows from its number alone."""
+    """Fills each training batch from several datasets.
+
+    With the ratios 0.7 and 0.3, a batch of 16 has 11 or 12 samples from the first dataset. Over many batches, its
+    share is exactly 70%.
+
+    Each dataset is read in one pass after another, and a new epoch goes on where the last one stopped. By default, an
+    epoch ends when one of the datasets has had a whole pass. For example, take datasets of 16 and 160 samples, equal
+    ratios, and batches of 8. An epoch then has 4 steps, and one pass over the larger dataset takes 10 epochs.
+    """
 
     def __init__(
-        self, pools: Sequence[Pool], schedule: Schedule, order: PlanSettings, ratios: Sequence[float], steps: int | None
+        self,
+        pools: Sequence[Pool],
+        schedule: Schedule,
+        settings: PlanSettings,
+        ratios: Sequence[float],
+        steps: int | None,
+        user_orders: Sequence[UserOrder] = (),
     ) -> None:
-        super().__init__(pools, schedule, order)
-        self.weights = _whole_weights(ratios)
-        self._quotas = [_Quotas(self.weights, scale.size) for scale in schedule.scales]
-        per_weight = Fraction(schedule.samples_per_cycle * order.world_size, len(schedule.scales) * sum(self.weights))
-        once_through = (
-            len(pool) / (weight * per_weight) for pool, weight in zip(pools, self.weights, strict=True) if weight
-        )
-        self.steps = steps or ceil(min(once_through))
+        super().__init__(pools, schedule, settings, user_orders)
+        self._weights = _whole_weights(ratios)
+        self._shares_by_scale = [_BatchShares(self._weights, scale.size) for scale in schedule.scales]
+        self.steps = steps or self._steps_of_shortest_pass()
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
-        order = self.settings
-        scale, starts = self._taken_before(epoch * self.steps + step)
-        _, stops = self._taken_before(epoch * self.steps + step + 1)
-        _, epoch_starts = self._taken_before(epoch * self.steps)
-        tickets, repeated = [], 0
-        for member, pool in enumerate(self.pools):
-            slots = order.own_slots(starts[member], stops[member] - starts[member])
-            if not len(slots):
+        first_step_of_epoch = epoch * self.steps
+        _, epoch_starts = self._scale_and_starts(first_step_of_epoch)
+        scale, starts = self._scale_and_starts(first_step_of_epoch + step)
+        _, stops = self._scale_and_starts(first_step_of_epoch + step + 1)
+        parts = []
+        repeated = 0
+        for dataset_number, pass_length in enumerate(self._pass_lengths):
+            count = stops[dataset_number] - starts[dataset_number]
+            if count == 0:
                 continue
-            passes, positions = np.divmod(slots, len(pool))
-            indices = np.concatenate(
-                [
-                    pool.select(positions[passes == number], order.key("pass", number, member), order.shuffle)
-                    for number in np.unique(passes).tolist()
-                ]
-            )
-            tickets.append(self.tickets(epoch, step, member, indices, order.shuffle))
-            repeated += int(np.count_nonzero(slots >= epoch_starts[member] * order.world_size + len(pool)))
-        return PlannedBatch(tickets, self.schedule.scales[scale].shape, repeated, int(passes[-1]))
+            slots = self.settings.slots_of_rank(starts[dataset_number], count)
+            pass_numbers, positions = np.divmod(slots, pass_length)
+            indices = self._indices_across_passes(dataset_number, pass_numbers, positions)
+            last_pass = int(pass_numbers[-1])
+            parts.append(self._with_keys(epoch, step, dataset_number, indices, self._draws_uniformly, last_pass))
+            first_slot_of_epoch = epoch_starts[dataset_number] * self.settings.world_size
+            repeated += int(np.count_nonzero(slots >= first_slot_of_epoch + pass_length))
+        return PlannedBatch(parts, scale.shape, repeated)
 
     def description(self) -> list[object]:
-        return [*super().description(), self.weights]
+        return [*super().description(), self._weights]
 
-    def _taken_before(self, step: int) -> tuple[int, list[int]]:
-        """The scale of a step, counted across epochs, and what each rank has taken from each member before it."""
-        scale, uses = self.schedule.at(step, self.settings.key("scales", 0))
-        taken = np.sum([quotas.after(used) for quotas, used in zip(self._quotas, uses, strict=True)], axis=0)
-        return scale, taken.tolist()
+    def _steps_of_shortest_pass(self) -> int:
+        samples_per_step = Fraction(self.schedule.samples_per_cycle, len(self.schedule.scales))
+        samples_per_step *= self.settings.world_size
+        steps_for_a_pass = []
+        for pass_length, weight in zip(self._pass_lengths, self._weights, strict=True):
+            if weight > 0:
+                share = Fraction(weight, sum(self._weights))
+                steps_for_a_pass.append(pass_length / (share * samples_per_step))
+        return ceil(min(steps_for_a_pass))
+
+    def _indices_across_passes(
+        self, dataset_number: int, pass_numbers: np.ndarray, positions: np.ndarray
+    ) -> np.ndarray:
+        """A batch may hold the end of one pass and the beginning of the next."""
+        pieces = []
+        for pass_number in np.unique(pass_numbers).tolist():
+            pieces.append(self._indices_at(dataset_number, pass_number, positions[pass_numbers == pass_number]))
+        return np.concatenate(pieces)
+
+    def _pass_numbers(self, epoch: int, step: int) -> list[int]:
+        _, starts = self._scale_and_starts(epoch * self.steps + step)
+        world_size = self.settings.world_size
+        return [start * world_size // length for start, length in zip(starts, self._pass_lengths, strict=True)]
+
+    def _scale_and_starts(self, step: int) -> tuple[Scale, list[int]]:
+        """The scale of a step, and how many samples a rank has taken from each dataset before that step.
+
+        Here `step` counts on across epochs.
+        """
+        number, uses = self.schedule.scale_and_uses(step, self.settings.key("scales", 0))
+        taken = [shares.taken_by(count) for shares, count in zip(self._shares_by_scale, uses, strict=True)]
+        return self.schedule.scales[number], np.sum(taken, axis=0).tolist()
 
 
-class _Quotas:
-    """Divides batches of one size. Each member gets its share rounded down, or one more, in a repeating pattern."""
+class _BatchShares:
+    """Divides batches of one size among the datasets.
 
-    def __init__(self, weights: list[int], size: int) -> None:
-        total = sum(weights)
-        self._least, remainders = np.divmod(np.array(weights) * size, total)
-        common = gcd(total, *remainders.tolist())
-        self._period = total // common
-        self._extras = spread_extras(remainders // common, self._period)
+    With the weights 7 and 3, the exact shares of a batch of 16 are 11.2 and 4.8. So each batch has at least 11 and 4
+    samples, and one row is spare. Of every 5 batches, one gives that row to the first dataset, and four to the second.
+    """
 
-    def after(self, batches: int) -> np.ndarray:
-        periods, rest = divmod(batches, self._period)
-        return batches * self._least + periods * self._extras[-1].astype(np.int64) + self._extras[rest]
+    def __init__(self, weights: list[int], batch_size: int) -> None:
+        total_weight = sum(weights)
+        self._rounded_down, remainders = np.divmod(np.array(weights) * batch_size, total_weight)
+        divisor = gcd(total_weight, *remainders.tolist())
+        self._period = total_weight // divisor  # the pattern repeats after this many batches
+        self._spare_rows_before = spread_spare_rows(remainders // divisor, self._period)
+
+    def taken_by(self, batch_count: int) -> np.ndarray:
+        """How many samples the first `batch_count` batches take from each dataset."""
+        whole_periods, batches_left = divmod(batch_count, self._period)
+        spare_rows_per_period = self._spare_rows_before[-1].astype(np.int64)
+        spare_rows = whole_periods * spare_rows_per_period + self._spare_rows_before[batches_left]
+        return batch_count * self._rounded_down + spare_rows
 
 
 def _whole_weights(ratios: Sequence[float]) -> list[int]:
-    """Whole numbers in the same proportion: exactly for decimals as people type them, else to a millionth."""
-    shares = [Fraction(ratio / sum(ratios)).limit_denominator(_FINEST_SHARE) for ratio in ratios]
-    total = min(lcm(*(share.denominator for share in shares)), _FINEST_SHARE)
-    return [max(round(share * total), int(ratio > 0)) for share, ratio in zip(shares, ratios, strict=True)]
+    """Whole numbers in the same proportion. For example, [0.7, 0.2, 0.1] becomes [7, 2, 1]."""
+    shares = [Fraction(ratio / sum(ratios)).limit_denominator(_MAX_DENOMINATOR) for ratio in ratios]
+    common_denominator = lcm(*(share.denominator for share in shares))
+    total_weight = min(common_denominator, _MAX_DENOMINATOR)
+    weights = []
+    for share, ratio in zip(shares, ratios, strict=True):
+        weight = round(share * total_weight)
+        if ratio > 0:  # even a tiny ratio must not become 0
+            weight = max(weight, 1)
+        weights.append(weight)
+    return weights

@@ -1,171 +1,162 @@
-"""Choosing the plan for a dataset, and measuring the samples where the plan needs that."""
+"""Choosing the plan for a dataset or a mix."""
 
-from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from ppdata.base.errors import BadSample, ConfigError, DataError
-from ppdata.base.report import Failure, commonest
+from ppdata.base.errors import ConfigError
+from ppdata.base.report import Failure
 from ppdata.datasets.balanced import Mix
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.interface import BaseDataSet
-from ppdata.datasets.measuring import measure_image, measure_label
 from ppdata.sampling.by_width import WidthPlan
-from ppdata.sampling.grouped import NO_LIMIT, GroupedPlan, Grouping, SameShape, WithinBudget
+from ppdata.sampling.dataset_view import can_be_measured
+from ppdata.sampling.grouped import GroupedPlan, Grouping
+from ppdata.sampling.grouper import NO_LIMIT, Grouper, find_page_resizer
 from ppdata.sampling.mix import MixPlan
 from ppdata.sampling.plan import PassPlan, Plan, PlanSettings
-from ppdata.sampling.samplers import MultiScaleSampler, PixelBudgetSampler, Sampler
+from ppdata.sampling.samplers import MultiScaleSampler, PixelBudgetSampler, Sampler, UserSampler, multi_scale_of
 from ppdata.sampling.schedule import Scale, Schedule
+from ppdata.sampling.user_order import UserOrder
 
-_CAN_PADDED_AREA = 1600 * 320
+# PaddleOCR's DyMaskCollator, for the model CAN, keeps a padded image within this area.
+_MAX_PADDED_AREA_OF_DY_MASK = 1600 * 320
+
+# One of the methods of `Grouper`. It takes the grouper and the indices to group.
+_GroupingMethod = Callable[[Grouper, np.ndarray], Grouping]
 
 
 class Planner:
-    def __init__(self, dataset: BaseDataSet, order: PlanSettings, bad_ratios: list[float]) -> None:
-        self._dataset = dataset
-        self._members = dataset.datasets
-        self._order = order
-        self._bad_ratios = bad_ratios
-        self._pools = [member.pool for member in self._members]
-        self._mix = dataset if isinstance(dataset, Mix) and order.training else None
-        self.excluded: list[Failure] = []  # samples that no epoch will hold
+    """Chooses and makes the plan. The first case that applies decides:
 
-    def plan(self, sampler: Sampler | None, size: int | None, collate_fn: Any, where: str) -> Plan:
-        self._check_shapes(isinstance(sampler, MultiScaleSampler))
+    1. `ds_width` gets a `WidthPlan`.
+    2. Batches that must follow from image sizes get a `GroupedPlan`, unless a user's sampler decides the order.
+    3. A mix in training gets a `MixPlan`.
+    4. Everything else gets a `PassPlan`.
+    """
+
+    def __init__(self, dataset: BaseDataSet, settings: PlanSettings, max_bad_ratios: list[float]) -> None:
+        self._datasets = dataset.datasets
+        self._settings = settings
+        self._max_bad_ratios = max_bad_ratios
+        self._pools = [single.pool for single in self._datasets]
+        # Outside training, a mix uses each sample once, and its shares do not apply.
+        self._mix = dataset if isinstance(dataset, Mix) and settings.training else None
+        self.excluded: list[Failure] = []  # the samples that the plan leaves out of every epoch
+
+    def plan(self, sampler: Sampler | None, batch_size: int | None, collate_fn: object, where: str) -> Plan:
+        """`where` is the place of the `loader` section, for error messages."""
+        for dataset in self._datasets:
+            if isinstance(sampler, UserSampler):
+                _check_fits_user_sampler(dataset, sampler)
+            _check_who_chooses_shapes(dataset, sampler)
+        schedule = self._schedule(sampler, batch_size, where)
+        if isinstance(sampler, UserSampler):
+            return self._plan_without_sizes(schedule, sampler)
         if isinstance(sampler, MultiScaleSampler):
-            schedule = Schedule(sampler.batch_scales(self._order.training))
-            if not self._members[0].by_width:
-                return self._plain(schedule)
-            ratios = np.concatenate([source.aspect_ratios() for source in self._members[0].sources])
-            return WidthPlan(self._pools[0], schedule, self._order, ratios, sampler.max_w)
-        if size is None:
+            if self._datasets[0].by_width:
+                return self._plan_by_width(schedule, sampler)
+            return self._plan_without_sizes(schedule)
+        method = self._grouping_method(sampler, schedule.scales[0].size, collate_fn, where)
+        if method is None:
+            return self._plan_without_sizes(schedule)
+        return self._grouped_plan(schedule, method)
+
+    def _schedule(self, sampler: Sampler | None, batch_size: int | None, where: str) -> Schedule:
+        multi_scale = multi_scale_of(sampler)
+        if multi_scale is not None:
+            return Schedule(multi_scale.batch_scales(self._settings.training))
+        if batch_size is None:
             raise ConfigError(f"{where}.batch_size_per_card: this setting is required.")
-        # A user's dataset gives only finished samples, whose files we cannot measure.
-        if sampler and not all(member.sources[0].keys for member in self._members):
-            raise ConfigError(f"{where}: PixelBudgetSampler needs one of ppdata's own datasets.")
-        if not all(member.sources[0].keys for member in self._members):
-            return self._plain(Schedule([Scale(size)]))
-        padded = _CAN_PADDED_AREA if collate_fn == "DyMaskCollator" else NO_LIMIT
-        if sampler is not None:
-            limits = sampler.max_pixels, sampler.max_padded_area or padded
-            return self._grouped(size, partial(self._within_budget, size, limits, sampler))
-        if padded < NO_LIMIT and size > 1 and not self._mix:
-            return self._grouped(size, partial(self._within_budget, size, (NO_LIMIT, padded), None))
-        if all(member.own_batches for member in self._members):
-            return self._grouped(size, self._as_listed)
-        if not self._order.training and size > 1 and any(map(_page_resizer, self._members)):
-            return self._grouped(size, partial(self._pages_by_shape, size))
-        return self._plain(Schedule([Scale(size)]))
+        return Schedule([Scale(batch_size)])
 
-    def _check_shapes(self, is_multi_scale: bool) -> None:
-        for member in self._members:
-            if not is_multi_scale and (member.shape or member.by_width):
+    def _grouping_method(
+        self, sampler: PixelBudgetSampler | None, batch_size: int, collate_fn: object, where: str
+    ) -> _GroupingMethod | None:
+        """How to make batches from the sizes of the images. None if the sizes do not matter, or cannot be known."""
+        if not all(can_be_measured(dataset) for dataset in self._datasets):
+            if sampler is not None:
                 raise ConfigError(
-                    f"{member.where}: MultiScaleDataSet and ds_width need a MultiScaleSampler in `sampler`."
+                    f"{where}: PixelBudgetSampler needs one of ppdata's own datasets, since it must measure the "
+                    "images. Use one of those, or remove the sampler."
                 )
-            if is_multi_scale and member.shape is None:
-                raise ConfigError(f"{member.where}: this dataset makes its own shapes, so it cannot have a `sampler`.")
+            return None
+        limits_padded_area = collate_fn == "DyMaskCollator"
+        max_padded_area = _MAX_PADDED_AREA_OF_DY_MASK if limits_padded_area else NO_LIMIT
+        if sampler is not None:
+            max_padded_area = sampler.max_padded_area or max_padded_area
+            return partial(Grouper.by_pixel_budget, sampler=sampler, max_padded_area=max_padded_area)
+        # In a mix, grouping would take each batch from only one dataset. The shares in a batch matter more.
+        if limits_padded_area and batch_size > 1 and self._mix is None:
+            return partial(Grouper.by_padded_area, max_padded_area=max_padded_area)
+        if all(dataset.own_batches for dataset in self._datasets):
+            return Grouper.by_listed_size
+        has_pages = any(find_page_resizer(dataset) is not None for dataset in self._datasets)
+        if has_pages and batch_size > 1 and not self._settings.training:
+            return Grouper.by_page_shape
+        return None
 
-    def _plain(self, schedule: Schedule) -> Plan:
-        if self._mix:
-            return MixPlan(self._pools, schedule, self._order, self._mix.ratios, self._mix.steps_per_epoch)
-        return PassPlan(self._pools, schedule, self._order)
+    def _plan_without_sizes(self, schedule: Schedule, sampler: UserSampler | None = None) -> Plan:
+        settings = self._settings
+        orders = []
+        if sampler is not None:
+            for number, dataset in enumerate(self._datasets):
+                orders.append(UserOrder(sampler, dataset, number, settings.seed, settings.training))
+        if self._mix is None:
+            return PassPlan(self._pools, schedule, settings, orders)
+        return MixPlan(self._pools, schedule, settings, self._mix.ratios, self._mix.steps_per_epoch, orders)
 
-    def _grouped(self, size: int, group: Callable[[int, np.ndarray], Grouping]) -> Plan:
-        groupings = [
-            {fraction: group(member, indices) for fraction, indices in pool.by_fraction().items()}
-            for member, pool in enumerate(self._pools)
-        ]
-        shares = (self._mix.ratios, self._mix.steps_per_epoch) if self._mix else (None, None)
-        return GroupedPlan(self._pools, Schedule([Scale(size)]), self._order, groupings, *shares)
+    def _plan_by_width(self, schedule: Schedule, sampler: MultiScaleSampler) -> Plan:
+        dataset = self._datasets[0]  # a mix refuses ds_width, so there is no other
+        aspect_ratios = np.concatenate([source.aspect_ratios() for source in dataset.sources])
+        return WidthPlan(dataset.pool, schedule, self._settings, aspect_ratios, sampler.max_w)
 
-    def _sizes(self, member: int, indices: np.ndarray) -> list[tuple[int, int] | None]:
-        keys = self._order.sample_keys(0, 0, member, listed := indices.tolist())
-        return [measure_image(self._members[member], index, key) for index, key in zip(listed, keys, strict=True)]
+    def _grouped_plan(self, schedule: Schedule, method: _GroupingMethod) -> Plan:
+        batch_size = schedule.scales[0].size
+        groupings = []
+        for number, dataset in enumerate(self._datasets):
+            grouper = Grouper(dataset, number, self._settings, batch_size, self._max_bad_ratios[number])
+            indices_by_fraction = dataset.pool.by_fraction()
+            groupings.append({fraction: method(grouper, indices) for fraction, indices in indices_by_fraction.items()})
+            self.excluded += grouper.excluded
+        if self._mix is None:
+            return GroupedPlan(self._pools, schedule, self._settings, groupings)
+        mix = self._mix
+        return GroupedPlan(self._pools, schedule, self._settings, groupings, mix.ratios, mix.steps_per_epoch)
 
-    def _as_listed(self, member: int, indices: np.ndarray) -> Grouping:
-        dataset = self._members[member]
-        assert dataset.own_batches
-        size, whole_only = dataset.own_batches
-        shapes = {}
-        for index in indices.tolist():
-            source, own_index = dataset.records.source_of(index)
-            if problem := dataset.refuse_size(shape := source.listed_size(own_index)):
-                self.excluded.append(dataset.records.describe_failure(member, index, problem))
-            else:
-                shapes[index] = shape
-        grouping = SameShape(shapes, shapes.values(), size, whole_only)
-        if not len(grouping):
+
+def _check_who_chooses_shapes(dataset: Dataset, sampler: Sampler | None) -> None:
+    """Either the sampler chooses the shape of the images, or the dataset does."""
+    is_multi_scale = multi_scale_of(sampler) is not None
+    if is_multi_scale and dataset.shape is None:
+        raise ConfigError(
+            f"{dataset.where}: this dataset makes its own shapes, so it cannot have a `sampler` with `scales`. "
+            "Use a MultiScaleDataSet, or do without the scales."
+        )
+    needs_shapes = dataset.shape is not None or dataset.by_width
+    if needs_shapes and not is_multi_scale:
+        if isinstance(sampler, UserSampler):
             raise ConfigError(
-                f"{dataset.where}: no {size} of its {len(shapes)} samples in range have one size, so an epoch would "
-                "have no batch. Lower batch_size_per_pair, or set keep_smaller_batches: true."
+                f"{sampler.where}.scales: this setting is required, since {dataset.where} is multi-scale."
             )
-        return grouping
-
-    def _pages_by_shape(self, size: int, member: int, indices: np.ndarray) -> Grouping:
-        """Padding a page would misplace its boxes."""
-        dataset, shapes = self._members[member], self._sizes(member, indices)
-        # A user's code may do anything with the size, but will do the same for equal sizes.
-        if (resizer := _page_resizer(dataset)) and not dataset.chain.has_user_code:
-            shapes = [shape and resizer.output_size(*shape) for shape in shapes]
-        return SameShape(indices.tolist(), shapes, size)
-
-    def _within_budget(
-        self, size: int, limits: tuple[int, int], sampler: PixelBudgetSampler | None, member: int, indices: np.ndarray
-    ) -> Grouping:
-        order, found = self._order, self._sizes(member, indices)
-        known = [shape for shape in found if shape and shape[0] * shape[1] <= limits[0]] or [(1, 1)]
-        sizes = np.zeros((indices.max() + 1, 2), np.int64)
-        # A sample without a size is bad. It borrows one, so that such samples do not gather in one batch.
-        sizes[indices] = [shape or known[at % len(known)] for at, shape in enumerate(found)]
-        areas = sizes.prod(axis=1)
-        if sampler and order.training:
-            indices = self._admit(member, indices, sizes, sampler)
-        if sampler:
-            indices, reach = indices[np.argsort(areas[indices], kind="stable")], 2 * size
-        else:
-            reach = len(indices)
-            if order.shuffle:
-                indices = np.random.default_rng(order.key("first groups", 0)).permutation(indices)
-        return WithinBudget(indices, sizes, size, limits, reach, order.world_size)
-
-    def _admit(self, member: int, indices: np.ndarray, sizes: np.ndarray, sampler: PixelBudgetSampler) -> np.ndarray:
-        dataset, failures, admitted = self._members[member], [], []
-        for index, (height, width) in zip(indices.tolist(), sizes[indices].tolist(), strict=True):
-            tokens = 0
-            with suppress(BadSample):
-                source, index_in_source = dataset.records.source_of(index)
-                tokens = measure_label(dataset, source.label(index_in_source))
-            if height * width > sampler.max_pixels:
-                fix = f"Raise the sampler's max_pixels, which is {sampler.max_pixels}."
-                failures.append(
-                    dataset.records.describe_failure(
-                        member, index, BadSample("over the pixel budget", f"{width}x{height}", fix)
-                    )
-                )
-            elif tokens > sampler.max_tokens:
-                fix = f"Raise the sampler's max_tokens, which is {sampler.max_tokens}."
-                failures.append(
-                    dataset.records.describe_failure(
-                        member, index, BadSample("label too long", f"{tokens} tokens", fix)
-                    )
-                )
-            else:
-                admitted.append(index)
-        if not admitted or len(failures) > self._bad_ratios[member] * len(indices):
-            reasons = commonest(Counter(case.reason for case in failures), {case.reason: case for case in failures})
-            raise DataError(
-                f"{dataset.where}: the sampler leaves out {len(failures)} of {len(indices)} samples, which is above "
-                f"max_bad_ratio. {reasons}"
-            )
-        self.excluded += failures
-        return np.array(admitted)
+        raise ConfigError(f"{dataset.where}: MultiScaleDataSet and ds_width need a MultiScaleSampler in `sampler`.")
 
 
-def _page_resizer(member: Dataset) -> Any:
-    """By name, since it may be a fork's."""
-    return next((op for op in member.ops if type(op).__name__ == "DetResizeForTest"), None)
+def _check_fits_user_sampler(dataset: Dataset, sampler: UserSampler) -> None:
+    """A user's sampler decides alone which samples an epoch has, and in which order."""
+    if dataset.by_width:
+        raise ConfigError(
+            f"{dataset.where}.ds_width: this sorts the samples, but {sampler.name} decides their order. "
+            "Remove ds_width, or use MultiScaleSampler."
+        )
+    if dataset.pool.has_fraction:
+        raise ConfigError(
+            f"{dataset.where}.ratio_list: a ratio below 1 chooses the samples of an epoch, but {sampler.name} does "
+            "that. Remove ratio_list, and let the sampler leave samples out."
+        )
+    if dataset.own_batches is not None:
+        raise ConfigError(
+            f"{dataset.where}: this dataset makes its batches from the sizes that it lists, so it cannot follow the "
+            f"order of {sampler.name}. Remove the sampler."
+        )

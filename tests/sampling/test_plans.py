@@ -11,8 +11,10 @@ from ppdata.base.shuffle import permute
 from ppdata.builder import build_parts
 from ppdata.datasets.pool import Pool
 from ppdata.loader.assembly import Ranks
+from ppdata.sampling.apportion import spread_spare_rows
 from ppdata.sampling.by_width import WidthPlan
 from ppdata.sampling.mix import MixPlan
+from ppdata.sampling.packing import pack
 from ppdata.sampling.plan import PassPlan, PlanSettings
 from ppdata.sampling.schedule import Scale, Schedule
 from tests.helpers import DECODE, RESIZE, Words, config_for, digests, keep, labels_of
@@ -21,8 +23,13 @@ SAMPLER = {"name": "MultiScaleSampler", "scales": [[64, 32], [64, 48], [64, 64]]
 
 
 def drawn(plan, epoch=0):
-    draws = (plan.draw(epoch, step) for step in range(plan.steps))
-    return [[(tickets.dataset_number, index) for tickets in draw.parts for index in tickets.indices] for draw in draws]
+    """Each batch of an epoch, as a list of (dataset number, index)."""
+    batches = [plan.draw(epoch, step) for step in range(plan.steps)]
+    return [[(part.dataset_number, index) for part in batch.parts for index in part.indices] for batch in batches]
+
+
+def settings_of_ranks(world_size, **settings):
+    return [PlanSettings(1, rank=rank, world_size=world_size, **settings) for rank in range(world_size)]
 
 
 @given(st.integers(1, 3000), st.integers(0, 2**62))
@@ -37,8 +44,8 @@ def test_shuffles_favor_no_place():
 
 @given(st.integers(1, 300), st.integers(1, 40), st.integers(1, 8))
 def test_ranks_are_even_and_cover_the_set(size, batch_size, ranks):
-    orders = [PlanSettings(1, rank=rank, world_size=ranks) for rank in range(ranks)]
-    shares = [drawn(PassPlan([Pool([size])], Schedule([Scale(batch_size)]), order)) for order in orders]
+    schedule = Schedule([Scale(batch_size)])
+    shares = [drawn(PassPlan([Pool([size])], schedule, settings)) for settings in settings_of_ranks(ranks)]
     samples = [sample for share in shares for batch in share for sample in batch]
     assert len({tuple(map(len, share)) for share in shares}) == 1
     assert len(set(samples)) == size
@@ -47,42 +54,43 @@ def test_ranks_are_even_and_cover_the_set(size, batch_size, ranks):
 
 def test_three_ranks_are_disjoint_and_complete(tmp_path):
     words = Words(tmp_path, 204)
-    pipelines = [build_parts(config_for(words.section()), "Train", Ranks(rank, 3)).batch_maker for rank in range(3)]
-    labels = [
-        label for own in pipelines for step in range(own.plan.steps) for label in own.make(0, step, np.empty)[0][1]
-    ]
+    labels = []
+    for rank in range(3):
+        labels += labels_of(build_dataloader(config_for(words.section()), "Train", rank=rank, world_size=3))
     assert sorted(labels) == sorted(words.labels)
     assert build_parts(config_for(words.section()), "Eval", Ranks(2, 3)).batch_maker.plan.per_rank == 204
 
 
 @given(st.lists(st.integers(1, 100), min_size=1, max_size=6), st.integers(1, 64), st.integers(1, 3))
 def test_a_mix_holds_its_shares_in_each_batch_and_in_the_long_run(weights, batch_size, ranks):
-    pools, order = [Pool([50])] * len(weights), PlanSettings(1, rank=ranks - 1, world_size=ranks)
-    plan = MixPlan(pools, Schedule([Scale(batch_size)]), order, [weight / 100 for weight in weights], 20)
+    pools = [Pool([50])] * len(weights)
+    settings = settings_of_ranks(ranks)[-1]
+    plan = MixPlan(pools, Schedule([Scale(batch_size)]), settings, [weight / 100 for weight in weights], 20)
     shares = [Fraction(weight * batch_size, sum(weights)) for weight in weights]
     totals = Counter()
-    for count, batch in enumerate((batch for epoch in range(3) for batch in drawn(plan, epoch)), 1):
-        members = Counter(member for member, _ in batch)
-        totals += members
+    batches = [batch for epoch in range(3) for batch in drawn(plan, epoch)]
+    for count, batch in enumerate(batches, 1):
+        in_batch = Counter(number for number, _ in batch)
+        totals += in_batch
         assert len(batch) == batch_size
-        assert all(abs(members[member] - share) < 1 for member, share in enumerate(shares))
-        assert all(abs(totals[member] - share * count) < 2 for member, share in enumerate(shares))
+        assert all(abs(in_batch[number] - share) < 1 for number, share in enumerate(shares))
+        assert all(abs(totals[number] - share * count) < 2 for number, share in enumerate(shares))
 
 
-def test_a_large_member_is_covered_across_epochs_and_ranks():
-    orders = [PlanSettings(1, rank=rank, world_size=2) for rank in range(2)]
-    plans = [MixPlan([Pool([16]), Pool([160])], Schedule([Scale(8)]), order, [1, 1], None) for order in orders]
+def test_a_large_dataset_is_covered_across_epochs_and_ranks():
+    pools = [Pool([16]), Pool([160])]
+    plans = [MixPlan(pools, Schedule([Scale(8)]), settings, [1, 1], None) for settings in settings_of_ranks(2)]
     assert plans[0].steps == 2
     samples = [sample for plan in plans for epoch in range(10) for batch in drawn(plan, epoch) for sample in batch]
-    assert sorted(index for member, index in samples if member == 1) == list(range(160))
+    assert sorted(index for number, index in samples if number == 1) == list(range(160))
 
 
 @pytest.fixture
 def mix(tmp_path):
     sets = [Words(tmp_path / name, 112, name) for name in "abc"]
-    members = [sets[0].section(), sets[1].to_lmdb(tmp_path / "db"), sets[2].section()]
-    members = [{**member, "batch_ratio": ratio} for member, ratio in zip(members, (0.7, 0.2, 0.1), strict=True)]
-    return {"name": "BalancedDataSet", "datasets": members}
+    sections = [sets[0].section(), sets[1].to_lmdb(tmp_path / "db"), sets[2].section()]
+    sections = [{**section, "batch_ratio": ratio} for section, ratio in zip(sections, (0.7, 0.2, 0.1), strict=True)]
+    return {"name": "BalancedDataSet", "datasets": sections}
 
 
 def test_shares_of_seven_two_and_one_tenths_at_batch_size_16(mix):
@@ -126,9 +134,20 @@ def test_ds_width_makes_each_batch_as_wide_as_its_lines(words):
 
 @given(st.integers(4, 200), st.integers(1, 4))
 def test_width_batches_cover_the_set(size, ranks):
-    ratios, schedule = np.linspace(1, 9, size), Schedule([Scale(7, (32, 320)), Scale(4, (48, 320))])
-    plans = [
-        WidthPlan(Pool([size]), schedule, PlanSettings(1, rank=r, world_size=ranks), ratios, 480) for r in range(ranks)
-    ]
+    ratios = np.linspace(1, 9, size)
+    schedule = Schedule([Scale(7, (32, 320)), Scale(4, (48, 320))])
+    plans = [WidthPlan(Pool([size]), schedule, settings, ratios, 480) for settings in settings_of_ranks(ranks)]
     assert len({sample for plan in plans for batch in drawn(plan) for sample in batch}) == size - plans[0].dropped
     assert plans[0].dropped < ranks
+
+
+def test_the_examples_in_the_docstrings():
+    plans = [PassPlan([Pool([9])], Schedule([Scale(3)]), settings) for settings in settings_of_ranks(2, shuffle=False)]
+    batches = [[plan.draw(0, step).parts[0].indices for step in range(plan.steps)] for plan in plans]
+    assert batches == [[[0, 2, 4], [6, 8]], [[1, 3, 5], [7, 0]]]
+    assert MixPlan([Pool([16]), Pool([160])], Schedule([Scale(8)]), PlanSettings(1), [1, 1], None).steps == 4
+    by_width = WidthPlan(Pool([4]), Schedule([Scale(2, (32, 320))]), PlanSettings(1), np.array([2, 9, 2, 7]), 480)
+    assert {by_width.draw(0, step).shape for step in range(2)} == {(32, 64), (32, 256)}
+    assert spread_spare_rows(np.array([1, 2], np.int64), 3).tolist() == [[0, 0], [0, 1], [1, 1], [1, 2]]
+    sizes = np.array([[10, 10], [10, 10], [10, 10], [20, 20]], np.int64)
+    assert pack(sizes, np.arange(4, dtype=np.int64), 8, 300, 1000).tolist() == [0, 3, 4]

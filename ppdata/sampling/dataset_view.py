@@ -1,0 +1,68 @@
+"""What a sampler can know about a dataset, without running its operators."""
+
+import operator
+from typing import Any, SupportsIndex
+
+from ppdata.base.errors import BadSample, ConfigError
+from ppdata.base.random_keys import global_generators_preserved
+from ppdata.datasets.base import Dataset
+from ppdata.datasets.measuring import measure_image
+
+
+def can_be_measured(dataset: Dataset) -> bool:
+    """Whether we can find the size of a sample's image. A user's dataset may give only finished samples."""
+    return bool(dataset.sources[0].keys)
+
+
+class DatasetView:
+    """The `dataset` that a user's sampler gets. Its indices run from 0 to `len(dataset) - 1`, over all label files.
+
+    Each call reads from the dataset again. So a sampler that needs all labels or sizes should get them in `prepare`.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._length = len(dataset.records)
+        self._can_be_measured = can_be_measured(dataset)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def label(self, index: SupportsIndex) -> Any:
+        """The label as the dataset stores it, which is usually a str. None if it cannot be read."""
+        source, index_in_source = self._dataset.records.source_of(self._checked(index))
+        try:
+            if self._can_be_measured:
+                return source.label(index_in_source)
+            # Reading a user's dataset seeds `random` and `numpy.random`, and the sampler may be drawing from those.
+            with global_generators_preserved():
+                return source.label(index_in_source)
+        except BadSample:
+            return None
+        except (LookupError, TypeError) as error:
+            raise ConfigError(
+                f"{self._dataset.where}: the sampler asks for labels, but this dataset's samples are not dicts with "
+                "the key 'label'. Give them that key, or use a sampler that needs no labels."
+            ) from error
+
+    def image_size(self, index: SupportsIndex) -> tuple[int, int] | None:
+        """The image's (height, width) before any resize, from its header. None if it cannot be read."""
+        index = self._checked(index)
+        if not self._can_be_measured:
+            raise self._no_sizes_error()
+        try:
+            return measure_image(self._dataset, index, key=index)
+        except KeyError as error:  # a super-resolution sample has two images, under other keys
+            raise self._no_sizes_error() from error
+
+    def _checked(self, index: SupportsIndex) -> int:
+        number = operator.index(index)
+        if not 0 <= number < self._length:
+            raise IndexError(f"{self._dataset.where} has the indices 0 to {self._length - 1}, but not {number}.")
+        return number
+
+    def _no_sizes_error(self) -> ConfigError:
+        return ConfigError(
+            f"{self._dataset.where}: the sampler asks for image sizes, but ppdata cannot measure this dataset's "
+            "images. Use a sampler that needs no sizes, or one of ppdata's formats."
+        )
