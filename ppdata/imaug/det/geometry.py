@@ -15,7 +15,8 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, warped_of
 from ppdata.imaug.det import iaa_moves, iaa_pixels
 from ppdata.imaug.det.iaa_base import Augmenter
-from ppdata.imaug.det.pages import PAGE_KEYS, as_polygons, keep_polygons, warp_page
+from ppdata.imaug.det.pages import PAGE_KEYS, as_polygons, keep_polygons
+from ppdata.imaug.det.warping import drop_polygons_outside, warp
 from ppdata.pixels.kernels.polygons import areas_and_perimeters
 from ppdata.pixels.lazy.warped import rotation, shift
 
@@ -122,10 +123,9 @@ class RandomPerspective(Operator):
         x, y = image.width / 2, image.height / 2
         matrix = shift(x, y) @ shear @ rotation(draw(self.degrees), 1 + draw(self.scale)) @ tilt @ shift(-x, -y)
         areas, _ = areas_and_perimeters(as_polygons(data["polys"]))
-        warp_page(data, matrix, self.fit_output, (tuple(self.fill_value) * 3)[:3])
-        centers = data["polys"].mean(axis=1)
-        is_inside = ((centers > 0) & (centers < data["image"].shape[1::-1])).all(axis=1)
-        keep_polygons(data, is_inside & (areas_and_perimeters(data["polys"])[0] > areas * self.min_area_ratio))
+        warp(data, matrix, "fit" if self.fit_output else None, (tuple(self.fill_value) * 3)[:3])
+        keep_polygons(data, areas_and_perimeters(data["polys"])[0] > areas * self.min_area_ratio)
+        drop_polygons_outside(data)
         return data
 
 

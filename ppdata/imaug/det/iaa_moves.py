@@ -12,7 +12,8 @@ from ppdata.base.options import options
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import warped_of
 from ppdata.imaug.det.iaa_base import Augmenter, Range, draw_integer
-from ppdata.imaug.det.pages import move_polygons, warp_page
+from ppdata.imaug.det.pages import move_polygons
+from ppdata.imaug.det.warping import warp
 from ppdata.pixels.lazy.warped import rotation, scaling, shift
 
 _ShearAngle = Annotated[float, Field(ge=-80, le=80)]  # Near 90 degrees, the image becomes endlessly long.
@@ -113,7 +114,7 @@ class Affine(Augmenter):
         center_x, center_y = (image.width - 1) / 2, (image.height - 1) / 2
         move_x, move_y = self._draw_translation(image.width, image.height, rng)
         matrix = shift(center_x + move_x, center_y + move_y) @ self._draw_matrix(rng) @ shift(-center_x, -center_y)
-        warp_page(data, matrix, self.fit_output, (self.cval, self.cval, self.cval))
+        warp(data, matrix, "fit" if self.fit_output else None, self.cval)
 
     def _draw_translation(self, width: int, height: int, rng: Random) -> tuple[float, float]:
         if self.translate_percent:

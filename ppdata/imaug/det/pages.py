@@ -12,9 +12,8 @@ from ppdata.base.limits import MAX_COORDINATE, MAX_POINTS, MAX_POLYGONS
 from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
-from ppdata.imaug.base import Operator, warped_of
-from ppdata.pixels.kernels.polygons import are_doubtful, box_corners, moved
-from ppdata.pixels.lazy.warped import Color, shift
+from ppdata.imaug.base import Operator
+from ppdata.pixels.kernels.polygons import are_doubtful, moved
 
 PAGE_KEYS = ("polys", "texts", "ignore_tags")
 _FORMAT = 'Write the label as [{"transcription": "text", "points": [[x, y], ...]}, ...].'
@@ -88,22 +87,13 @@ def move_polygons(data: Sample, matrix: np.ndarray) -> None:
         data["polys"] = moved(as_polygons(data["polys"]), matrix)
 
 
-def warp_page(data: Sample, matrix: np.ndarray, fit_output: bool, fill: Color) -> None:
-    """Move the image and its polygons. With `fit_output`, the size changes so that the whole image stays visible."""
-    image = warped_of(data)
-    width, height = image.width, image.height
-    if fit_output:
-        corners = moved(box_corners(0, 0, width, height), matrix)
-        low = np.floor(corners.min(axis=0))
-        width, height = (np.ceil(corners.max(axis=0)) - low).astype(int).tolist()
-        matrix = shift(*-low) @ matrix
-    data["image"] = image.mapped(matrix, width, height, fill)
-    move_polygons(data, matrix)
-
-
-def keep_polygons(data: Sample, kept: np.ndarray) -> None:
-    data["polys"], data["ignore_tags"] = data["polys"][kept], np.asarray(data["ignore_tags"], bool)[kept]
-    data["texts"] = [text for text, is_kept in zip(data["texts"], kept.tolist(), strict=True) if is_kept]
+def keep_polygons(sample: Sample, is_kept: np.ndarray) -> None:
+    """Keep the polygons for which `is_kept` is true, with their entries in `texts` and `ignore_tags`."""
+    sample["polys"] = sample["polys"][is_kept]
+    if "ignore_tags" in sample:
+        sample["ignore_tags"] = np.asarray(sample["ignore_tags"], bool)[is_kept]
+    if "texts" in sample:
+        sample["texts"] = [text for text, keep in zip(sample["texts"], is_kept.tolist(), strict=True) if keep]
 
 
 class Bounds:
