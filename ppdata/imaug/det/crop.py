@@ -1,11 +1,9 @@
-"""Random crops of a page."""
+"""Random crops of a page and its polygons."""
 
-from collections.abc import Sequence
 from random import Random
+from typing import NamedTuple
 
-import cv2
 import numpy as np
-import shapely
 from pydantic import NonNegativeInt, PositiveInt
 
 from ppdata.base.context import Context
@@ -13,192 +11,184 @@ from ppdata.base.options import Proportion, options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, warped_of
+from ppdata.imaug.det.cutting import Box, legible_pieces
 from ppdata.imaug.det.pages import PAGE_KEYS, Bounds, as_polygons, keep_polygons, move_polygons, training_polygons
-from ppdata.pixels.lazy.arrays import as_array
-from ppdata.pixels.lazy.maps import Filled
-from ppdata.pixels.lazy.warped import WarpedImage, scaling, shift
+from ppdata.pixels.lazy.warped import scaling, shift
 
-Box = tuple[int, int, int, int]  # x, y, width, height
-
-_MIN_CUT_AREA = 80
-_MIN_CUT_HEIGHT = 0.35  # of the text's
+_MAX_CROP_TO_OUTPUT_RATIO = 3  # A side of RandomCrop's crop is at most 3 times that side of the output.
 
 
 @options
 class _PageCrop(Operator):
+    """A crop that is scaled and padded to a fixed size.
+
+    Settings:
+        size: the (width, height) of the output, in pixels.
+        max_tries: how many crops are drawn at most. If none of them is good, the whole page is used.
+        min_crop_side_ratio: the smallest width and height of a crop, as a share of the page's width and height.
+        keep_ratio: whether the crop keeps its aspect ratio, and is padded with black. If false, it is stretched.
+    """
+
     needs = (DECODED, *PAGE_KEYS)
     only_augments = True
 
-    size: tuple[PositiveInt, PositiveInt] = (640, 640)  # width, height
+    size: tuple[PositiveInt, PositiveInt] = (640, 640)
     max_tries: NonNegativeInt = 10
     min_crop_side_ratio: Proportion = 0.1
     keep_ratio: bool = True
 
-    def _fitted(self, box: Box, scale: float) -> tuple[int, int]:
-        return (max(1, int(box[2] * scale)), max(1, int(box[3] * scale))) if self.keep_ratio else self.size
+    def _scale_to_fit(self, crop: Box) -> float:
+        output_width, output_height = self.size
+        return min(output_width / crop.width, output_height / crop.height)
 
-    def _cut(self, data: Sample, box: Box, place: Box) -> None:
-        """Show `box` of the page at `place` in the output."""
-        x, y, width, height = place
-        data["image"] = warped_of(data).cropped(*box).resized(width, height).padded(x, y, *self.size)
-        move_polygons(data, shift(x, y) @ scaling(width / box[2], height / box[3]) @ shift(-box[0], -box[1]))
+    def _scaled_size(self, crop: Box, scale: float) -> tuple[int, int]:
+        if not self.keep_ratio:
+            return self.size
+        return max(1, int(crop.width * scale)), max(1, int(crop.height * scale))
+
+    def _show(self, sample: Sample, crop: Box, place: Box) -> None:
+        """Show the part `crop` of the page at `place` in the output, and move the polygons with it."""
+        image = warped_of(sample).cropped(*crop).resized(place.width, place.height)
+        sample["image"] = image.padded(place.x, place.y, *self.size)
+        resize = scaling(place.width / crop.width, place.height / crop.height)
+        move_polygons(sample, shift(place.x, place.y) @ resize @ shift(-crop.x, -crop.y))
 
 
 @register_operator.add_built_in
 @options
 class EastRandomCropData(_PageCrop):
-    """Crop along rows and columns that cross no text, and scale the crop to fit `size` (width, height)."""
+    """Crop a page at random without cutting through text, and scale the crop to `size`.
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        polygons, ignored = training_polygons(data, context)
-        image = warped_of(data)
-        box = self._choose(Bounds(polygons[~ignored]), image.width, image.height, context.rng)
-        keep_polygons(data, Bounds(polygons).touch(*box))
-        self._cut(data, box, (0, 0, *self._fitted(box, min(self.size[0] / box[2], self.size[1] / box[3]))))
-        return data
+    The edges of the crop are rows and columns that cross no text. A good crop holds some text that is not ignored.
+    The crop is shrunk or enlarged to fit, and lies at the top left of the output. Polygons outside it are dropped.
 
-    def _choose(self, text: Bounds, width: int, height: int, rng: Random) -> Box:
-        columns, rows = _Gaps(text.left, text.right, width), _Gaps(text.top, text.bottom, height)
-        least_width, least_height = (max(1, side * self.min_crop_side_ratio) for side in (width, height))
-        for _ in range(self.max_tries if len(text.left) and len(columns.free) and len(rows.free) else 0):
-            (left, right), (top, bottom) = columns.draw_two(rng), rows.draw_two(rng)
-            box = left, top, right - left, bottom - top
-            if box[2] >= least_width and box[3] >= least_height and text.touch(*box).any():
-                return box
-        return 0, 0, width, height
+    Reads: image (HxWxC), polys, texts, ignore_tags.
+    Writes: image (of `size`), polys, texts, ignore_tags.
+    """
+
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        polygons, is_ignored = training_polygons(sample, context)
+        image = warped_of(sample)
+        crop = self._choose_crop(polygons[~is_ignored], image.width, image.height, context.rng)
+        keep_polygons(sample, Bounds(polygons).touch(*crop))
+        width, height = self._scaled_size(crop, self._scale_to_fit(crop))
+        self._show(sample, crop, Box(0, 0, width, height))
+        return sample
+
+    def _choose_crop(self, polygons: np.ndarray, width: int, height: int, rng: Random) -> Box:
+        whole_page = Box(0, 0, width, height)
+        bounds = Bounds(polygons)
+        columns = _Gaps(bounds.left, bounds.right, width)
+        rows = _Gaps(bounds.top, bounds.bottom, height)
+        if len(polygons) == 0 or columns.is_empty or rows.is_empty:
+            return whole_page
+        min_width = max(1, width * self.min_crop_side_ratio)
+        min_height = max(1, height * self.min_crop_side_ratio)
+        for _ in range(self.max_tries):
+            left, right = columns.draw_two_positions(rng)
+            top, bottom = rows.draw_two_positions(rng)
+            crop = Box(left, top, right - left, bottom - top)
+            is_large_enough = crop.width >= min_width and crop.height >= min_height
+            if is_large_enough and bounds.touch(*crop).any():
+                return crop
+        return whole_page
 
 
 class _Gaps:
-    """The places along one axis that are clear of text.
+    """The rows, or the columns, that cross no text. A gap is a run of such positions.
 
-    Two oddities of PaddleOCR's shape its crops, so they stay: text that starts before the page blocks nothing, and
-    the last gap is not used if there are two others.
+    PaddleOCR has two oddities here. We keep them, because they change which crops a model sees:
+
+    - Text that starts before the page's edge blocks no position.
+    - If there are three or more gaps, the last one is never used.
     """
 
-    def __init__(self, starts: np.ndarray, stops: np.ndarray, length: int) -> None:
+    def __init__(self, text_starts: np.ndarray, text_stops: np.ndarray, length: int) -> None:
         is_free = np.ones(length, bool)
-        for start, stop in np.rint([starts, stops]).astype(int).T.tolist():
+        for start, stop in np.rint([text_starts, text_stops]).astype(int).T.tolist():
             is_free[start:stop] = False
-        self.free = np.flatnonzero(is_free)
-        self._ends = [0, *(np.flatnonzero(np.diff(self.free) > 1) + 1).tolist()]
-        if len(self._ends) < 3:
-            self._ends = [0, len(self.free)]
+        self._positions = np.flatnonzero(is_free)
+        self.is_empty = len(self._positions) == 0
+        later_gap_starts = np.flatnonzero(np.diff(self._positions) > 1) + 1
+        # Gap n is `_positions[_borders[n] : _borders[n + 1]]`.
+        self._borders = [0, *later_gap_starts.tolist()]
+        if len(self._borders) < 3:  # One or two gaps count as a single gap.
+            self._borders = [0, len(self._positions)]
 
-    def draw_two(self, rng: Random) -> list[int]:
-        gaps = [rng.randrange(len(self._ends) - 1) for _ in range(2)]
-        return sorted(self.free.item(rng.randrange(self._ends[gap], self._ends[gap + 1])) for gap in gaps)
+    def draw_two_positions(self, rng: Random) -> list[int]:
+        """Draw two gaps, and then a position in each. The smaller position comes first."""
+        gap_count = len(self._borders) - 1
+        gaps = [rng.randrange(gap_count), rng.randrange(gap_count)]
+        indices = [rng.randrange(self._borders[gap], self._borders[gap + 1]) for gap in gaps]
+        return sorted(self._positions.item(index) for index in indices)
+
+
+class _Choice(NamedTuple):
+    """A crop, and what it leaves of the polygons that are not ignored."""
+
+    crop: Box
+    is_whole: np.ndarray  # for each polygon, whether it is kept without a cut
+    pieces: dict[int, np.ndarray]  # the polygons that are cut and kept, by their index
 
 
 @register_operator.add_built_in
 @options
 class RandomCrop(_PageCrop):
-    """Crop anywhere that keeps some text, cutting the polygons; shrink to `size` if need be; and pad at random."""
+    """Crop a page anywhere, cutting the polygons at the crop's edge, and place the crop at random in `size`.
 
-    def apply(self, data: Sample, context: Context) -> Sample:
+    A good crop holds some text that is not ignored. A cut polygon is kept if enough of it is left to read: 80 square
+    pixels, and 35% of the text's height. A side of the crop is at most 3 times that side of `size`. With `keep_ratio`,
+    a crop that is too large is shrunk, but a small crop is not enlarged.
+
+    Reads: image (HxWxC), polys, texts, ignore_tags.
+    Writes: image (of `size`), polys, texts, ignore_tags.
+
+    Settings:
+        min_crop_side_ratio: the smallest width and height of a crop, as a share of the page's width and height.
+            A side that is as long as that side of `size` is always allowed.
+    """
+
+    def apply(self, sample: Sample, context: Context) -> Sample:
         rng = context.rng
-        polygons, ignored = training_polygons(data, context)
-        image, bounds = warped_of(data), Bounds(polygons)
-        box, kept, pieces = (0, 0, image.width, image.height), ~ignored, {}
-        for _ in range(self.max_tries if kept.any() else 0):
-            (x, width), (y, height) = self._span(image.width, 0, rng), self._span(image.height, 1, rng)
-            tried = x, y, width, height
-            whole = bounds.within(*tried) & ~ignored
-            crossing = np.flatnonzero(bounds.touch(*tried) & ~whole & ~ignored)
-            pieces = _legible_pieces(polygons, crossing, tried)
-            if pieces or whole.any():
-                box, kept = tried, whole
-                break
+        polygons, is_ignored = training_polygons(sample, context)
+        image = warped_of(sample)
+        bounds = Bounds(polygons)
+        crop, is_whole, pieces = self._choose_crop(polygons, bounds, ~is_ignored, image.width, image.height, rng)
+
+        is_kept = is_whole | (is_ignored & bounds.touch(*crop))
         if pieces:
-            kept[list(pieces)] = True
-            data["polys"] = as_polygons([pieces.get(at, polygon) for at, polygon in enumerate(polygons)])
-        keep_polygons(data, kept | (ignored & bounds.touch(*box)))
-        width, height = self._fitted(box, min(1, self.size[0] / box[2], self.size[1] / box[3]))
-        self._cut(
-            data, box, (rng.randint(0, self.size[0] - width), rng.randint(0, self.size[1] - height), width, height)
-        )
-        data["polys"] = data["polys"].clip(0, np.array(self.size, np.float32))
-        return data
+            is_kept[list(pieces)] = True
+            sample["polys"] = as_polygons([pieces.get(index, polygon) for index, polygon in enumerate(polygons)])
+        keep_polygons(sample, is_kept)
 
-    def _span(self, side: int, axis: int, rng: Random) -> tuple[int, int]:
-        least = max(1, min(int(side * self.min_crop_side_ratio), self.size[axis]))
-        length = min(side, rng.randint(least, 3 * self.size[axis]))
-        return rng.randint(0, side - length), length
+        width, height = self._scaled_size(crop, min(1, self._scale_to_fit(crop)))
+        output_width, output_height = self.size
+        x = rng.randint(0, output_width - width)
+        y = rng.randint(0, output_height - height)
+        self._show(sample, crop, Box(x, y, width, height))
+        sample["polys"] = sample["polys"].clip(0, np.array(self.size, np.float32))
+        return sample
 
+    def _choose_crop(
+        self, polygons: np.ndarray, bounds: Bounds, is_text: np.ndarray, page_width: int, page_height: int, rng: Random
+    ) -> _Choice:
+        whole_page = _Choice(Box(0, 0, page_width, page_height), is_text, {})
+        if not is_text.any():
+            return whole_page
+        output_width, output_height = self.size
+        for _ in range(self.max_tries):
+            x, width = self._draw_start_and_length(page_width, output_width, rng)
+            y, height = self._draw_start_and_length(page_height, output_height, rng)
+            crop = Box(x, y, width, height)
+            is_whole = is_text & bounds.within(*crop)
+            is_cut = is_text & bounds.touch(*crop) & ~is_whole
+            pieces = legible_pieces(polygons, np.flatnonzero(is_cut), crop)
+            if pieces or is_whole.any():
+                return _Choice(crop, is_whole, pieces)
+        return whole_page
 
-def _legible_pieces(polygons: np.ndarray, crossing: np.ndarray, box: Box) -> dict[int, np.ndarray]:
-    """What `box` leaves of the polygons that cross its edge, where that is still enough to read."""
-    if not len(crossing):
-        return {}
-    x, y, width, height = box
-    shapes = shapely.make_valid(shapely.polygons(polygons[crossing]))
-    pieces = {}
-    for at, cut in zip(
-        crossing.tolist(), shapely.intersection(shapes, shapely.box(x, y, x + width, y + height)), strict=True
-    ):
-        if not isinstance(cut, shapely.Polygon):
-            cut = max(shapely.get_parts(cut), key=shapely.area, default=shapely.Polygon())
-        if not isinstance(cut, shapely.Polygon) or len(piece := shapely.get_coordinates(cut.exterior)[:-1]) < 4:
-            continue
-        piece = _at_most_four_corners(piece.astype(np.float32))
-        least = _MIN_CUT_HEIGHT * min(cv2.minAreaRect(polygons[at])[1])
-        if len(piece) < 3 or cv2.contourArea(piece) < _MIN_CUT_AREA or min(cv2.minAreaRect(piece)[1]) < least:
-            continue
-        if len(piece) == 3 or np.hypot(*(piece - piece[[3, 0, 1, 2]]).T).min() >= least:
-            pieces[at] = piece
-    return pieces
-
-
-def _at_most_four_corners(outline: np.ndarray) -> np.ndarray:
-    best = outline
-    low, high = 0.0, cv2.arcLength(outline, True) / 2
-    while len(outline) > 4 and high - low > 0.01:
-        simpler = cv2.approxPolyDP(outline, (low + high) / 2, True)
-        if len(simpler) <= 4:
-            best, high = simpler.reshape(-1, 2), (low + high) / 2
-        else:
-            low = (low + high) / 2
-    return best
-
-
-@register_operator.add_built_in
-@options
-class RandomCropImgMask(Operator):
-    """Crop `crop_keys` alike to `size` (height, width): with probability `p` anywhere, else near `main_key`'s text."""
-
-    size: tuple[PositiveInt, PositiveInt]
-    main_key: str
-    crop_keys: list[str]
-    p: Proportion = 3 / 8
-
-    def needed_keys(self) -> Sequence[str]:
-        return [DECODED, self.main_key]
-
-    def apply(self, data: Sample, context: Context) -> Sample:
-        rng, (height, width), mask = context.rng, self.size, data[self.main_key]
-        image = warped_of(data)
-        x, y, text_width, text_height = mask.bounds() if isinstance(mask, Filled) else _bounds(as_array(mask))
-        if text_width and rng.random() > self.p:
-            left, top = _near(x, text_width, width, rng), _near(y, text_height, height, rng)
-        else:
-            left, top = rng.randint(0, max(0, image.width - width)), rng.randint(0, max(0, image.height - height))
-        box = left, top, min(width, image.width - left), min(height, image.height - top)
-        rows, columns = slice(top, top + height), slice(left, left + width)
-        for key in data.keys() & self.crop_keys:
-            if isinstance(value := data[key], WarpedImage | Filled):
-                data[key] = value.cropped(*box)
-            else:
-                value = as_array(value)
-                has_channels_first = value.ndim == 3 and np.argmin(value.shape) == 0
-                data[key] = value[:, rows, columns] if has_channels_first else value[rows, columns]
-        if "image" in self.crop_keys:
-            move_polygons(data, shift(-left, -top))
-        return data
-
-
-def _bounds(mask: np.ndarray) -> Sequence[int]:
-    return cv2.boundingRect((mask > 0).view(np.uint8))
-
-
-def _near(start: int, extent: int, size: int, rng: Random) -> int:
-    first, last = max(0, start - size), max(0, start + extent - 1 - size)
-    return rng.randint(first, last) if first < last else 0
+    def _draw_start_and_length(self, page_side: int, output_side: int, rng: Random) -> tuple[int, int]:
+        min_length = min(int(page_side * self.min_crop_side_ratio), output_side)
+        length = rng.randint(max(1, min_length), _MAX_CROP_TO_OUTPUT_RATIO * output_side)
+        length = min(length, page_side)
+        return rng.randint(0, page_side - length), length

@@ -1,8 +1,7 @@
-"""A page's labels: `polys`, with an entry of `texts` and of `ignore_tags` for each."""
+"""The labels of a page. They are `polys`, with an entry in `texts` and in `ignore_tags` for each polygon."""
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,75 +15,117 @@ from ppdata.imaug.base import Operator
 from ppdata.pixels.kernels.polygons import are_doubtful, moved
 
 PAGE_KEYS = ("polys", "texts", "ignore_tags")
-_FORMAT = 'Write the label as [{"transcription": "text", "points": [[x, y], ...]}, ...].'
+
+# The points (x, y) of one polygon.
+Outline = Sequence[Sequence[float]] | np.ndarray
+
+_IGNORED_TEXTS = ("###", "*")
+_FORMAT_FIX = 'Write the label as [{"transcription": "text", "points": [[x, y], ...]}, ...].'
 
 
 @register_operator.add_built_in
 @options
 class DetLabelEncode(Operator):
-    """Parse `label`, a JSON list of polygons with their text. The texts `###` and `*` mark a polygon as ignored."""
+    """Read a page's polygons and their texts from its JSON label.
+
+    A label looks like `[{"transcription": "cat", "points": [[0, 0], [60, 0], [60, 20], [0, 20]]}]`.
+    The label `[]` is a page without text. A polygon that has fewer points than the others repeats its last point.
+
+    A polygon is marked as ignored if its text is `###` or `*`, or if one of its coordinates is NaN or null.
+
+    Reads: label (str).
+    Writes: polys (float32, polygons x points x 2), texts (list of str), ignore_tags (bool, one for each polygon).
+    """
 
     needs = ("label",)
     makes = PAGE_KEYS
 
-    def apply(self, data: Sample, context: Context) -> Sample:
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        label = sample["label"]
         try:
-            entries = json.loads(data["label"])
-            if not isinstance(entries, list):
-                raise TypeError("it is not a list")
-            texts, outlines = [entry["transcription"] for entry in entries], [entry["points"] for entry in entries]
-            if len(entries) > MAX_POLYGONS or max(map(len, outlines), default=0) > MAX_POINTS:
-                limit = f"the limit is {MAX_POLYGONS} polygons of {MAX_POINTS} points"
-                raise BadSample("too many polygons or points", limit, "Divide the page, or simplify its outlines.")
-            polygons = as_polygons(outlines)
+            polygons, texts = _parse_label(label)
+        except KeyError as error:
+            raise BadSample("malformed polygons", f"no key {error} in {label!r:.120}", _FORMAT_FIX) from None
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
-            problem = f"no key {error}" if isinstance(error, KeyError) else error
-            raise BadSample("malformed polygons", f"{problem} in {data['label']!r:.120}", _FORMAT) from None
+            raise BadSample("malformed polygons", f"{error} in {label!r:.120}", _FORMAT_FIX) from None
         if (np.abs(polygons) > MAX_COORDINATE).any():
-            raise BadSample("malformed polygons", f"a coordinate is beyond {MAX_COORDINATE}", _FORMAT)
-        ignored = np.array([text in ("###", "*") for text in texts], bool)
+            raise BadSample("malformed polygons", f"a coordinate is beyond {MAX_COORDINATE}", _FORMAT_FIX)
+        has_ignored_text = np.array([text in _IGNORED_TEXTS for text in texts], bool)
         has_nan = np.isnan(polygons).any(axis=(1, 2))
-        if count := int(np.count_nonzero(has_nan)):
-            detail = f"ignored {count} of {len(polygons)} polygons, because a coordinate is NaN or null"
-            context.notes += (Note("polygons with a NaN", detail, "Redraw or remove them.", count),)
-        data.update(polys=polygons, texts=texts, ignore_tags=ignored | has_nan)
-        return data
+        nan_count = int(np.count_nonzero(has_nan))
+        if nan_count:
+            detail = f"ignored {nan_count} of {len(polygons)} polygons, because a coordinate is NaN or null"
+            context.notes += (Note("polygons with a NaN", detail, "Redraw or remove them.", nan_count),)
+        sample["polys"] = polygons
+        sample["texts"] = texts
+        sample["ignore_tags"] = has_ignored_text | has_nan
+        return sample
+
+
+def _parse_label(label: str) -> tuple[np.ndarray, list[str]]:
+    entries = json.loads(label)
+    if not isinstance(entries, list):
+        raise TypeError("it is not a list")
+    texts = [entry["transcription"] for entry in entries]
+    outlines = [entry["points"] for entry in entries]
+    if len(outlines) > MAX_POLYGONS or max(map(len, outlines), default=0) > MAX_POINTS:
+        limit = f"the limit is {MAX_POLYGONS} polygons of {MAX_POINTS} points"
+        raise BadSample("too many polygons or points", limit, "Divide the page, or simplify its outlines.")
+    return as_polygons(outlines), texts
 
 
 def is_page_label(label: object) -> bool:
-    return isinstance(label, str) and (
-        label.strip() == "[]" or (label.lstrip().startswith("[") and '"points"' in label)
-    )
+    """Whether a label looks like a list of polygons. This is a quick guess, which does not parse the label."""
+    if not isinstance(label, str):
+        return False
+    text = label.strip()
+    return text == "[]" or (text.startswith("[") and '"points"' in text)
 
 
-def as_polygons(outlines: Sequence[Any]) -> np.ndarray:
-    if not len(outlines):
+def as_polygons(outlines: Sequence[Outline] | np.ndarray) -> np.ndarray:
+    """One float32 array of polygons x points x 2. A polygon with fewer points than the others repeats its last one."""
+    if len(outlines) == 0:
         return np.empty((0, 4, 2), np.float32)
     if not isinstance(outlines, np.ndarray) or outlines.dtype == object:
-        most = max(map(len, outlines))
-        outlines = [row if len(row) == most else [*row, *[row[-1]] * (most - len(row))] for row in outlines]
+        point_count = max(map(len, outlines))
+        outlines = [_padded(outline, point_count) for outline in outlines]
     polygons = np.ascontiguousarray(outlines, np.float32)
     if polygons.ndim != 3 or polygons.shape[2] != 2:
         raise ValueError("points must be [x, y] pairs")
     return polygons
 
 
-def training_polygons(data: Sample, context: Context) -> tuple[np.ndarray, np.ndarray]:
-    """The polygons, and which of them training ignores: also those that are degenerate or cross themselves."""
-    polygons, ignored = as_polygons(data["polys"]), np.asarray(data["ignore_tags"], bool)
-    doubtful = are_doubtful(polygons) & ~ignored
-    # Counted only at the first look. What turns doubtful later was made so by a crop, not by its label.
-    if not context.has_checked_polygons and (count := int(np.count_nonzero(doubtful))):
-        reason = "degenerate or self-crossing polygons"
-        context.notes += (Note(reason, f"ignored {count} {reason}", "Redraw them.", count),)
-    context.has_checked_polygons = True
-    data["polys"], data["ignore_tags"] = polygons, ignored | doubtful
-    return polygons, data["ignore_tags"]
+def _padded(outline: Outline, point_count: int) -> Outline:
+    missing = point_count - len(outline)
+    if missing == 0:
+        return outline
+    return list(outline) + [outline[-1]] * missing
 
 
-def move_polygons(data: Sample, matrix: np.ndarray) -> None:
-    if "polys" in data:
-        data["polys"] = moved(as_polygons(data["polys"]), matrix)
+def training_polygons(sample: Sample, context: Context) -> tuple[np.ndarray, np.ndarray]:
+    """Return the polygons, and for each one whether training ignores it.
+
+    Training also ignores a polygon that has no area or that crosses itself. This marks those in `ignore_tags`.
+    """
+    polygons = as_polygons(sample["polys"])
+    is_ignored = np.asarray(sample["ignore_tags"], bool)
+    is_doubtful = are_doubtful(polygons) & ~is_ignored
+    # Only the first check is reported. If a polygon becomes doubtful later, the cause is a crop and not the label.
+    if not context.has_checked_polygons:
+        context.has_checked_polygons = True
+        count = int(np.count_nonzero(is_doubtful))
+        if count:
+            reason = "degenerate or self-crossing polygons"
+            context.notes += (Note(reason, f"ignored {count} {reason}", "Redraw them.", count),)
+    sample["polys"] = polygons
+    sample["ignore_tags"] = is_ignored | is_doubtful
+    return polygons, sample["ignore_tags"]
+
+
+def move_polygons(sample: Sample, matrix: np.ndarray) -> None:
+    """Move the polygons by a 3x3 matrix, if the sample has any. The image stays as it is."""
+    if "polys" in sample:
+        sample["polys"] = moved(as_polygons(sample["polys"]), matrix)
 
 
 def keep_polygons(sample: Sample, is_kept: np.ndarray) -> None:
@@ -97,13 +138,16 @@ def keep_polygons(sample: Sample, is_kept: np.ndarray) -> None:
 
 
 class Bounds:
-    """The polygons' bounding boxes."""
+    """The bounding boxes of polygons. `left`, `top`, `right` and `bottom` have one value for each polygon."""
 
     def __init__(self, polygons: np.ndarray) -> None:
-        (self.left, self.top), (self.right, self.bottom) = polygons.min(axis=1).T, polygons.max(axis=1).T
+        self.left, self.top = polygons.min(axis=1).T
+        self.right, self.bottom = polygons.max(axis=1).T
 
     def touch(self, x: float, y: float, width: float, height: float) -> np.ndarray:
+        """For each polygon, whether its bounding box touches or overlaps this box."""
         return (self.right >= x) & (self.left <= x + width) & (self.bottom >= y) & (self.top <= y + height)
 
     def within(self, x: float, y: float, width: float, height: float) -> np.ndarray:
+        """For each polygon, whether all of it lies in this box."""
         return (self.left >= x) & (self.right <= x + width) & (self.top >= y) & (self.bottom <= y + height)

@@ -15,14 +15,26 @@ from ppdata.imaug.det.pages import PAGE_KEYS, Bounds, as_polygons, training_poly
 from ppdata.pixels.kernels.polygons import are_doubtful, moved, upright, without_padding
 from ppdata.pixels.lazy.warped import rotation, shift
 
-_MAX_PASTED = 30
-_TRIES = 50
+_MAX_PASTED_POLYGONS = 30
+_PLACES_TO_TRY = 50
 
 
 @register_operator.add_built_in
 @options
 class CopyPaste(Operator):
-    """Paste a share of a partner's polygons, turned at random. With `limit_paste`, only where there is no text."""
+    """Copy some text from another page of the dataset, and paste it at random places and angles.
+
+    The other page is an extra sample. It goes through the dataset's first `ext_op_transform_idx` operators, which must
+    include `DecodeImage` and `DetLabelEncode`. Its ignored polygons are never pasted. A polygon for which no place is
+    found is left out. At the end, all polygons are clipped to the page.
+
+    Reads: image (HxWxC), polys, texts, ignore_tags; and the same keys of one extra sample.
+    Writes: image, polys, texts, ignore_tags.
+
+    Settings:
+        objects_paste_ratio: the share of the other page's polygons to paste. That is at least 1, and at most 30.
+        limit_paste: whether text is pasted only where its bounding box touches that of no other text.
+    """
 
     needs = (DECODED, *PAGE_KEYS)
     only_augments = True
@@ -31,41 +43,73 @@ class CopyPaste(Operator):
     objects_paste_ratio: NonNegativeFloat = 0.2
     limit_paste: bool = True
 
-    def apply(self, data: Sample, context: Context) -> Sample:
+    def apply(self, sample: Sample, context: Context) -> Sample:
         rng = context.rng
-        polygons, ignored = training_polygons(data, context)
-        if (partner := context.draw_extra_sample(rng)) is None:
-            return data
-        if "polys" not in partner:
-            raise ConfigError("CopyPaste's partners have no polygons. Raise ext_op_transform_idx past DetLabelEncode.")
-        theirs = as_polygons(partner["polys"])
-        usable = np.flatnonzero(~(np.asarray(partner["ignore_tags"], bool) | are_doubtful(theirs))).tolist()
-        count = min(max(1, int(self.objects_paste_ratio * len(theirs))), _MAX_PASTED, len(usable))
-        image, source = warped_of(data), image_of(partner)
-        page = np.array([image.width, image.height], np.float32)
+        polygons, is_ignored = training_polygons(sample, context)
+        extra_sample = context.draw_extra_sample(rng)
+        if extra_sample is None:
+            return sample
+        if "polys" not in extra_sample:
+            raise ConfigError(
+                "CopyPaste's extra samples have no polygons. "
+                "Raise ext_op_transform_idx, so that they also go through DetLabelEncode."
+            )
+        source_image = image_of(extra_sample)
+        source_polygons = as_polygons(extra_sample["polys"])
+        is_unusable = np.asarray(extra_sample["ignore_tags"], bool) | are_doubtful(source_polygons)
+        usable_indices = np.flatnonzero(~is_unusable).tolist()
+        wanted_count = max(1, int(self.objects_paste_ratio * len(source_polygons)))
+        count = min(wanted_count, _MAX_PASTED_POLYGONS, len(usable_indices))
+
+        generator = np.random.Generator(np.random.SFC64(rng.getrandbits(64)))
+        places_for_each = generator.random((count, _PLACES_TO_TRY, 2))
+        chosen_indices = rng.sample(usable_indices, count)
+
+        image = warped_of(sample)
+        page_size = np.array([image.width, image.height], np.float32)
         bounds = Bounds(polygons)
-        taken = np.stack([bounds.left, bounds.top, bounds.right, bounds.bottom], axis=1)
-        places = np.random.Generator(np.random.SFC64(rng.getrandbits(64))).random((count, _TRIES, 2))
-        pasted, texts = [], []
-        for at, fractions in zip(rng.sample(usable, count), places, strict=True):
-            polygon = without_padding(theirs[at])
-            matrix = rotation(rng.randrange(360)) @ upright(polygon)[0]
-            outline = moved(polygon, matrix)
-            low = outline.min(axis=0)
-            extent = outline.max(axis=0) - low
-            if (room := page - np.ceil(extent)).min() < 0:
+        taken_boxes = np.stack([bounds.left, bounds.top, bounds.right, bounds.bottom], axis=1)
+        pasted_polygons = []
+        pasted_texts = []
+        for index, places in zip(chosen_indices, places_for_each, strict=True):
+            polygon = without_padding(source_polygons[index])
+            straighten = upright(polygon)[0]
+            turn = rotation(rng.randrange(360)) @ straighten
+            outline = moved(polygon, turn)
+            old_corner = outline.min(axis=0)
+            size = outline.max(axis=0) - old_corner
+            corner = self._find_corner(size, page_size, taken_boxes, places)
+            if corner is None:
                 continue
-            corners = np.floor(fractions * (room + 1))[:, None]
-            overlaps = ((taken[:, 2:] >= corners) & (taken[:, :2] <= corners + extent)).all(axis=2).any(axis=1)
-            if self.limit_paste and overlaps.all():
-                continue
-            corner = corners[overlaps.argmin() if self.limit_paste else 0, 0]
-            outline += corner - low
-            image = image.patched(source, shift(*(corner - low)) @ matrix, outline)
-            taken = np.vstack([taken, [*corner, *(corner + extent)]])
-            pasted.append(outline)
-            texts.append(partner["texts"][at])
-        data["image"], data["texts"] = image, [*data["texts"], *texts]
-        data["polys"] = as_polygons([*polygons, *pasted]).clip(0, page)
-        data["ignore_tags"] = np.append(ignored, np.zeros(len(pasted), bool))
-        return data
+            movement = corner - old_corner
+            outline += movement
+            image = image.patched(source_image, shift(*movement) @ turn, outline)
+            taken_boxes = np.vstack([taken_boxes, [*corner, *(corner + size)]])
+            pasted_polygons.append(outline)
+            pasted_texts.append(extra_sample["texts"][index])
+
+        sample["image"] = image
+        sample["polys"] = as_polygons([*polygons, *pasted_polygons]).clip(0, page_size)
+        sample["texts"] = [*sample["texts"], *pasted_texts]
+        sample["ignore_tags"] = np.append(is_ignored, np.zeros(len(pasted_polygons), bool))
+        return sample
+
+    def _find_corner(
+        self, size: np.ndarray, page_size: np.ndarray, taken_boxes: np.ndarray, places: np.ndarray
+    ) -> np.ndarray | None:
+        """Return the top left corner for a box of this (width, height), or None if there is no place for it.
+
+        Each row of `places` is an (x, y) to try, from 0 to 1. Each row of `taken_boxes` is (left, top, right, bottom).
+        """
+        room = page_size - np.ceil(size)
+        if room.min() < 0:
+            return None
+        corners = np.floor(places * (room + 1))
+        if not self.limit_paste:
+            return corners[0]
+        # These arrays have the axes: place to try, taken box, and (x, y).
+        starts = corners[:, None]
+        overlaps_on_axis = (taken_boxes[:, 2:] >= starts) & (taken_boxes[:, :2] <= starts + size)
+        is_blocked = overlaps_on_axis.all(axis=2).any(axis=1)
+        free_corners = corners[~is_blocked]
+        return free_corners[0] if len(free_corners) else None

@@ -1,7 +1,7 @@
 """How an operator moves an image or changes its colors, without computing a pixel yet.
 
 These functions only note what is to be done. When the pixels are needed, all the warps of a chain are joined into one.
-So an image is resampled once, and at its final size. Built-in operators and users' operators call the same functions.
+So an image is resampled once, and at its final size. `Affine` and `RandomPerspective` use `warp` too.
 """
 
 from collections.abc import Callable, Sequence

@@ -10,89 +10,152 @@ import simplejpeg
 from ppdata.base.context import Context
 from ppdata.base.options import Proportion, options
 from ppdata.base.registry import register_operator
-from ppdata.base.samples import Sample
+from ppdata.base.samples import Sample, Shaped
 from ppdata.imaug.base import DECODED, Operator, color_image_of
-from ppdata.imaug.formula.images import FORMULA_LEVELS, grayed
+from ppdata.imaug.formula.images import as_three_gray_channels, normalized_for_unimernet
 from ppdata.pixels.kernels.noise import add_gaussian
 from ppdata.pixels.kernels.weather import WEATHERS
-from ppdata.pixels.lazy.arrays import NormalizedImage
 
 _LEVELS = np.arange(256)
-_GRID_CELLS = 5
-
-
-def _relevel(image: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    return cv2.LUT(image, levels.clip(0, 255).astype(np.uint8))
-
-
-def _uneven(length: int, rng: Random) -> np.ndarray:
-    """Where each pixel along an axis comes from, when each cell of a grid is stretched by up to a tenth."""
-    edges = np.cumsum([0, *(rng.uniform(0.9, 1.1) for _ in range(_GRID_CELLS))])
-    return np.interp(np.linspace(0, _GRID_CELLS, length), range(_GRID_CELLS + 1), edges / edges[-1] * (length - 1))
+_ONLY_WHITE_STAYS = np.where(_LEVELS == 255, 255, 0)
+_DARK_BECOMES_BLACK = np.where(_LEVELS >= 200, _LEVELS, 0)
+_GRID_CELLS = 5  # along each axis
 
 
 @register_operator.add_built_in
 @options
 class LatexTrainTransform(Operator):
-    """At random: binarize, shrink and distort, shift colors, add noise, fade, and compress. Then make it gray."""
+    """Augment a formula for the training of LaTeX-OCR, and then make it gray.
+
+    Each of these steps has its own probability:
+
+    - `bitmap_prob`: every level but pure white becomes black.
+    - 0.15: shrink by up to 15% and rotate by up to 1 degree, on white. Half of these are also stretched unevenly.
+    - 0.3: shift each channel by up to 15 levels.
+    - 0.2: add noise, with a standard deviation of up to 3.2 levels.
+    - 0.2: lower the contrast by up to 20%, and change the brightness by up to 5%.
+    - 0.3: compress as a JPEG of quality 95 to 100.
+
+    Reads: image (uint8, HxWx3, RGB).
+    Writes: image (uint8, HxWx3, with equal channels).
+
+    Settings:
+        bitmap_prob: the probability that every level but pure white becomes black.
+    """
 
     needs = (DECODED,)
     _fill: ClassVar[tuple[int, ...]] = (255, 255, 255)
 
     bitmap_prob: Proportion = 0.04
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        rng, image = context.rng, color_image_of(data, self)
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        rng = context.rng
+        image = color_image_of(sample, self)
         if rng.random() < self.bitmap_prob:
-            image = _relevel(image, 255 * (_LEVELS == 255))
+            image = _replace_levels(image, _ONLY_WHITE_STAYS)
         if rng.random() < 0.15:
             image = self._distort(image, rng)
         if rng.random() < 0.3:
-            image = _relevel(image, (_LEVELS[:, None] + [rng.uniform(-15, 15) for _ in range(3)])[None])
+            image = _shift_channels(image, rng)
         if rng.random() < 0.2:
-            image = add_gaussian(image, self._noise_deviation(rng), rng.getrandbits(32))
+            deviation = self._draw_noise_deviation(rng)
+            image = add_gaussian(image, deviation, rng.getrandbits(32))
         if rng.random() < 0.2:
-            image = _relevel(image, _LEVELS * rng.uniform(0.8, 1) + 255 * rng.uniform(-0.05, 0.05))
+            image = _fade(image, rng)
         if rng.random() < 0.3:
-            content = simplejpeg.encode_jpeg(np.ascontiguousarray(image), rng.randint(95, 100), "BGR", "420")
-            image = simplejpeg.decode_jpeg(content, "BGR")
-        data["image"] = self._finish(image, rng)
-        return data
+            image = _compress(image, rng)
+        sample["image"] = self._finish(image, rng)
+        return sample
 
     def _distort(self, image: np.ndarray, rng: Random) -> np.ndarray:
         height, width, _ = image.shape
-        matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), rng.uniform(-1, 1), rng.uniform(0.85, 1))
+        center = (width - 1) / 2, (height - 1) / 2
+        angle = rng.uniform(-1, 1)
+        scale = rng.uniform(0.85, 1)
+        matrix = cv2.getRotationMatrix2D(center, angle, scale)
         image = cv2.warpAffine(image, matrix, (width, height), borderValue=self._fill)
         if rng.random() < 0.5:
-            xs, ys = np.meshgrid(*(_uneven(length, rng).astype(np.float32) for length in (width, height)))
-            image = cv2.remap(image, xs, ys, cv2.INTER_LINEAR, borderValue=self._fill)
+            source_columns = _draw_uneven_positions(width, rng)
+            source_rows = _draw_uneven_positions(height, rng)
+            map_x, map_y = np.meshgrid(source_columns, source_rows)
+            image = cv2.remap(image, map_x, map_y, cv2.INTER_LINEAR, borderValue=self._fill)
         return image
 
-    def _noise_deviation(self, rng: Random) -> float:
-        return float(rng.uniform(0, 10) ** 0.5)
+    def _draw_noise_deviation(self, rng: Random) -> float:
+        variance = rng.uniform(0, 10)
+        return variance**0.5
 
-    def _finish(self, image: np.ndarray, rng: Random) -> np.ndarray | NormalizedImage:
-        return grayed(image)
+    def _finish(self, image: np.ndarray, rng: Random) -> Shaped:
+        return as_three_gray_channels(image)
 
 
 @register_operator.add_built_in
 class UniMERNetTrainTransform(LatexTrainTransform):
-    """As `LatexTrainTransform`, with weather, thicker or thinner strokes and stronger noise; and normalize."""
+    """Augment a formula for the training of UniMERNet and PP-FormulaNet, and then normalize it.
 
-    # The black fill, the noise and the even odds of gray are what PaddleOCR does with albumentations 2.
+    The steps are those of `LatexTrainTransform`, with these differences:
+
+    - An image that is shrunk and rotated is filled with black. Before that, three more steps can happen to it. Levels
+      below 200 become black (probability 0.05). It gets fog, frost, snow, rain or a shadow (0.2). Its strokes become
+      thicker or thinner (0.2).
+    - The noise has a standard deviation of up to 50 levels.
+    - Only half of the images become gray.
+    - At the end, each channel becomes (level / 255 - 0.7931) / 0.1738.
+
+    Reads: image (uint8, HxWx3, RGB).
+    Writes: image (float32, HxWx3).
+    """
+
+    # The black fill, the strong noise and the 50% chance of gray are what PaddleOCR does with albumentations 2.
     _fill = (0, 0, 0)
 
     def _distort(self, image: np.ndarray, rng: Random) -> np.ndarray:
         if rng.random() < 0.05:
-            image = _relevel(image, _LEVELS * (_LEVELS >= 200))
+            image = _replace_levels(image, _DARK_BECOMES_BLACK)
         if rng.random() < 0.2:
-            image = rng.choice(WEATHERS)(image, np.random.default_rng(rng.getrandbits(64)))
+            add_weather = rng.choice(WEATHERS)
+            image = add_weather(image, np.random.default_rng(rng.getrandbits(64)))
         if rng.random() < 0.2:
-            image = rng.choice([cv2.erode, cv2.dilate])(image, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2, 2)))
+            change_strokes = rng.choice([cv2.erode, cv2.dilate])
+            image = change_strokes(image, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2, 2)))
         return super()._distort(image, rng)
 
-    def _noise_deviation(self, rng: Random) -> float:
-        return rng.uniform(0, (10 * 255) ** 0.5)
+    def _draw_noise_deviation(self, rng: Random) -> float:
+        max_variance = 10 * 255
+        return rng.uniform(0, max_variance**0.5)
 
-    def _finish(self, image: np.ndarray, rng: Random) -> np.ndarray | NormalizedImage:
-        return NormalizedImage(grayed(image) if rng.random() < 0.5 else image, FORMULA_LEVELS, channels_first=False)
+    def _finish(self, image: np.ndarray, rng: Random) -> Shaped:
+        if rng.random() < 0.5:
+            image = as_three_gray_channels(image)
+        return normalized_for_unimernet(image)
+
+
+def _replace_levels(image: np.ndarray, new_levels: np.ndarray) -> np.ndarray:
+    return cv2.LUT(image, new_levels.clip(0, 255).astype(np.uint8))
+
+
+def _shift_channels(image: np.ndarray, rng: Random) -> np.ndarray:
+    shifts = [rng.uniform(-15, 15) for _ in range(3)]
+    levels_by_channel = _LEVELS.reshape(1, 256, 1) + shifts
+    return _replace_levels(image, levels_by_channel)
+
+
+def _fade(image: np.ndarray, rng: Random) -> np.ndarray:
+    contrast = rng.uniform(0.8, 1)
+    brightness = 255 * rng.uniform(-0.05, 0.05)
+    return _replace_levels(image, _LEVELS * contrast + brightness)
+
+
+def _compress(image: np.ndarray, rng: Random) -> np.ndarray:
+    quality = rng.randint(95, 100)
+    content = simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality, "BGR", "420")
+    return simplejpeg.decode_jpeg(content, "BGR")
+
+
+def _draw_uneven_positions(length: int, rng: Random) -> np.ndarray:
+    """For each pixel along an axis, where it comes from. Each cell of a grid is stretched or shrunk by up to 10%."""
+    cell_lengths = [rng.uniform(0.9, 1.1) for _ in range(_GRID_CELLS)]
+    edges = np.cumsum([0, *cell_lengths])
+    edges_in_pixels = edges / edges[-1] * (length - 1)
+    positions_in_cells = np.linspace(0, _GRID_CELLS, length)
+    return np.interp(positions_in_cells, range(_GRID_CELLS + 1), edges_in_pixels).astype(np.float32)

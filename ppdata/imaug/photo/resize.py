@@ -1,4 +1,4 @@
-"""Photographs at a fixed size."""
+"""Bringing photographs to a fixed size."""
 
 import cv2
 import numpy as np
@@ -13,18 +13,24 @@ from ppdata.imaug.common.output import IMAGENET_LEVELS
 from ppdata.pixels.lazy.arrays import NormalizedImage
 
 
-def shrunk(image: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Resize without aliasing. Halving is the one case of averaging that OpenCV does fast."""
-    while image.shape[0] >= 2 * height and image.shape[1] >= 2 * width:
-        rows, columns = image.shape[0] // 2, image.shape[1] // 2
-        image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-    return image if image.shape[:2] == (height, width) else cv2.resize(image, (width, height))
-
-
 @register_operator.add_built_in
 @options
 class ResizePhoto(Operator):
-    """Stretch to `size` (height, width). With `short_side`, scale to that and crop `size`, centered or at random."""
+    """Resize a photograph to a fixed size, by stretching it or by cropping it.
+
+    With `size: [224, 224]` and `short_side: 256`, the result shows what you get if you scale the short side to 256
+    pixels and then crop 224 by 224. Put it directly after `DecodeImage`, which can then decode a large JPEG at a
+    smaller size.
+
+    Reads: image (HxWxC or HxW).
+    Writes: image (of `size`).
+
+    Settings:
+        size: the (height, width) of the output, in pixels.
+        short_side: the length to which the short side is scaled before the crop, in pixels. It must be at least the
+            longer side of `size`. Without it, the whole image is stretched to `size`.
+        random_crop: with `short_side`, whether the crop lies at a random place. If false, it is centered.
+    """
 
     needs = (DECODED,)
 
@@ -34,33 +40,62 @@ class ResizePhoto(Operator):
 
     def __post_init__(self) -> None:
         if self.short_side and self.short_side < max(self.size):
-            raise ValueError(f"short_side must be at least {max(self.size)}, to hold the crop.")
+            raise ValueError(
+                f"short_side must be at least {max(self.size)} to hold the crop, but is {self.short_side}."
+            )
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        image = image_of(data)
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        image = image_of(sample)
+        height, width = self.size
         if self.short_side:
-            scale = min(image.shape[:2]) / self.short_side
-            window = []
-            for side, size in zip(image.shape, self.size, strict=False):
-                extent = min(side, max(1, round(size * scale)))
-                start = context.rng.randint(0, side - extent) if self.random_crop else (side - extent) // 2
-                window.append(slice(start, start + extent))
-            image = image[tuple(window)]
-        data["image"] = shrunk(image, *self.size).reshape(*self.size, *image.shape[2:])
-        return data
+            # Cropping comes first, so that no pixel is resized only to be thrown away.
+            source_pixels_per_pixel = min(image.shape[:2]) / self.short_side
+            rows = self._choose_span(image.shape[0], height * source_pixels_per_pixel, context)
+            columns = self._choose_span(image.shape[1], width * source_pixels_per_pixel, context)
+            image = image[rows, columns]
+        resized = _resize_without_aliasing(image, height, width)
+        # OpenCV drops the last axis of an image that has one channel. This puts it back.
+        sample["image"] = resized.reshape(height, width, *image.shape[2:])
+        return sample
+
+    def _choose_span(self, side: int, wanted_length: float, context: Context) -> slice:
+        length = min(side, max(1, round(wanted_length)))
+        spare = side - length
+        start = context.rng.randint(0, spare) if self.random_crop else spare // 2
+        return slice(start, start + length)
 
 
 @register_operator.add_built_in
 @options
 class SmallCopy(Operator):
-    """Add `small_image`: the image at `size` (height, width), ImageNet normalized, with its channels first."""
+    """Add a second, small copy of the image, which is normalized with ImageNet's mean and standard deviation.
+
+    Reads: image (uint8, HxWx3).
+    Writes: small_image (float32, 3 x height x width).
+
+    Settings:
+        size: the (height, width) of the copy, in pixels.
+    """
 
     needs = (DECODED,)
     makes = ("small_image",)
 
     size: tuple[PositiveInt, PositiveInt] = (128, 128)
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        data["image"] = color_image_of(data, self)
-        data["small_image"] = NormalizedImage(shrunk(data["image"], *self.size), IMAGENET_LEVELS)
-        return data
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        image = color_image_of(sample, self)
+        sample["image"] = image  # If the image was lazy, later operators need not compute it again.
+        sample["small_image"] = NormalizedImage(_resize_without_aliasing(image, *self.size), IMAGENET_LEVELS)
+        return sample
+
+
+def _resize_without_aliasing(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Halve the image as often as possible, and then resize it linearly. OpenCV averages fast only when it halves."""
+    while image.shape[0] >= 2 * height and image.shape[1] >= 2 * width:
+        half_height = image.shape[0] // 2
+        half_width = image.shape[1] // 2
+        even_part = image[: 2 * half_height, : 2 * half_width]
+        image = cv2.resize(even_part, (half_width, half_height), interpolation=cv2.INTER_AREA)
+    if image.shape[:2] == (height, width):
+        return image
+    return cv2.resize(image, (width, height))

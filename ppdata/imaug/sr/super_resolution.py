@@ -1,4 +1,4 @@
-"""Pairs of a sharp and a blurred line."""
+"""Operators for pairs of images that show the same text line, in high and in low resolution."""
 
 import numpy as np
 from PIL import Image
@@ -17,13 +17,29 @@ from ppdata.pixels.kernels.pillow_resize import pillow_resize
 from ppdata.pixels.lazy.arrays import NormalizedImage
 from ppdata.text.dictionary import read_dictionary
 
-_UNIT = levels_for(1 / 255, [0] * 3, [1] * 3)
+_FROM_0_TO_1 = levels_for(1 / 255, [0] * 3, [1] * 3)
+_UNKNOWN_FIX = "Add them to the file at character_dict_path, each with its strokes."
 
 
 @register_operator.add_built_in
 @options
 class SRResize(Operator):
-    """From the Pillow images `image_hr` and `image_lr` to `img_hr`, and `img_lr` at a fraction of its size."""
+    """Resize the high-resolution and the low-resolution image of a pair, and scale their values from 0 to 1.
+
+    The interpolation is Pillow's bicubic one. With the default settings, the results are 3x32x128 and 3x8x32.
+
+    Reads: image_hr and image_lr (Pillow images, RGB).
+    Writes: img_hr (float32, 3 x imgH x imgW), img_lr (float32, smaller by `down_sample_scale`).
+
+    Settings:
+        imgH: the height of img_hr, in pixels.
+        imgW: the width of img_hr, in pixels.
+        down_sample_scale: the height and the width are divided by this for img_lr.
+        infer_mode: if true, image_hr is not read and img_hr is not written.
+        keep_ratio: it has no effect, as in PaddleOCR.
+        min_ratio: it has no effect, as in PaddleOCR.
+        mask: it has no effect, as in PaddleOCR.
+    """
 
     needs = ("image_lr",)
     makes = ("img_lr", "img_hr")
@@ -32,22 +48,37 @@ class SRResize(Operator):
     imgW: PositiveInt = 128
     down_sample_scale: PositiveInt = 4
     infer_mode: bool = False
-    keep_ratio: bool = False  # these three change nothing in PaddleOCR either
+    keep_ratio: bool = False
     min_ratio: float = 1
     mask: bool = False
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        for kind, factor in [("lr", self.down_sample_scale), ("hr", 1)][: 2 - self.infer_mode]:
-            image = np.asarray(data[f"image_{kind}"])
-            image = pillow_resize(image, self.imgW // factor, self.imgH // factor, Image.Resampling.BICUBIC)
-            data[f"img_{kind}"] = NormalizedImage(image, _UNIT)
-        return data
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        sample["img_lr"] = self._resize(sample["image_lr"], self.down_sample_scale)
+        if not self.infer_mode:
+            sample["img_hr"] = self._resize(sample["image_hr"], 1)
+        return sample
+
+    def _resize(self, image: Image.Image, divisor: int) -> NormalizedImage:
+        resized = pillow_resize(np.asarray(image), self.imgW // divisor, self.imgH // divisor, Image.Resampling.BICUBIC)
+        return NormalizedImage(resized, _FROM_0_TO_1)
 
 
 @register_operator.add_built_in
 @options
 class SRLabelEncode(Operator):
-    """`input_tensor` is 0 and then the label's strokes. A dictionary line is a character and its strokes' digits."""
+    """Encode a text as the strokes of its characters, for a super-resolution model.
+
+    The row starts with 0 and is padded with 0. With the dictionary lines `a 12` and `b 3`, and max_text_length 6,
+    "ab" becomes [0, 1, 2, 3, 0, 0], and its length is 4.
+    A character that the dictionary lacks is left out and reported.
+
+    Reads: label (str).
+    Writes: input_tensor (integers, max_text_length), length (the number of strokes, plus 1).
+
+    Settings:
+        max_text_length: the length of the row. A label whose strokes do not fit after the first 0 makes a bad sample.
+        character_dict_path: a file in which each line has a character, a space, and a digit for each of its strokes.
+    """
 
     needs = ("label",)
     makes = ("length", "input_tensor")
@@ -56,21 +87,33 @@ class SRLabelEncode(Operator):
     character_dict_path: ConfigPath
 
     def __post_init__(self) -> None:
-        self._strokes = {}
-        for number, line in enumerate(read_dictionary(self.character_dict_path), 1):
-            match line.split():
-                case [character, strokes] if strokes.isdecimal():
-                    self._strokes[character] = list(map(int, strokes))
-                case [_, *_]:
-                    raise DataError(f"{self.character_dict_path}:{number}: expected a character and digits: {line!r}.")
+        self._strokes_of: dict[str, list[int]] = {}
+        for line_number, line in enumerate(read_dictionary(self.character_dict_path), 1):
+            columns = line.split()
+            if not columns:
+                continue
+            if len(columns) != 2 or not columns[1].isdecimal():
+                raise DataError(
+                    f"{self.character_dict_path}:{line_number}: expected a character and digits, such as 'a 12', "
+                    f"but found {line!r}."
+                )
+            character, digits = columns
+            self._strokes_of[character] = [int(digit) for digit in digits]
 
-    def apply(self, data: Sample, context: Context) -> Sample:
-        label = data["label"]
-        strokes = [0, *(stroke for character in label for stroke in self._strokes.get(character, ()))]
-        if len(strokes) > self.max_text_length:
-            raise too_long(label, len(strokes), self.max_text_length)
-        if unknown := [character for character in label if character not in self._strokes]:
-            context.notes += (Note(UNKNOWN, f"no strokes for {unknown}", "Add them.", len(unknown), unknown),)
-        data["length"] = len(strokes)
-        data["input_tensor"] = np.array(strokes + [0] * (self.max_text_length - len(strokes)))
-        return data
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        label = sample["label"]
+        row = [0]
+        unknown = []
+        for character in label:
+            if character in self._strokes_of:
+                row += self._strokes_of[character]
+            else:
+                unknown.append(character)
+        if len(row) > self.max_text_length:
+            raise too_long(label, len(row), self.max_text_length)
+        if unknown:
+            context.notes += (Note(UNKNOWN, f"no strokes for {unknown}", _UNKNOWN_FIX, len(unknown), unknown),)
+        padding = [0] * (self.max_text_length - len(row))
+        sample["length"] = len(row)
+        sample["input_tensor"] = np.array(row + padding)
+        return sample
