@@ -86,7 +86,7 @@ def drop_polygons_outside(sample: Sample) -> None:
 
     The center is the mean of the polygon's points. A sample without `polys` stays as it is.
     """
-    if "polys" not in sample:
+    if len(sample.get("polys", ())) == 0:
         return
     height, width = sample["image"].shape[:2]
     sample["polys"] = as_polygons(sample["polys"])
