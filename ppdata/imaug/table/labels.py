@@ -1,6 +1,7 @@
 """The labels of a table: its structure as HTML tokens, and a box for each cell."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -65,7 +66,7 @@ class TableLabelEncode(Encoder):
     layout: ClassVar[Layout] = Layout(("sos",), ("eos",), pad="sos", start="sos", end="eos", extra=2)
 
     max_text_length: PositiveInt
-    character_dict_path: ConfigPath
+    character_dict_path: ConfigPath = field()  # Without `field()`, it would inherit the default None.
     replace_empty_cell_token: bool = False
     merge_no_span_structure: bool = False
     learn_empty_box: bool = False
