@@ -1,3 +1,5 @@
+"""Operators for pages: polygons follow their pixels, and odd labels do no harm."""
+
 import json
 import random
 
@@ -6,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 
 from ppdata import build_dataloader, create_operators, register_operator
 from ppdata.base.context import Context
@@ -24,20 +26,22 @@ def augment(kind, **args):
     return {"IaaAugment": {"augmenter_args": [{"type": kind, "args": args}]}}
 
 
-MOVES = [
-    augment("Fliplr"),
-    augment("Flipud"),
-    augment("Affine", rotate=[-30, 30]),
+FLIPS = [augment("Fliplr"), augment("Flipud")]
+ROTATION_IN_PLACE = augment("Affine", rotate=[-30, 30])
+PERSPECTIVE = {"RandomPerspective": {"prob": 1, "shear": 15, "perspective": 0.0005, "fill_value": 9}}
+PERSPECTIVE_IN_PLACE = {"RandomPerspective": {"prob": 1, "fit_output": False, "fill_value": 30}}
+CROPS = [
+    {name: {"size": [230, 190], "keep_ratio": keep_ratio}}
+    for name in ("EastRandomCropData", "RandomCrop")
+    for keep_ratio in (False, True)
+]
+MOVES_THAT_HIDE_NOTHING = [
+    *FLIPS,
     augment("Affine", rotate=[-180, 180], fit_output=True),
     augment("Resize", size=[0.7, 2]),
-    {"RandomPerspective": {"prob": 1, "shear": 15, "perspective": 0.0005, "fill_value": 9}},
-    {"RandomPerspective": {"prob": 1, "fit_output": False, "fill_value": 30}},
-    *(
-        {name: {"size": [230, 190], "keep_ratio": ratio}}
-        for name in ("EastRandomCropData", "RandomCrop")
-        for ratio in (0, 1)
-    ),
+    PERSPECTIVE,
 ]
+MOVES = [*MOVES_THAT_HIDE_NOTHING, ROTATION_IN_PLACE, PERSPECTIVE_IN_PLACE, *CROPS]
 
 
 @register_operator
@@ -58,13 +62,15 @@ def marked_page(*polygons, color=(0, 0, 255)):
     return run_chain([ENCODE], {"image": image, "label": label_of(*polygons)})
 
 
-def lazily(transforms, sample, key, partner=None):
-    """As the loader runs a chain: with nothing computed between operators."""
-    data, context = dict(sample), Context(key)
-    context.draw_extra_sample = lambda rng: partner
+def lazily(transforms, sample, key, extra_sample=None):
+    """Run a chain as the loader does. Nothing is computed between operators, except for a plain operator."""
+    sample = dict(sample)
+    context = Context(key)
+    context.draw_extra_sample = lambda rng: extra_sample
     for operator in create_operators(transforms):
-        data = operator.apply(data, context) if hasattr(operator, "apply") else operator(compute_all(data))
-    return compute_all(data)
+        is_plain = not hasattr(operator, "apply")
+        sample = operator(compute_all(sample)) if is_plain else operator.apply(sample, context)
+    return compute_all(sample)
 
 
 def pages_config(folder, pages, transforms, **loader):
@@ -77,27 +83,30 @@ def pages_config(folder, pages, transforms, **loader):
 
 @given(st.lists(st.sampled_from(MOVES), min_size=1, max_size=4), st.integers(0, 2**32), st.booleans())
 def test_a_marker_stays_inside_its_polygon(moves, key, paste):
-    # A dot for each polygon, so that a polygon which a crop has cut still holds all of its dot that is left.
-    page, partner = marked_page(BOX, HEXAGON), marked_page(HEXAGON)
-    page["image"][:] = partner["image"][:] = 60
-    for image, center in (page["image"], (60, 35)), (page["image"], (150, 85)), (partner["image"], (150, 85)):
+    # Each polygon is marked by a dot. Even after a crop has cut a polygon, the visible part of its dot is inside it.
+    page = marked_page(BOX, HEXAGON)
+    extra_sample = marked_page(HEXAGON)
+    page["image"][:] = extra_sample["image"][:] = 60
+    for image, center in (page["image"], (60, 35)), (page["image"], (150, 85)), (extra_sample["image"], (150, 85)):
         cv2.circle(image, center, 4, (0, 0, 255), -1)
-    result = lazily([*[{"CopyPaste": None}] * paste, *moves], page, key, partner)
+    steps = ["CopyPaste", *moves] if paste else moves
+    result = lazily(steps, page, key, extra_sample)
     dots = result["image"][..., 2] > 200
     inside = np.zeros(dots.shape, np.uint8)
     for polygon in result["polys"]:
         cv2.fillPoly(inside, [polygon.round().astype(np.int32)], 1)
-    may_drop_polygons = any("RandomCrop" in move or "RandomPerspective" in move for move in moves)
-    if not may_drop_polygons or (len(result["polys"]) == 2 + paste and "RandomCrop" not in str(moves)):
+    may_cut_polygons = any("RandomCrop" in move for move in moves)
+    may_drop_polygons = any("RandomPerspective" in move for move in moves)
+    has_all_polygons = len(result["polys"]) == (3 if paste else 2)
+    if not may_cut_polygons and (has_all_polygons or not may_drop_polygons):
         assert inside[dots].all()
-    if "Crop" not in str(moves) and "'rotate': [-30" not in str(moves) and "False" not in str(moves):
-        assert cv2.connectedComponents(dots.view(np.uint8))[0] - 1 == len(result["polys"])
+    if all(move in MOVES_THAT_HIDE_NOTHING for move in moves):
+        regions_with_background, _ = cv2.connectedComponents(dots.view(np.uint8))
+        assert regions_with_background - 1 == len(result["polys"])
     assert len(result["polys"]) == len(result["texts"]) == len(result["ignore_tags"])
 
 
-@given(
-    st.lists(st.sampled_from(MOVES[:2] + MOVES[3:6]), max_size=3), st.sampled_from(MOVES[-4:]), st.integers(0, 2**32)
-)
+@given(st.lists(st.sampled_from(MOVES_THAT_HIDE_NOTHING), max_size=3), st.sampled_from(CROPS), st.integers(0, 2**32))
 def test_a_cropped_polygon_lies_on_its_text(moves, crop, key):
     result = lazily([{"CopyPaste": None}, *moves, crop], marked_page(BOX), key, marked_page(BOX))
     for polygon in result["polys"]:
@@ -118,30 +127,47 @@ def test_one_warp_shows_what_many_do(moves, key):
 
 def test_a_chain_resamples_once_at_the_output_size(monkeypatch):
     sizes = []
+
+    def recording(function):
+        def call(*arguments, **keywords):
+            result = function(*arguments, **keywords)
+            sizes.append(result.shape)
+            return result
+
+        return call
+
     for name in ("warpAffine", "warpPerspective", "resize"):
-        real = getattr(cv2, name)
-        monkeypatch.setattr(cv2, name, lambda *a, real=real, **k: sizes.append((r := real(*a, **k)).shape) or r)
-    lazily([{"IaaAugment": None}, MOVES[5], {"RandomCrop": {"size": [64, 64]}}], marked_page(BOX), 1)
-    assert len(sizes) == 1 and max(sizes[0]) <= 64
+        monkeypatch.setattr(cv2, name, recording(getattr(cv2, name)))
+    lazily([{"IaaAugment": None}, PERSPECTIVE, {"RandomCrop": {"size": [64, 64]}}], marked_page(BOX), 1)
+    assert len(sizes) == 1
+    assert max(sizes[0]) <= 64
 
 
 def test_doubtful_polygons_are_ignored_and_counted_in_training_only(tmp_path, caplog):
-    bow_tie, line = [[20, 60], [90, 110], [90, 60], [20, 90]], [[5, 5], [9, 9], [5, 5]]
+    bow_tie = [[20, 60], [90, 110], [90, 60], [20, 90]]
+    line = [[5, 5], [9, 9], [5, 5]]
     pages = [((160, 220), label_of(BOX, bow_tie, line, HEXAGON))]
     targets = [{"MakeBorderMap": None}, {"MakeShrinkMap": None}, keep("ignore_tags", "shrink_mask")]
     loader = build_dataloader(pages_config(tmp_path, pages, targets), "Train")
     ((ignored, mask),) = loader
-    assert ignored.tolist() == [[False, True, True, False]] and mask[0, 80, 80] == 0
-    assert (
-        loader.stats.altered == {"degenerate or self-crossing polygons": 2} and "pages.txt:1: ignored 2" in caplog.text
-    )
-    assert not next(iter(build_dataloader(pages_config(tmp_path, pages, [keep("ignore_tags")]), "Eval")))[0].any()
+    assert ignored.tolist() == [[False, True, True, False]]
+    assert mask[0, 80, 80] == 0
+    assert loader.stats.altered == {"degenerate or self-crossing polygons": 2}
+    assert "pages.txt:1: ignored 2" in caplog.text
+    ((ignored_in_eval,),) = build_dataloader(pages_config(tmp_path, pages, [keep("ignore_tags")]), "Eval")
+    assert not ignored_in_eval.any()
 
 
 @pytest.mark.parametrize("crop", ["RandomCrop", "EastRandomCropData"])
 def test_pages_without_text_with_nan_or_with_many_points_train_alike_on_any_workers(tmp_path, crop):
     labels = ["[]", label_of(HEXAGON), label_of([[float("nan"), 1], *BOX], HEXAGON), label_of(BOX, text="###")]
-    steps = [{"CopyPaste": None}, {"IaaAugment": None}, MOVES[5], {crop: {"size": [96, 96]}}, {"MakeBorderMap": None}]
+    steps = [
+        {"CopyPaste": None},
+        {"IaaAugment": None},
+        PERSPECTIVE,
+        {crop: {"size": [96, 96]}},
+        {"MakeBorderMap": None},
+    ]
     steps += [{"MakeShrinkMap": None}, *TO_TENSOR, keep("image", "threshold_map", "shrink_map", "shrink_mask")]
     pages = [((160, 220), label) for label in labels * 3]
     loaders = [build_dataloader(pages_config(tmp_path, pages, steps, num_workers=n), "Train") for n in (0, 2)]
@@ -150,12 +176,13 @@ def test_pages_without_text_with_nan_or_with_many_points_train_alike_on_any_work
 
 
 def test_copy_paste_takes_polygons_of_many_points_and_leaves_both_pages_alone():
-    page, partner = marked_page(BOX, color=(255, 0, 0)), marked_page(HEXAGON)
-    before = page["image"].copy(), partner["image"].copy()
-    result = lazily([{"CopyPaste": None}], page, 3, partner)
+    page, extra_sample = marked_page(BOX, color=(255, 0, 0)), marked_page(HEXAGON)
+    before = page["image"].copy(), extra_sample["image"].copy()
+    result = lazily([{"CopyPaste": None}], page, 3, extra_sample)
     assert result["polys"].shape == (2, 6, 2)
     assert (result["image"][..., 2] > 150).sum() == pytest.approx(cv2.contourArea(np.array(HEXAGON)), rel=0.1)
-    assert np.array_equal(page["image"], before[0]) and np.array_equal(partner["image"], before[1])
+    assert np.array_equal(page["image"], before[0])
+    assert np.array_equal(extra_sample["image"], before[1])
 
 
 @pytest.mark.parametrize(
@@ -185,18 +212,21 @@ def test_eval_batches_hold_one_shape_and_pad_with_ignored_polygons(tmp_path, wor
     steps = [resize, *TO_TENSOR, keep("image", "shape", "polys", "ignore_tags", "img_path")]
     config = pages_config(tmp_path, pages, steps, batch_size_per_card=4, drop_last=True, num_workers=workers)
     exif = Image.Exif()
-    exif[274] = 6
+    exif[ExifTags.Base.Orientation] = 6  # a quarter turn
     Image.fromarray(noise(160, 220)).save(tmp_path / "1.png", "JPEG", exif=exif)
 
     def samples(loader):
-        rows = (row for batch in loader for row in zip(*(np.asarray(field) for field in batch), strict=True))
-        return {
-            path: (image.tobytes(), shape.tolist(), [sorted(map(tuple, np.unique(p, axis=0))) for p in polys[~ignored]])
-            for image, shape, polys, ignored, path in rows
-        }
+        """Each sample without its padding, by its path."""
+        by_path = {}
+        for batch in loader:
+            for image, shape, polygons, is_ignored, path in zip(*map(np.asarray, batch), strict=True):
+                point_sets = [set(map(tuple, polygon)) for polygon in polygons[~is_ignored]]
+                by_path[path] = (image.tobytes(), shape.tolist(), point_sets)
+        return by_path
 
     loader = build_dataloader(config, "Eval")
-    assert [batch[0].shape[0] for batch in loader] == [4, 2, 3] and len(loader) == 3
+    assert [batch[0].shape[0] for batch in loader] == [4, 2, 3]
+    assert len(loader) == 3
     config["Eval"]["loader"]["batch_size_per_card"] = 1
     assert samples(loader) == samples(build_dataloader(config, "Eval"))
 
@@ -213,8 +243,11 @@ def test_pad_collator(tmp_path):
 
 
 def test_the_icdar_rule():
-    box, far, padding = np.array(BOX, float), np.array(BOX) + 200.0, np.zeros((4, 2))
-    polygons, ignored = np.array([box, far, far + 200, padding]), np.array([False, True, False, True])
+    box = np.array(BOX, float)
+    far = box + 200
+    padding = np.zeros((4, 2))
+    polygons = np.array([box, far, far + 200, padding])
+    ignored = np.array([False, True, False, True])
     assert match([box + 2, box + 3, far, box + np.array([40, 0])], polygons, ignored) == (1, 3, 2)
     assert match([], polygons[:0], ignored[:0]) == (0, 0, 0)
 
@@ -228,9 +261,14 @@ def test_boxes_from_a_perfect_map_match():
 def test_class_labels(caplog):
     (encode,) = create_operators([{"ClsLabelEncode": None}], {"label_list": [0, 180]})
     assert [encode({"label": label})["label"] for label in ("0", "180 ")] == [0, 1]
-    assert encode({"label": "90"}) is None and "label_list" in caplog.text
+    assert encode({"label": "90"}) is None
+    assert "label_list" in caplog.text
 
 
 def test_operators_alone_follow_the_global_seed():
-    runs = [random.seed(5) or run_chain([{"IaaAugment": None}], marked_page(BOX))["image"] for _ in range(2)]
-    assert type(runs[0]) is np.ndarray and np.array_equal(*runs)
+    images = []
+    for _ in range(2):
+        random.seed(5)
+        images.append(run_chain([{"IaaAugment": None}], marked_page(BOX))["image"])
+    assert type(images[0]) is np.ndarray
+    assert np.array_equal(*images)

@@ -22,7 +22,7 @@ OVERLAPPING_BOXES = [box(10, 20, 130, 80), box(50, 30, 170, 90)]
 HALF_OFF_THE_PAGE = box(-60, 50, 60, 110)
 # It is less than one pixel thick, although the box around it is large.
 SLIVER = [[20, 20], [120, 120], [120, 120.9], [20, 20.9]]
-# Two squares with a thin neck between them. It falls apart when its edges move inwards by more than 8.
+# Two squares with a thin neck between them. It falls apart when its edges move inward by more than 8.
 DUMBBELL = [
     *([20, 50], [80, 50], [80, 72], [120, 72], [120, 50], [180, 50]),
     *([180, 110], [120, 110], [120, 88], [80, 88], [80, 110], [20, 110]),
@@ -121,5 +121,5 @@ def test_paddleocr_gives_the_same_maps_for_these_shapes(oracle, step, keys):
     # When a PSE kernel falls apart, PaddleOCR draws only its first piece. We differ on purpose, and mask the polygon.
     if step == SHRINK:
         pages.append(page_with([DUMBBELL]))
-    for ours, theirs in zip(*both(oracle, [ENCODE, step, keep(*keys)], {}, pages), strict=True):
-        assert_same(ours, theirs, tolerance=0)
+    for actual, expected in zip(*both(oracle, [ENCODE, step, keep(*keys)], {}, pages), strict=True):
+        assert_same(actual, expected, tolerance=0)

@@ -1,3 +1,5 @@
+"""A polygon with a NaN is ignored and reported, and its page is still delivered."""
+
 import json
 
 import pytest
@@ -14,7 +16,8 @@ def test_each_polygon_with_a_nan_is_counted_once(words, mode):
     def label(*polygons):
         return json.dumps([{"transcription": "a", "points": points} for points in polygons])
 
-    with_nan, with_null = [[float("nan"), 2], *BOX[1:]], [[2, None], *BOX[1:]]
+    with_nan = [[float("nan"), 2], *BOX[1:]]
+    with_null = [[2, None], *BOX[1:]]
     words.write([f"img/0.png\t{label(BOX, with_nan, with_null)}", f"img/1.png\t{label(BOX)}"])
     training_steps = ["CopyPaste", "MakeBorderMap", "MakeShrinkMap"] if mode == "Train" else []
     transforms = [DECODE, "DetLabelEncode", *training_steps, keep("image")]
