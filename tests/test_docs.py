@@ -49,16 +49,16 @@ def test_links(page):
         ]
 
 
-def test_the_table_of_operators_is_current():
+def test_the_page_of_operators_is_current():
     tool = runpy.run_path(str(ROOT / "tools" / "write_operator_docs.py"))
-    table = "\n".join(tool["operator_lines"]()) + "\n"
-    assert (ROOT / "docs" / "operators.md").read_text("utf-8").startswith(table + "\n")
+    page = (ROOT / "docs" / "operators.md").read_text("utf-8")
+    assert page == tool["operators_page"](), "Run: python tools/write_operator_docs.py"
 
 
 def test_the_list_of_paddleocrs_configs_is_current(paddleocr_configs):
     tool = runpy.run_path(str(ROOT / "tools" / "write_operator_docs.py"))
-    lines = [*tool["operator_lines"](), *tool["config_lines"](paddleocr_configs)]
-    assert (ROOT / "docs" / "operators.md").read_text("utf-8") == "\n".join(lines) + "\n"
+    page = (ROOT / "docs" / "paddleocr-configs.md").read_text("utf-8")
+    assert page == tool["configs_page"](paddleocr_configs), "Run: python tools/write_operator_docs.py PADDLEOCR_CONFIGS"
 
 
 @pytest.mark.slow
