@@ -24,6 +24,7 @@ from ppdata.sources.part import Part
 
 READ_STEP = "read"  # the name under which an observer sees the record
 _TRIES_FOR_AN_EXTRA_SAMPLE = 10
+_KEY_BITS = 62  # of a random key
 
 
 class Dataset(BaseDataSet):
@@ -37,6 +38,7 @@ class Dataset(BaseDataSet):
     # For a format that lists each image's size: the batch size, and whether smaller batches are dropped.
     own_batches: tuple[int, bool] | None = None
     default_shape: ClassVar[tuple[int, int] | None] = None  # for indexing a multi-scale dataset that has no sampler
+    reading_seeds_global_generators = False  # if true, whoever reads a record must restore `random` afterwards
 
     def __init__(
         self,
@@ -65,10 +67,16 @@ class Dataset(BaseDataSet):
         if record_keys is not None:
             self.chain.check_keys(record_keys)
         self.has_user_code = self.chain.has_user_code
-        self.can_read_on_threads = record_keys is not None  # a user's dataset may not be safe there
+        self.max_read_threads = min(source.max_read_threads for source in sources)
+        self.can_read_on_threads = self.max_read_threads > 0
+
+    @property
+    def can_measure_images(self) -> bool:
+        """Whether `measure_image` can tell the size of the images, so that a plan can group them by size."""
+        return True
 
     def complete_operators(self, operators: list[AnyOperator]) -> list[AnyOperator]:
-        """A format may add operators of its own to those of the config."""
+        """The operators to run. A format may add some to those of the config."""
         return operators
 
     def refuse_size(self, size: tuple[int, int]) -> BadSample | None:
@@ -76,7 +84,7 @@ class Dataset(BaseDataSet):
         return None
 
     def describe(self) -> dict[str, Any]:
-        """What `info_dict` gives."""
+        """The contents of `info_dict`, or an empty dict if the chain has no label encoder."""
         for operator in self.ops:
             if hasattr(operator, "character"):
                 return {"character": operator.character, "vocab_size": len(operator.character)}
@@ -102,14 +110,16 @@ class Dataset(BaseDataSet):
             shape = height, width
         call = current_user_call.get()
         if call is None:
-            epoch = self._epoch_keeper.epoch if self._epoch_keeper and self.is_training else 0
+            epoch = 0
+            if self._epoch_keeper and self.is_training:
+                epoch = self._epoch_keeper.epoch
             index = self._index_at(position, epoch)
             context = Context(derive_key(self.seed, "sample", epoch, index), epoch, shape)
         else:
             # A user's dataset, such as a subclass, is asking. The epoch and the draws are those of its own sample.
             # Saved loader states count its positions, so a position always means the same record.
             index = self._index_at(position, 0)
-            context = Context(call.context.rng.getrandbits(62), call.context.epoch, shape)
+            context = Context(call.context.rng.getrandbits(_KEY_BITS), call.context.epoch, shape)
         try:
             sample = compute_all(self.make_sample(index, context))
         except BadSample as problem:
@@ -142,20 +152,29 @@ class Dataset(BaseDataSet):
             return run_operators(operators, sample, context, observe)
 
     def run_head(self, record: Record, context: Context) -> FinishedSample:
-        """A batch runs the chain in two halves, so that its samples can be each other's extra samples in between."""
+        """Run the first half of the chain.
+
+        A batch runs the chain in two halves. Between them, its samples can become each other's extra samples.
+        """
         self._tell_paddleocr_epoch(context)
-        return run_operators(self.chain.head, record, context) if self.chain.head else record  # type: ignore
+        sample: Sample = record  # type: ignore[assignment]  # `cast` would cost a call for each sample
+        if not self.chain.head:
+            return sample
+        return run_operators(self.chain.head, sample, context)
 
     def run_tail(self, after_head: FinishedSample, context: Context) -> FinishedSample:
         return run_operators(self.chain.tail, after_head, context)
 
     def draw_extra_sample(self, own_index: int, epoch: int, rng: Random) -> Sample | None:
-        """A good sample other than `own_index`. A bad one is passed over, and is reported when its own turn comes."""
+        """A random good sample other than `own_index`, after the first half of the chain.
+
+        A bad sample is skipped without a report. It is reported when a batch holds it.
+        """
         for _ in range(_TRIES_FOR_AN_EXTRA_SAMPLE):
             index = self.pool.pick(rng)
             if index == own_index:
                 continue
-            context = Context(rng.getrandbits(62), epoch)
+            context = Context(rng.getrandbits(_KEY_BITS), epoch)
             try:
                 return cast("Sample", self.run_head(self.records.read(index, context), context))
             except BadSample:
@@ -185,8 +204,11 @@ def _create_pool(sources: Sequence[Source], settings: DatasetOptions, where: str
     sizes = [len(source) for source in sources]
     pool = Pool(sizes, fractions)
     if len(pool) == 0:
-        cause = f"ratio_list leaves none of its {sum(sizes)} samples" if any(sizes) else "it is empty"
+        cause = "it is empty"
+        if any(sizes):
+            cause = f"ratio_list leaves none of its {sum(sizes)} samples"
         if settings.validation_split:
             cause += f" under validation_split: {settings.validation_split}"
-        raise DataError(f"{where}: {', '.join(source.name for source in sources)}: {cause}.")
+        names = ", ".join(source.name for source in sources)
+        raise DataError(f"{where}: {names}: {cause}.")
     return pool

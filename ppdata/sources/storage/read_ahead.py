@@ -1,4 +1,4 @@
-"""Reading a batch's records on threads, where storage is slow enough for that to pay."""
+"""Reading a batch's records on threads, if the storage is slow."""
 
 import os
 import time
@@ -7,99 +7,124 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from statistics import median
 from threading import Thread
-from typing import Any
+from typing import NamedTuple
 
-_THREADS = 128
-_SLOW_SECONDS = 300e-6  # of waiting in one read; a thread costs a tenth of that
+MAX_THREADS = 128
+_SLOW_SECONDS = 300e-6  # storage is slow if a read waits this long; handing a read to a thread costs a tenth of that
 _READS_IN_A_PROBE = 3
 _READS_BETWEEN_PROBES = 4096
 
+# Reads one row of a batch. It must not raise, so it returns any exception.
+ReadRow = Callable[[int], object]
+
 
 class Reading:
-    """The reads of some rows, which may still be under way."""
+    """The reads of one batch. Some may be finished, some may be under way on threads, and some may be left undone."""
 
-    def __init__(self, results: dict[int, Any], rows_on_threads: int = 0) -> None:
-        self.done: SimpleQueue[tuple[int, Any]] = SimpleQueue()
+    def __init__(self, results: dict[int, object], rows_on_threads: int = 0) -> None:
+        self.done: SimpleQueue[tuple[int, object]] = SimpleQueue()  # threads put each row and its result here
         self._results = results
-        self._awaited = rows_on_threads
+        self._rows_on_threads = rows_on_threads
 
-    def take(self, row: int) -> Any:
-        """The row's result, once; or None if it is for the caller to read."""
-        while self._awaited and row not in self._results:
-            finished, result = self.done.get()
-            self._results[finished] = result
-            self._awaited -= 1
+    def take(self, row: int) -> object:
+        """Wait for the row's result, and hand it over. None means that the caller must read this row itself."""
+        while self._rows_on_threads and row not in self._results:
+            finished_row, result = self.done.get()
+            self._results[finished_row] = result
+            self._rows_on_threads -= 1
         return self._results.pop(row, None)
 
 
 class ReadAhead:
-    """Now and then it times a few reads. What is read is the same either way."""
+    """Starts the reads of a batch on threads, but only while the storage is slow.
 
-    def __init__(self) -> None:
+    On a local disk, threads cost more time than they save. So now and then this class times a few reads, which we
+    call a probe. The records are the same with threads and without.
+    """
+
+    def __init__(self, max_threads: int = MAX_THREADS) -> None:
         self.is_slow = False
-        self._until_probe = 0
-        self._waits: list[float] = []
-        self._threads: dict[int, _Threads] = {}  # by process, since a fork copies no threads
+        self._max_threads = max_threads
+        self._reads_until_probe = 0
+        self._waits: list[float] = []  # in seconds, of the probe that is under way
+        self._threads_by_process: dict[int, _Threads] = {}  # a fork copies no threads
 
-    def start(self, read: Callable[[int], Any], count: int, before_probe: Callable[[int], None]) -> Reading:
-        """Read all `count` rows where storage is slow, and mostly none where it is not. `read` must not raise."""
+    def start(self, read: ReadRow, count: int, before_probe: Callable[[int], None]) -> Reading:
+        """On slow storage, start reading all `count` rows. On fast storage, read only the rows of a probe."""
         results = {}
-        # Beside busy threads, a probe would time the wait for the interpreter.
-        if self._until_probe <= 0 and not self._own_threads().unfinished:
-            for row in range(min(count, _READS_IN_A_PROBE - len(self._waits))):
+        # While threads are busy, a probe would measure how long it waits for Python's interpreter lock.
+        if self._reads_until_probe <= 0 and not self._threads().unfinished:
+            reads_still_to_time = _READS_IN_A_PROBE - len(self._waits)
+            for row in range(min(count, reads_still_to_time)):
                 before_probe(row)
-                results[row] = self._probe(read, row)
-        self._until_probe -= count
+                results[row] = self._timed_read(read, row)
+        self._reads_until_probe -= count
         if not self.is_slow:
             return Reading(results)
-        reading = Reading(results, count - len(results))
-        self._own_threads().submit(read, range(len(results), count), reading)
+        other_rows = range(len(results), count)
+        reading = Reading(results, len(other_rows))
+        self._threads().submit(read, other_rows, reading)
         return reading
 
-    def _probe(self, read: Callable[[int], Any], row: int) -> Any:
-        start = time.perf_counter() - time.thread_time()
+    def _timed_read(self, read: ReadRow, row: int) -> object:
+        idle_before = _idle_seconds()
         result = read(row)
-        self._waits.append(time.perf_counter() - time.thread_time() - start)
+        self._waits.append(_idle_seconds() - idle_before)
         if len(self._waits) == _READS_IN_A_PROBE:
-            # The median, since a read may also be held up by another process's turn on the core.
+            # We take the median, since a single read may also wait while another process uses the core.
             self.is_slow = median(self._waits) > _SLOW_SECONDS
-            self._waits, self._until_probe = [], _READS_BETWEEN_PROBES
+            self._waits = []
+            self._reads_until_probe = _READS_BETWEEN_PROBES
         return result
 
-    def _own_threads(self) -> "_Threads":
-        if (pid := os.getpid()) not in self._threads:
-            self._threads[pid] = _Threads()
-        return self._threads[pid]
+    def _threads(self) -> "_Threads":
+        process = os.getpid()
+        if process not in self._threads_by_process:
+            self._threads_by_process[process] = _Threads(self._max_threads)
+        return self._threads_by_process[process]
+
+
+def _idle_seconds() -> float:
+    """A clock that runs only while this thread is not computing."""
+    return time.perf_counter() - time.thread_time()
+
+
+class _Task(NamedTuple):
+    read: ReadRow
+    row: int
+    done: "SimpleQueue[tuple[int, object]]"
 
 
 class _Threads:
-    """Plain queues, since an executor's futures cost more than decoding a word does."""
+    """A pool of threads. It uses plain queues, since a future of `concurrent.futures` costs more than a word does."""
 
-    def __init__(self) -> None:
-        self.unfinished: list[int] = []  # only its length matters, which threads can change without a lock
-        self._tasks: SimpleQueue[Any] = SimpleQueue()
+    def __init__(self, max_threads: int) -> None:
+        # Only the length of this list matters. Unlike a number, it can be changed by several threads without a lock.
+        self.unfinished: list[int] = []
+        self._max_threads = max_threads
+        self._tasks: SimpleQueue[_Task | None] = SimpleQueue()  # None tells a thread to end
         self._started: list[Thread] = []
-        weakref.finalize(self, _dismiss, self._tasks, self._started)
+        weakref.finalize(self, _end_threads, self._tasks, self._started)
 
-    def submit(self, read: Callable[[int], Any], rows: range, reading: Reading) -> None:
+    def submit(self, read: ReadRow, rows: range, reading: Reading) -> None:
         self.unfinished += rows
-        for _ in range(min(len(self.unfinished), _THREADS) - len(self._started)):
+        threads_wanted = min(len(self.unfinished), self._max_threads)
+        while len(self._started) < threads_wanted:
             thread = Thread(target=_serve, args=[self._tasks, self.unfinished], name="ppdata-read", daemon=True)
             self._started.append(thread)
             thread.start()
         for row in rows:
-            self._tasks.put((read, row, reading.done))
+            self._tasks.put(_Task(read, row, reading.done))
 
 
-def _serve(tasks: "SimpleQueue[Any]", unfinished: list[int]) -> None:
+def _serve(tasks: "SimpleQueue[_Task | None]", unfinished: list[int]) -> None:
     while task := tasks.get():
-        read, row, done = task
-        result = read(row)
+        result = task.read(task.row)
         unfinished.pop()
-        done.put((row, result))
-        del task, read, done, result  # they lead back to the loader, which could then never be collected
+        task.done.put((task.row, result))
+        del task, result  # they refer to the loader, so Python could not collect it while this thread waits
 
 
-def _dismiss(tasks: "SimpleQueue[Any]", threads: list[Thread]) -> None:
+def _end_threads(tasks: "SimpleQueue[_Task | None]", threads: list[Thread]) -> None:
     for _ in threads:
         tasks.put(None)
