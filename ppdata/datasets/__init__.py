@@ -1,4 +1,7 @@
-"""The `dataset` section: sources, and the operators that their records go through. Importing this registers ours."""
+"""Datasets. Each has sources, and operators that their records go through.
+
+Importing this package registers the built-in datasets.
+"""
 
 from ppdata.datasets.balanced import BalancedDataSet
 from ppdata.datasets.families import FormulaDataSet, HandwritingDataSet, ImageCodeDataSet, RecipeDataSet

@@ -25,11 +25,11 @@ _SPECIAL_TOKENS = _Aspect("special tokens", "Give both the same label encoder, w
 _DICTIONARY = _Aspect("dictionaries", "Set character_dict_path and use_space_char once, in Global.")
 _CLASSES = _Aspect("classes", "Set label_list once, in Global.")
 _TOKENIZER = _Aspect("tokenizers", "Set rec_char_dict_path once, in Global.")
-_MOST_ITEMS_SHOWN = 12
+_MAX_ITEMS_SHOWN = 12
 
 
 def check_datasets_agree(datasets: Sequence[Dataset], where: str) -> None:
-    """Refuse datasets in which the same place in a batch, or the same index in a label, means different things.
+    """Refuse to mix datasets if a field of a batch, or an index in a label, would mean different things in them.
 
     A user's dataset or operator may not tell us these things. What is unknown is not compared.
     """
@@ -60,8 +60,8 @@ def _aspects_of(dataset: Dataset) -> dict[_Aspect, list[object]]:
             aspects[_TOKENIZER] = _tokens_of(operator)
         elif isinstance(getattr(operator, "character", None), list | tuple | str):
             # Another class may list its special tokens in another way, so it is compared only with its own kind.
-            own_kind = _DICTIONARY._replace(name=f"dictionaries in {type(operator).__name__}")
-            aspects[own_kind] = list(operator.character)  # type: ignore[attr-defined]
+            aspect = _DICTIONARY._replace(name=f"dictionaries in {type(operator).__name__}")
+            aspects[aspect] = list(operator.character)  # type: ignore[attr-defined]
     has_encoder = any(hasattr(operator, "character") for operator in dataset.ops)
     if not has_encoder and "character" in dataset.info_dict:  # A user's dataset may declare its tokens.
         aspects[_DICTIONARY] = list(dataset.info_dict["character"])
@@ -87,15 +87,19 @@ def _tokens_of(encoder: LatexOCRTokens | UniMERNetLabelEncode) -> list[object]:
         path = path / "tokenizer.json"
     vocabulary = json.loads(read_text(path))["model"]["vocab"]
     # Most kinds of tokenizer map each token to its index. The others list their tokens in order.
-    return sorted(vocabulary, key=vocabulary.__getitem__) if isinstance(vocabulary, dict) else vocabulary
+    if isinstance(vocabulary, dict):
+        return sorted(vocabulary, key=lambda token: vocabulary[token])
+    return vocabulary
 
 
 def _describe_difference(first: list[object], second: list[object]) -> str:
-    if max(len(first), len(second)) <= _MOST_ITEMS_SHOWN:
+    if max(len(first), len(second)) <= _MAX_ITEMS_SHOWN:
         return f"the first has {first}, and the second has {second}"
     pairs = list(zip_longest(map(repr, first), map(repr, second), fillvalue="missing"))
-    index = next(index for index, (one, other) in enumerate(pairs) if one != other)
+    differing = [index for index, (one, other) in enumerate(pairs) if one != other]
+    index = differing[0]
+    first_item, second_item = pairs[index]
     return (
         f"they have {len(first)} and {len(second)} entries, "
-        f"and index {index} is {pairs[index][0]} in the first and {pairs[index][1]} in the second"
+        f"and index {index} is {first_item} in the first and {second_item} in the second"
     )

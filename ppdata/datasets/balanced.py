@@ -20,7 +20,8 @@ from ppdata.datasets.section import DatasetOptions, Placement
 from ppdata.datasets.splits import SPLIT_KEYS
 from ppdata.datasets.user_datasets import UserDataset, is_native
 
-_INHERITED = ("transforms", "ext_op_transform_idx", "max_bad_ratio", *SPLIT_KEYS)
+# A dataset of a mix takes these keys from the mix, unless it sets them itself.
+_INHERITED_KEYS = ("transforms", "ext_op_transform_idx", "max_bad_ratio", *SPLIT_KEYS)
 
 
 @options
@@ -30,7 +31,9 @@ class BalancedOptions(DatasetOptions):
 
     def __post_init__(self) -> None:
         if self.ratio_list:
-            raise ValueError("ratio_list belongs to a member. For a member's share of each batch, set its batch_ratio.")
+            raise ValueError(
+                "ratio_list belongs to one dataset of the mix. For its share of each batch, set its batch_ratio."
+            )
 
 
 @options
@@ -39,29 +42,32 @@ class _Share:
 
 
 class Mix(BaseDataSet):
-    """Indexing goes through the members in turn. The shares apply to a loader's training batches."""
+    """Several datasets, each with a ratio that gives its share of every training batch.
+
+    Indexing ignores the ratios. It goes through the first dataset, then through the second, and so on.
+    """
 
     def __init__(
         self, datasets: Sequence[Any], ratios: Sequence[float], where: str, steps_per_epoch: int | None = None
     ) -> None:
         if len(datasets) != len(ratios) or not any(ratios):
             raise ConfigError(f"{where}: expected a ratio for each of {len(datasets)} datasets, not all 0: {ratios}.")
-        self.datasets = [_as_member(dataset, f"{where}.{at}") for at, dataset in enumerate(datasets)]
+        self.datasets = [_as_dataset(dataset, f"{where}.{number}") for number, dataset in enumerate(datasets)]
         check_datasets_agree(self.datasets, where)
         self.ratios = list(ratios)
         self.steps_per_epoch = steps_per_epoch
-        self._firsts = [0, *accumulate(map(len, self.datasets))]
+        self._first_positions = [0, *accumulate(map(len, self.datasets))]
 
     def __len__(self) -> int:
-        return self._firsts[-1]
+        return self._first_positions[-1]
 
     def __getitem__(self, position: Any) -> Any:
         position = self._checked_position(position)
-        number = bisect_right(self._firsts, position) - 1
-        return self.datasets[number][position - self._firsts[number]]
+        number = bisect_right(self._first_positions, position) - 1
+        return self.datasets[number][position - self._first_positions[number]]
 
 
-def _as_member(dataset: Any, where: str) -> Dataset:
+def _as_dataset(dataset: Any, where: str) -> Dataset:
     if isinstance(dataset, Mix):
         raise ConfigError(f"{where}: a mix cannot hold a mix. List its datasets here, with the ratios multiplied.")
     if not is_native(dataset):
@@ -73,7 +79,11 @@ def _as_member(dataset: Any, where: str) -> Dataset:
 
 @register_dataset.add_built_in
 class BalancedDataSet(Mix):
-    """`datasets`, each with a `batch_ratio`. A member takes `transforms` from here unless it has its own."""
+    """A mix of the sections in `datasets`, each with a `batch_ratio`.
+
+    With ratios 0.75 and 0.25, a training batch of 16 has 12 samples from the first dataset. A dataset takes
+    `transforms` from the mix, unless it sets them itself.
+    """
 
     def __init__(
         self,
@@ -87,14 +97,17 @@ class BalancedDataSet(Mix):
     def _build(self, config: Mapping[str, Any], global_config: Mapping[str, Any] | None, placement: Placement) -> None:
         settings = parse(BalancedOptions, config, placement.where)
         build_missing_dictionary({**config, "name": BalancedDataSet}, global_config or {}, placement)
-        inherited = {key: config[key] for key in _INHERITED if config.get(key) is not None}
-        members, ratios = [], []
-        for at, entry in enumerate(settings.datasets):
-            where = f"{placement.where}.datasets.{at}"
+        inherited = {key: config[key] for key in _INHERITED_KEYS if config.get(key) is not None}
+        datasets = []
+        ratios = []
+        for number, entry in enumerate(settings.datasets):
+            where = f"{placement.where}.datasets.{number}"
             section = inherited | as_mapping(entry, where)
-            share = {"batch_ratio": section.pop("batch_ratio")} if "batch_ratio" in section else {}
-            # Outside training every sample is used once, so shares mean nothing.
-            default = {} if placement.mode == "Train" else {"batch_ratio": 1}
-            members.append(create_dataset(section, global_config or {}, replace(placement, where=where)))
-            ratios.append(parse(_Share, default | share, where).batch_ratio)
-        super().__init__(members, ratios, f"{placement.where}.datasets", settings.steps_per_epoch)
+            share = {}
+            if "batch_ratio" in section:
+                share["batch_ratio"] = section.pop("batch_ratio")
+            elif placement.mode != "Train":  # outside training every sample is used once, so any ratio will do
+                share["batch_ratio"] = 1
+            datasets.append(create_dataset(section, global_config or {}, replace(placement, where=where)))
+            ratios.append(parse(_Share, share, where).batch_ratio)
+        super().__init__(datasets, ratios, f"{placement.where}.datasets", settings.steps_per_epoch)

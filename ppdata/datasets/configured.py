@@ -1,4 +1,4 @@
-"""Datasets that a `dataset` section describes."""
+"""The base class of the built-in datasets."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -12,7 +12,10 @@ from ppdata.sources.base import Source
 
 
 class ConfiguredDataset(Dataset):
-    """`placement` may be just the mode, which chooses the part under `validation_split`."""
+    """A dataset that is built from its section of a config. A subclass sets `options` and writes `open_sources`.
+
+    `placement` may be just a mode, such as "Eval". Under `validation_split`, the mode chooses the part.
+    """
 
     options: ClassVar[type[DatasetOptions]]
 
@@ -26,7 +29,8 @@ class ConfiguredDataset(Dataset):
         with placed(placement) as placement:
             self.settings = parse_section(self.options, config, placement.where, placement.surroundings)
             build_missing_dictionary({**config, "name": type(self)}, self.global_config, placement)
-            super().__init__(self.open_sources(self.settings, placement), self.settings, global_config, placement)
+            sources = self.open_sources(self.settings, placement)
+            super().__init__(sources, self.settings, global_config, placement)
 
     def open_sources(self, settings: Any, placement: Placement) -> Sequence[Source]:
         raise NotImplementedError

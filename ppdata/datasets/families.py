@@ -19,7 +19,13 @@ from ppdata.sources.handwriting import HandwritingList
 from ppdata.sources.recipes import Recipes
 from ppdata.sources.storage.archive import open_archive
 
-_Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]  # such as 2014
+
+def _number_as_text(value: object) -> object:
+    """YAML reads a name such as 2014 as a number."""
+    return str(value) if type(value) is int else value
+
+
+_Name = Annotated[str, BeforeValidator(_number_as_text)]
 
 
 @options
@@ -31,7 +37,7 @@ class FormulaOptions(DatasetOptions):
 
 @register_dataset.add_built_in
 class FormulaDataSet(ConfiguredDataset):
-    """Formulas in CROHME's layout, in a zip or a folder."""
+    """Handwritten formulas in CROHME's layout. `data_dir` is a zip or a folder, and `split` names a folder in it."""
 
     options = FormulaOptions
 
@@ -49,7 +55,7 @@ class HandwritingOptions(LabelFileOptions):
 
 @register_dataset.add_built_in
 class HandwritingDataSet(ConfiguredDataset):
-    """Words listed in CSV files with a header, or in IAM's words.txt."""
+    """Handwritten words. Each label file is a CSV file with a header, or the words.txt of the IAM database."""
 
     options = HandwritingOptions
 
@@ -71,7 +77,7 @@ class ImageCodeOptions(DatasetOptions):
 
 @register_dataset.add_built_in
 class ImageCodeDataSet(ConfiguredDataset):
-    """Folders, at any depth, that each hold an image and its code."""
+    """Images and their code. Each sample is a folder at any depth under `data_dir`, with an image and a text file."""
 
     options = ImageCodeOptions
 
@@ -93,10 +99,10 @@ class RecipeOptions(DatasetOptions):
 
 @register_dataset.add_built_in
 class RecipeDataSet(ConfiguredDataset):
-    """One part of Recipe1M, with its photos."""
+    """One `part` of Recipe1M, such as `train`. Its photos are under `image_dir`, or else under `data_dir`."""
 
     options = RecipeOptions
 
     def open_sources(self, settings: RecipeOptions, placement: Placement) -> Sequence[Source]:
         photos = settings.image_dir or settings.data_dir
-        return [Recipes(settings.data_dir, settings.part, photos, placement.mode == "Train")]
+        return [Recipes(settings.data_dir, settings.part, photos, for_training=placement.mode == "Train")]

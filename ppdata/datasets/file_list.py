@@ -16,8 +16,13 @@ from ppdata.sources.base import Source
 from ppdata.sources.label_file import LabelFile
 from ppdata.sources.storage.images import ImageStore
 
-# YAML reads an escape only in double quotes.
-Delimiter = Annotated[str, Field(min_length=1), BeforeValidator(lambda value: "\t" if value == "\\t" else value)]
+
+def _unescape_tab(value: object) -> object:
+    """Outside double quotes, YAML reads a backslash and a `t` as two characters. The user surely means a tab."""
+    return "\t" if value == "\\t" else value
+
+
+Delimiter = Annotated[str, Field(min_length=1), BeforeValidator(_unescape_tab)]
 
 
 @options
@@ -43,7 +48,7 @@ class FileListOptions(LabelFileOptions):
 
 @register_dataset.add_built_in
 class SimpleDataSet(ConfiguredDataset):
-    """Images named by one or more label files."""
+    """Images that are listed in label files. Each line has an image's path, a tab and the label."""
 
     options = FileListOptions
 
@@ -62,6 +67,8 @@ class MultiScaleDataSet(SimpleDataSet):
     default_shape = (48, 320)
 
 
-# PaddleX's names.
-register_dataset.built_in |= dict.fromkeys(["TextDetDataset", "TextRecDataset", "KieDataset"], SimpleDataSet)
+# PaddleX's configs use other names for these datasets.
+register_dataset.built_in["TextDetDataset"] = SimpleDataSet
+register_dataset.built_in["TextRecDataset"] = SimpleDataSet
+register_dataset.built_in["KieDataset"] = SimpleDataSet
 register_dataset.built_in["MSTextRecDataset"] = MultiScaleDataSet

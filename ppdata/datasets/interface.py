@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class EpochKeeper(Protocol):
-    """What tells a dataset the epoch. That is its loader's position, if it has a loader."""
+    """Tells a dataset the epoch. If the dataset has a loader, this is the loader's position."""
 
     epoch: int
 
@@ -53,7 +53,8 @@ class BaseDataSet:
 
     def reset_data_lines(self, seed: int | None = None, epoch: int | None = None) -> None:
         """Select the next epoch, as PaddleOCR's trainer does. Either argument is the epoch's number."""
-        epoch = seed if epoch is None else epoch
+        if epoch is None:
+            epoch = seed
         if epoch is None:
             return
         keeper = self._epoch_keeper or _EpochWithoutLoader()

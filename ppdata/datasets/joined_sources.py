@@ -13,8 +13,9 @@ from ppdata.sources.base import Source
 
 
 class JoinedSources:
-    """Numbers the records of several sources in one sequence. With sources of 3 and 5 records, index 4 is the second
-    source's record 1.
+    """Numbers the records of several sources in one sequence.
+
+    With sources of 3 and 5 records, index 4 is record 1 of the second source.
     """
 
     def __init__(self, sources: Sequence[Source]) -> None:
@@ -30,6 +31,7 @@ class JoinedSources:
         return self._sources[number], index - self._first_indices[number]
 
     def read(self, index: int, context: Context) -> Record:
+        # This repeats `source_of`, to save a call for each sample.
         number = bisect_right(self._first_indices, index) - 1
         return self._sources[number].read(index - self._first_indices[number], context)
 
@@ -40,6 +42,8 @@ class JoinedSources:
 
     def describe_failure(self, dataset_number: int, index: int, problem: BadSample) -> Failure:
         source, _ = self.source_of(index)
-        trace = "".join(traceback.format_exception(problem.__cause__)) if problem.__cause__ else ""
+        trace = ""
+        if problem.__cause__:  # an exception in a user's code
+            trace = "".join(traceback.format_exception(problem.__cause__))
         location = self.locate(index)
         return Failure(dataset_number, index, source.name, location, problem.reason, problem.detail, problem.fix, trace)

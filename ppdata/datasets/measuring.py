@@ -44,7 +44,7 @@ def _read_size(source: Source, index: int, key: int, obeys_orientation: bool) ->
 
 
 def _size_of_array(image: object) -> tuple[int, int] | None:
-    shape = getattr(image, "shape", ())
+    shape: tuple[int, ...] = getattr(image, "shape", ())
     return (shape[0], shape[1]) if len(shape) >= 2 else None
 
 

@@ -31,9 +31,11 @@ class Placement:
 
 @options
 class DatasetOptions:
+    """The keys that every dataset has."""
+
     name: str = ""
     transforms: list[Any] | None = None
-    ratio_list: OneOrMore[Proportion] | None = None
+    ratio_list: OneOrMore[Proportion] | None = None  # the fraction of each source that an epoch uses
     ext_op_transform_idx: NonNegativeInt = 2  # how many of the first operators an extra sample goes through
     max_bad_ratio: Proportion | None = None
     validation_split: Annotated[float, Field(ge=0, lt=1)] | None = None

@@ -17,6 +17,10 @@ from ppdata.sources.storage.tree import IMAGE_SUFFIXES, files_under
 from ppdata.sources.synthesis.corpus import RenderedCorpus, load_background
 from ppdata.text.fonts import BUILT_IN_FONTS, PillowFont
 
+_FONT_SUFFIXES = (".ttf", ".otf", ".ttc")
+_DEFAULT_MAX_LENGTH = 25
+_PLACES_FOR_SPECIAL_TOKENS = 2  # some encoders add a start token and an end token to a label
+
 
 @options
 class SynthOptions(DatasetOptions):
@@ -30,27 +34,35 @@ class SynthOptions(DatasetOptions):
 
 @register_dataset.add_built_in
 class SynthTextDataSet(ConfiguredDataset):
-    """Each line of a corpus, rendered on the fly in a font that has all its characters."""
+    """Rendered text. Each line of `corpus` is a sample, which is drawn anew in a font that has all its characters."""
 
     options = SynthOptions
 
     def open_sources(self, settings: SynthOptions, placement: Placement) -> Sequence[Source]:
-        fonts = [PillowFont(path) for path in _files(settings.fonts, (".ttf", ".otf", ".ttc"))] or BUILT_IN_FONTS
+        fonts = [PillowFont(path) for path in _find_files(settings.fonts, _FONT_SUFFIXES)] or BUILT_IN_FONTS
         backgrounds = []
-        for path in _files(settings.backgrounds, IMAGE_SUFFIXES):
+        for path in _find_files(settings.backgrounds, IMAGE_SUFFIXES):
             try:
                 backgrounds.append(load_background(path))
             except BadSample as problem:
                 raise DataError(f"{path}: {problem}") from None
         sizes = min(settings.font_size), max(settings.font_size)
-        length = settings.max_length or max(1, self.global_config.get("max_text_length", 27) - 2)
-        return [RenderedCorpus(path, settings.encoding, fonts, sizes, backgrounds, length) for path in settings.corpus]
+        max_length = settings.max_length or self._default_max_length()
+        return [
+            RenderedCorpus(path, settings.encoding, fonts, sizes, backgrounds, max_length) for path in settings.corpus
+        ]
+
+    def _default_max_length(self) -> int:
+        if "max_text_length" not in self.global_config:
+            return _DEFAULT_MAX_LENGTH
+        return max(1, self.global_config["max_text_length"] - _PLACES_FOR_SPECIAL_TOKENS)
 
 
-def _files(places: list[Path] | None, suffixes: Sequence[str]) -> list[Path]:
+def _find_files(files_or_folders: list[Path] | None, suffixes: Sequence[str]) -> list[Path]:
     found = []
-    for place in places or ():
-        if not (own := [place] if place.is_file() else files_under(place, suffixes)):
-            raise DataError(f"There is no {' or '.join(suffixes)} file under {place.absolute()}.")
-        found += own
+    for path in files_or_folders or ():
+        files = [path] if path.is_file() else files_under(path, suffixes)
+        if not files:
+            raise DataError(f"There is no {' or '.join(suffixes)} file under {path.absolute()}.")
+        found += files
     return found

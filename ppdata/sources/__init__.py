@@ -1,1 +1,1 @@
-"""From an index to a raw record. One file per format."""
+"""Sources, which give the raw record for an index. Each format has one file."""

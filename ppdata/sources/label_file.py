@@ -1,4 +1,4 @@
-"""PaddleOCR's label file: on each line a path, a delimiter and a label."""
+"""PaddleOCR's label files."""
 
 import codecs
 import csv
@@ -11,34 +11,39 @@ import numpy as np
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, DataError
-from ppdata.base.samples import Sample
+from ppdata.base.samples import Record
 from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.lines import Lines
 from ppdata.sources.storage.images import ImageStore, is_list_of_names
 from ppdata.sources.storage.text_store import TextInPlace
 
 _NAMES_AN_IMAGE = re.compile(r"\.(?:jpe?g|jfif|png|bmp|gif|tiff?|webp|jp2|avif|p[bgnp]m)\b|^https?://", re.IGNORECASE)
+# A spreadsheet saves the label 5" nail as "5"" nail".
 _QUOTED_BY_A_SPREADSHEET = re.compile(r'"[^"]*(?:""[^"]*)+"')
-_MAX_BYTES_TO_COPY = 512 << 20
-_LINES_TO_INSPECT = 100
+_MAX_BYTES_TO_COPY = 512 << 20  # a larger file is read in place
+_LINES_TO_INSPECT = 100  # for the delimiter
 
 
 class LabelFile(Lines):
+    """Each line has an image's path, the delimiter and a label. The image's width and height may follow.
+
+    With `needs_sizes`, every line must have that width and height.
+    """
+
     is_label_file = True
 
     def __init__(self, path: Path, images: ImageStore, delimiter: str, encoding: str, needs_sizes: bool) -> None:
-        is_huge = os.path.isfile(path) and path.stat().st_size > _MAX_BYTES_TO_COPY and hasattr(os, "pread")
-        in_place = TextInPlace(path) if is_huge and codecs.lookup(encoding).name.startswith("utf-8") else None
+        in_place = TextInPlace(path) if _should_be_read_in_place(path, encoding) else None
         super().__init__(str(path), utf8_chunks(path, encoding), delimiter, in_place)
-        if in_place and not in_place.is_as_read:
-            super().__init__(str(path), utf8_chunks(path, encoding), delimiter)
+        if in_place and not in_place.offsets_fit_the_file:
+            super().__init__(str(path), utf8_chunks(path, encoding), delimiter)  # so we need a copy after all
         self._images = images
         self._delimiter = delimiter
         self._needs_sizes = needs_sizes
         self.skip_header(self._is_sample)
         self._check_delimiter()
 
-    def read(self, index: int, context: Context) -> Sample:
+    def read(self, index: int, context: Context) -> Record:
         columns = self._columns(index)
         name = self._images.choose(columns[0].strip(), context)
         path = self._images.path_of(name)
@@ -49,6 +54,7 @@ class LabelFile(Lines):
         return self._columns(index)[0].strip()
 
     def has_alternatives(self, index: int) -> bool:
+        """Whether the line lists several images, of which each read takes a random one."""
         return is_list_of_names(self.listed_name(index))
 
     def label(self, index: int) -> str:
@@ -67,7 +73,7 @@ class LabelFile(Lines):
     def _columns(self, index: int) -> list[str]:
         line = self.line(index)
         columns = line.split(self._delimiter)
-        if line.startswith('"') and len(self._delimiter) == 1:  # a quoted path shows that the label is quoted too
+        if line.startswith('"') and len(self._delimiter) == 1:  # if the path has CSV's quotes, so has the label
             with suppress(csv.Error):
                 columns = next(csv.reader([line], delimiter=self._delimiter))
         elif line.endswith('"') and _QUOTED_BY_A_SPREADSHEET.fullmatch(columns[-1]):
@@ -75,14 +81,17 @@ class LabelFile(Lines):
             raise BadSample("label quoted by a spreadsheet", f"{columns[-1]!r:.200}", fix)
         if len(columns) == 2 and not self._needs_sizes:
             return columns
-        while len(columns) > 2 and not columns[-1]:  # spreadsheets pad rows
+        return self._checked_columns(columns, line)
+
+    def _checked_columns(self, columns: list[str], line: str) -> list[str]:
+        while len(columns) > 2 and not columns[-1]:  # spreadsheets add empty cells to a row
             columns.pop()
         has_sizes = len(columns) == 4 and _is_size(columns[2]) and _is_size(columns[3])
         if self._needs_sizes:
             if has_sizes:
                 return columns
             raise BadSample("malformed line", f"{line!r:.200}", "With ds_width, a line is path, label, width, height.")
-        # After a space or a comma, two numbers may as well be the label's end.
+        # Sizes count only after tabs. After spaces or commas, two numbers could be the end of the label.
         if len(columns) == 2 or (has_sizes and self._delimiter == "\t"):
             return columns
         if len(columns) == 1:
@@ -101,6 +110,11 @@ class LabelFile(Lines):
                 f"{self.locate(0)}: there is no {self._delimiter!r} in {self.line(0)!r:.200}, nor in the next lines. "
                 "Set `delimiter` to what stands between the path and the label."
             )
+
+
+def _should_be_read_in_place(path: Path, encoding: str) -> bool:
+    is_huge = os.path.isfile(path) and path.stat().st_size > _MAX_BYTES_TO_COPY
+    return is_huge and hasattr(os, "pread") and codecs.lookup(encoding).name.startswith("utf-8")
 
 
 def _is_size(column: str) -> bool:

@@ -1,10 +1,11 @@
-"""The LMDB layout of text recognition: `num-samples`, and `image-%09d` and `label-%09d` from 1."""
+"""LMDBs of images and their labels."""
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
 import lmdb
@@ -12,20 +13,23 @@ from PIL import Image
 
 from ppdata.base.context import Context, Note
 from ppdata.base.errors import BadSample, DataError
-from ppdata.base.samples import Sample
+from ppdata.base.samples import Record
 from ppdata.pixels.codecs.decode import decode_image
 from ppdata.sources.base import Source
 from ppdata.sources.storage.lmdb_reader import DATA_FILE, open_lmdb
 from ppdata.sources.storage.tree import walk
 
-VERSION_KEY, LMDB_VERSION = b"ppdata-version", 1  # of the LMDBs that we write
+VERSION_KEY = b"ppdata-version"
+LMDB_VERSION = 1  # of the LMDBs that we write
 _LABEL_KEY = b"label-%09d"
 _NOT_ALPHANUMERIC = re.compile("[^0-9A-Za-z]")
 _FIX = "Write the LMDB again."
 
-# A saved position is compared with every label of an LMDB, up to 100,000 labels. Of a larger LMDB it compares that
-# many, in runs that are spread evenly. A run lies on a few pages, so this is quick on a cold disk too.
-_COMPARED_RUNS, _LABELS_IN_A_RUN = 200, 500
+# The fingerprint covers every label of an LMDB, up to 100,000 labels. In a larger LMDB it covers 200 runs of 500
+# neighboring labels, spread evenly. A run lies on only a few pages, so this is quick on a cold disk too.
+_COMPARED_RUNS = 200
+_LABELS_IN_A_RUN = 500
+_LABELS_COMPARED_IN_VERSION_1 = 16
 
 
 def find_environments(root: Path, logger: logging.Logger) -> list[Path]:
@@ -34,68 +38,80 @@ def find_environments(root: Path, logger: logging.Logger) -> list[Path]:
         return [root]
     if not root.is_dir():
         raise DataError(f"There is no folder {root.absolute()}. Set data_dir to an LMDB, or to a folder of them.")
-    found, strays = [], []
-    for folder, children, files in walk(root):
+    found = []
+    stray_folders = []
+    for folder, subfolders, files in walk(root):
         if DATA_FILE in files:
             found.append(Path(folder))
-        elif not children:
-            strays.append(folder)
+        elif not subfolders:
+            stray_folders.append(folder)
     if not found:
         raise DataError(f"There is no {DATA_FILE} in or under {root.absolute()}. Check data_dir.")
-    for folder in strays:
+    for folder in stray_folders:
         logger.warning(f"{folder}: skipped this folder, since it has no {DATA_FILE}")
     return found
 
 
 class RecognitionLMDB(Source):
-    _image_keys: Sequence[tuple[str, bytes]] = (("image", b"image-%09d"),)
+    """The usual LMDB of text recognition.
+
+    The key `num-samples` has the number of samples. The first sample has the keys `image-000000001` and
+    `label-000000001`.
+    """
+
+    _image_keys: Mapping[str, bytes] = {"image": b"image-%09d"}  # from a record's key to the LMDB's key
 
     def __init__(self, path: Path, encoding: str, readahead: bool) -> None:
         self.name = str(path)
         self._encoding = encoding
         self.reader = open_lmdb(path, readahead)
-        if (version := self._get(VERSION_KEY)) not in (None, b"%d" % LMDB_VERSION):
+        self._field_keys = {**self._image_keys, "label": _LABEL_KEY}
+        version = self._get(VERSION_KEY)
+        if version not in (None, b"%d" % LMDB_VERSION):
             raise DataError(f"{path} has format version {version!r}. Upgrade ppdata to read it.")
         count = self._get(b"num-samples")
         if count is None or not count.strip().isdigit():
             raise DataError(f"{path}: expected a number under the key num-samples, but found {count!r}. {_FIX}")
         self._count = int(count)
-        if self._get(self._image_keys[0][1] % 0) is not None:
+        image_key, *_ = self._image_keys.values()
+        if self._get(image_key % 0) is not None:
             raise DataError(f"{path}: its keys count from 0, so a sample would be lost. Write it again, from 1.")
-        if self._get(self._image_keys[0][1] % (self._count + 1)) is not None:
+        if self._get(image_key % (self._count + 1)) is not None:
             self.notices = [f"{path}: num-samples is {self._count}, so the samples after that are not used"]
 
     def __len__(self) -> int:
         return self._count
 
-    def read(self, index: int, context: Context) -> Sample:
-        number, place = index + 1, self.locate(index)
-        data: Sample = {"img_path": place, "filename": place}
-        fields = (*self._image_keys, ("label", _LABEL_KEY))
+    def read(self, index: int, context: Context) -> Record:
+        number = index + 1
+        location = self.locate(index)
+        record: Any = {"img_path": location, "filename": location}  # a Record once it is complete
+        lmdb_keys = [pattern % number for pattern in self._field_keys.values()]
         try:
-            values = self.reader.get([key % number for _, key in fields])
-            for (name, key), value in zip(fields, values, strict=True):
-                if value is None:
-                    raise BadSample("missing record", f"no key {(key % number).decode()}", _FIX)
-                data[name] = value
-            data["label"] = data["label"].decode(self._encoding)
+            values = self.reader.get(lmdb_keys)
         except lmdb.Error as error:
             raise BadSample("damaged record", str(error), _FIX) from None
+        for field, lmdb_key, value in zip(self._field_keys, lmdb_keys, values, strict=True):
+            if value is None:
+                raise BadSample("missing record", f"no key {lmdb_key.decode()}", _FIX)
+            record[field] = value
+        try:
+            record["label"] = record["label"].decode(self._encoding)
         except UnicodeError:
-            raise BadSample(
-                "undecodable label", f"{data['label']!r:.200} is not {self._encoding}", "Set `encoding`."
-            ) from None
-        return data
+            detail = f"{record['label']!r:.200} is not {self._encoding}"
+            raise BadSample("undecodable label", detail, "Set `encoding`.") from None
+        return record
 
-    def image_name(self, index: int, record: Sample) -> str | None:
+    def image_name(self, index: int, record: Record) -> str | None:
         name = self._get(b"name-%09d" % (index + 1))
         return name.decode(errors="replace") if name else None
 
     def label(self, index: int) -> str:
         with suppress(UnicodeError):
-            if (label := self._get(_LABEL_KEY % (index + 1))) is not None:
+            label = self._get(_LABEL_KEY % (index + 1))
+            if label is not None:
                 return label.decode(self._encoding)
-        return super().label(index)  # which says what is wrong
+        return super().label(index)  # this reads the record, and raises the right error
 
     def locate(self, index: int) -> str:
         return f"{self.name}:{index + 1}"
@@ -107,7 +123,8 @@ class RecognitionLMDB(Source):
     def _numbers_to_compare(self, state_version: int) -> Sequence[int]:
         numbers = range(1, self._count + 1)
         if state_version == 1:
-            return numbers[:: max(1, self._count // 16)]
+            step = max(1, self._count // _LABELS_COMPARED_IN_VERSION_1)
+            return numbers[::step]
         if self._count <= _COMPARED_RUNS * _LABELS_IN_A_RUN:
             return numbers
         last_start = self._count - _LABELS_IN_A_RUN
@@ -120,7 +137,7 @@ class RecognitionLMDB(Source):
     def _get_all(self, keys: Sequence[bytes]) -> list[bytes | None]:
         values = []
         try:
-            # In pieces, since a read starts again whenever another program writes to the LMDB.
+            # We read in pieces, since a read starts again whenever another program writes to the LMDB.
             for start in range(0, len(keys), _LABELS_IN_A_RUN):
                 values += self.reader.get(keys[start : start + _LABELS_IN_A_RUN])
         except lmdb.Error as error:
@@ -129,19 +146,24 @@ class RecognitionLMDB(Source):
 
 
 class PairLMDB(RecognitionLMDB):
-    """TextZoom's layout, with `image_hr-%09d` and `image_lr-%09d`. Labels keep only ASCII letters and digits."""
+    """TextZoom's LMDB for super-resolution. Each sample has a sharp image and a blurred one.
+
+    The first sample's images have the keys `image_hr-000000001` and `image_lr-000000001`.
+    A label keeps only its ASCII letters and digits.
+    """
 
     keys = ("image_hr", "image_lr", "label", "img_path", "filename")
-    _image_keys = (("image_hr", b"image_hr-%09d"), ("image_lr", b"image_lr-%09d"))
+    _image_keys: Mapping[str, bytes] = {"image_hr": b"image_hr-%09d", "image_lr": b"image_lr-%09d"}
 
-    def read(self, index: int, context: Context) -> Sample:
-        data = super().read(index, context)
-        for key, _ in self._image_keys:
-            data[key] = Image.fromarray(decode_image(data[key], "RGB"))
-        if others := _NOT_ALPHANUMERIC.findall(data["label"]):
+    def read(self, index: int, context: Context) -> Record:
+        record = super().read(index, context)
+        record["image_hr"] = Image.fromarray(decode_image(record["image_hr"], "RGB"))
+        record["image_lr"] = Image.fromarray(decode_image(record["image_lr"], "RGB"))
+        label = str(record["label"])
+        stripped = "".join(_NOT_ALPHANUMERIC.findall(label))
+        if stripped:
             reason = "characters other than letters and digits"
-            context.notes += (
-                Note(reason, f"stripped {''.join(others)!r}", "These models read no others.", len(others)),
-            )
-            data["label"] = _NOT_ALPHANUMERIC.sub("", data["label"])
-        return data
+            note = Note(reason, f"stripped {stripped!r}", "These models read no others.", len(stripped))
+            context.notes += (note,)
+            record["label"] = _NOT_ALPHANUMERIC.sub("", label)
+        return record

@@ -8,43 +8,57 @@ import lmdb
 from ppdata.sources.lmdb import LMDB_VERSION, VERSION_KEY
 
 _BYTES_PER_TRANSACTION = 64 << 20
-# From version 3, lmdb writes by default a format that its earlier versions, and so PaddleOCR's users, cannot open.
-_OLD_FORMAT = {"lib_version": 0} if int(lmdb.__version__.split(".")[0]) >= 3 else {}
+_FIRST_MAP_BYTES = 1 << 20
+# From version 3, lmdb writes a new format by default. PaddleOCR needs an earlier version, which cannot open that.
+_LMDB_MAJOR_VERSION = int(lmdb.__version__.split(".")[0])
+_OLD_FORMAT = {"lib_version": 0} if _LMDB_MAJOR_VERSION >= 3 else {}
 
-Entry = tuple[bytes, bytes]
+Entry = tuple[bytes, bytes]  # a key and its value
 
 
 def write_lmdb(path: Path, entries: Iterable[Entry]) -> None:
     """Create an LMDB, which grows as far as its entries need."""
-    with lmdb.open(str(path), map_size=1 << 20, lock=False, sync=False, **_OLD_FORMAT) as environment:
-        for group in _grouped(entries):
-            while True:
-                try:
-                    with environment.begin(write=True) as transaction:
-                        transaction.cursor().putmulti(group)
-                    break
-                except lmdb.MapFullError:
-                    environment.set_mapsize(2 * environment.info()["map_size"])
+    with lmdb.open(str(path), map_size=_FIRST_MAP_BYTES, lock=False, sync=False, **_OLD_FORMAT) as environment:
+        for group in _in_groups(entries):
+            _write_group(environment, group)
         environment.sync(True)
 
 
 def recognition_entries(samples: Iterable[tuple[bytes, str] | tuple[bytes, str, str]]) -> Iterator[Entry]:
-    """PaddleOCR's keys for each image file and label; and ours, which it ignores, for the file's name."""
+    """The entries of PaddleOCR's LMDB. A sample is an image file's bytes, a label, and optionally the file's name.
+
+    The names get keys of our own, which PaddleOCR ignores.
+    """
     count = 0
-    for count, (image, label, *names) in enumerate(samples, 1):
+    for image, label, *optional_name in samples:
+        count += 1
         yield b"image-%09d" % count, image
         yield b"label-%09d" % count, label.encode()
-        yield from ((b"name-%09d" % count, str(name).encode()) for name in names)
+        if optional_name:
+            yield b"name-%09d" % count, str(optional_name[0]).encode()
     yield b"num-samples", b"%d" % count
     yield VERSION_KEY, b"%d" % LMDB_VERSION
 
 
-def _grouped(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    group, size = [], 0
-    for entry in entries:
-        group.append(entry)
-        size += len(entry[0]) + len(entry[1])
+def _write_group(environment: lmdb.Environment, group: list[Entry]) -> None:
+    while True:
+        try:
+            with environment.begin(write=True) as transaction:
+                transaction.cursor().putmulti(group)
+            return
+        except lmdb.MapFullError:
+            environment.set_mapsize(2 * environment.info()["map_size"])
+
+
+def _in_groups(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """Each group is one transaction. A transaction is held in memory, so it must not be too large."""
+    group = []
+    size = 0
+    for key, value in entries:
+        group.append((key, value))
+        size += len(key) + len(value)
         if size > _BYTES_PER_TRANSACTION:
             yield group
-            group, size = [], 0
+            group = []
+            size = 0
     yield group

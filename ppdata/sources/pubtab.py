@@ -1,19 +1,21 @@
-"""PubTabNet's layout: on each line the JSON of a table."""
+"""Tables in PubTabNet's layout."""
 
 import json
 from pathlib import Path
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample
-from ppdata.base.samples import Sample
+from ppdata.base.samples import Record
 from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.lines import Lines
 from ppdata.sources.storage.images import ImageStore
 
-_FORMAT = 'Write {"filename": ..., "html": {"structure": {"tokens": [...]}, "cells": [...]}} on one line.'
+_FIX = 'Write {"filename": ..., "html": {"structure": {"tokens": [...]}, "cells": [...]}} on one line.'
 
 
 class PubTabFile(Lines):
+    """Each line is the JSON of one table: the image's name, the HTML tokens of its structure, and its cells."""
+
     is_label_file = True
     keys = ("image", "img_path", "filename", "file_name", "cells", "structure")
 
@@ -21,7 +23,7 @@ class PubTabFile(Lines):
         super().__init__(str(path), utf8_chunks(path, encoding))
         self._images = images
 
-    def read(self, index: int, context: Context) -> Sample:
+    def read(self, index: int, context: Context) -> Record:
         table = self._table(index)
         path = self._images.path_of(table["file_name"])
         image = self._images.read(path, context.image_bytes_wanted)
@@ -33,7 +35,7 @@ class PubTabFile(Lines):
     def listed_name(self, index: int) -> str:
         return self._table(index)["file_name"]
 
-    def _table(self, index: int) -> Sample:
+    def _table(self, index: int) -> Record:
         try:
             entry = json.loads(self.line(index))
             html = entry["html"]
@@ -43,4 +45,4 @@ class PubTabFile(Lines):
                 "structure": html["structure"]["tokens"],
             }
         except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise BadSample("malformed line", f"{type(error).__name__}: {error}", _FORMAT) from None
+            raise BadSample("malformed line", f"{type(error).__name__}: {error}", _FIX) from None

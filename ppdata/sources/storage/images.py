@@ -2,21 +2,19 @@
 
 import json
 import os
-import threading
-import time
 from pathlib import Path
-from typing import Any
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample
 from ppdata.base.limits import MAX_FILE_BYTES
 from ppdata.pixels.codecs.headers import may_end_with_orientation
+from ppdata.sources.storage.downloads import Downloader, too_large
 
-_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a FIFO must not block
-_FIRST_READ = 1 << 16
-_PNG_END_BYTES = 1 << 16  # as much as a camera's EXIF block can have
+# Without O_NONBLOCK, opening a named pipe would wait forever.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+_FIRST_READ_BYTES = 1 << 16
+_PNG_END_BYTES = 1 << 16  # a camera's EXIF block is at most this large
 _URL_SCHEMES = ("http://", "https://")
-_WORTH_RETRYING = frozenset({408, 429, *range(500, 600)})
 _MISSING_FIX = "Check data_dir. If the paths are from another machine, set strip_prefix to the part to remove."
 
 
@@ -24,14 +22,12 @@ class ImageStore:
     """Finds images under `data_dir`, at absolute paths and at URLs."""
 
     def __init__(self, data_dir: Path, strip_prefix: str = "", url_timeout: float = 10, url_retries: int = 3) -> None:
-        self._folder = os.path.join(data_dir.absolute(), "")
+        self._folder = os.path.join(data_dir.absolute(), "")  # it ends with a separator
         self._prefix = strip_prefix.replace("\\", "/")
-        self._timeout = url_timeout
-        self._retries = url_retries
-        self._sessions: dict[tuple[int, int], Any] = {}  # by process and thread, which cannot share connections
+        self._downloader = Downloader(url_timeout, url_retries)
 
     def choose(self, column: str, context: Context) -> str:
-        """The name in a path column, which may be a JSON list of alternatives."""
+        """The name in a path column. If the column is a JSON list of names, this is a random one of them."""
         if not is_list_of_names(column):
             return column
         try:
@@ -43,6 +39,7 @@ class ImageStore:
         return str(context.rng.choice(names))
 
     def path_of(self, name: str) -> str:
+        """The absolute path or the URL for a name in a label file."""
         if name.startswith(_URL_SCHEMES):
             return name
         name = name.replace("\\", "/")
@@ -53,42 +50,21 @@ class ImageStore:
                 name = rest.lstrip("/")
         if name.startswith("~/"):
             return os.path.expanduser(name)
-        return name if name.startswith("/") or name[1:3] == ":/" else self._folder + name
+        is_absolute = name.startswith("/") or name[1:3] == ":/"  # the second is for Windows, as in C:/data
+        return name if is_absolute else self._folder + name
 
     def read(self, path: str, bytes_wanted: int | None = None) -> bytes:
-        """The whole file, or with `bytes_wanted` only its start."""
+        """The whole file. With `bytes_wanted`, it may be only that many bytes from the file's start."""
         if path.startswith(_URL_SCHEMES):
-            return self._download(path, bytes_wanted)
+            return self._downloader.download(path, bytes_wanted)
         try:
             return read_file(path) if bytes_wanted is None else _read_start(path, bytes_wanted)
         except (FileNotFoundError, NotADirectoryError):
             raise BadSample("missing image", path, _MISSING_FIX) from None
         except OSError as error:
-            raise BadSample("unreadable image", f"{path}: {error.strerror}", "Check the path and its rights.") from None
-
-    def _download(self, url: str, bytes_wanted: int | None) -> bytes:
-        import requests  # a tenth of a second that few runs need
-
-        if (owner := (os.getpid(), threading.get_ident())) not in self._sessions:
-            self._sessions[owner] = requests.Session()
-        for attempt in range(self._retries + 1):
-            time.sleep(0.1 * (2**attempt - 1))
-            try:
-                with self._sessions[owner].get(url, timeout=self._timeout, stream=True) as response:
-                    response.raise_for_status()
-                    content = bytearray()
-                    for piece in response.iter_content(_FIRST_READ):
-                        content += piece
-                        if bytes_wanted and len(content) >= bytes_wanted and not may_end_with_orientation(content):
-                            return bytes(content[:bytes_wanted])
-                        if len(content) > MAX_FILE_BYTES:
-                            raise too_large(url)
-                    return bytes(content)
-            except requests.RequestException as error:
-                problem = error
-                if error.response is not None and error.response.status_code not in _WORTH_RETRYING:
-                    break
-        raise BadSample("download failed", f"{url}: {problem}", "Check the URL, or raise url_timeout or url_retries.")
+            raise BadSample(
+                "unreadable image", f"{path}: {error.strerror}", "Check the path and permissions."
+            ) from None
 
 
 def is_list_of_names(column: str) -> bool:
@@ -96,34 +72,42 @@ def is_list_of_names(column: str) -> bool:
 
 
 def read_file(path: str) -> bytes:
-    """As `Path.read_bytes`, in half the time for a small file, and with a limit."""
-    descriptor = os.open(path, _FLAGS)
+    """The bytes of a file. A file over `MAX_FILE_BYTES` makes a bad sample.
+
+    For small files, this makes fewer system calls than `Path.read_bytes`. A loader of words is 10 to 20% faster.
+    """
+    descriptor = os.open(path, _OPEN_FLAGS)
     try:
-        content = os.read(descriptor, _FIRST_READ)
-        if not (more := os.read(descriptor, 1)):
-            return content
-        if (size := os.fstat(descriptor).st_size) > MAX_FILE_BYTES:
+        start = os.read(descriptor, _FIRST_READ_BYTES)
+        next_byte = os.read(descriptor, 1)
+        if not next_byte:
+            return start
+        file_size = os.fstat(descriptor).st_size
+        if file_size > MAX_FILE_BYTES:
             raise too_large(path)
-        pieces, count = [content, more], len(content) + len(more)
-        while count < size and (more := os.read(descriptor, size - count)):
-            pieces.append(more)
-            count += len(more)
+        pieces = [start, next_byte]
+        bytes_left = file_size - len(start) - len(next_byte)
+        while bytes_left > 0:
+            piece = os.read(descriptor, bytes_left)
+            if not piece:  # the file has just become shorter
+                break
+            pieces.append(piece)
+            bytes_left -= len(piece)
         return b"".join(pieces)
     finally:
         os.close(descriptor)
 
 
 def _read_start(path: str, size: int) -> bytes:
-    """The first bytes of an image. If its size may depend on later ones, the whole file."""
-    with open(path, "rb", opener=lambda name, flags: os.open(name, _FLAGS)) as file:
-        start = file.read(size) or b""
+    """The first `size` bytes of an image, for measuring it.
+
+    A PNG may have its EXIF orientation at its end, and that can swap its width and height. Such a file is read whole.
+    """
+    with open(path, "rb", opener=lambda name, flags: os.open(name, _OPEN_FLAGS)) as file:
+        start = file.read(size) or b""  # an empty named pipe gives None
         if len(start) == size and may_end_with_orientation(start):
             file_size = file.seek(0, os.SEEK_END)
             file.seek(max(size, file_size - _PNG_END_BYTES))
             if b"eXIf" in file.read():
                 return read_file(path)
     return start
-
-
-def too_large(path: str) -> BadSample:
-    return BadSample("file too large", f"{path} is over {MAX_FILE_BYTES:,} bytes", "Remove it.")

@@ -31,7 +31,7 @@ class LMDBReader:
         self._file = _data_file(path).open("rb", buffering=0)
         weakref.finalize(self, self._file.close)
         self.environment = lmdb.open(str(path), subdir=path.is_dir(), readonly=True, lock=False, readahead=readahead)
-        self._ended_transactions: list[lmdb.Transaction] = []  # kept, so that no worker frees them
+        self._ended_transactions: list[lmdb.Transaction] = []  # we keep them, so that no worker frees them
         self._forget_other_threads()
         self._begin_transaction()
 
@@ -42,7 +42,8 @@ class LMDBReader:
                 self.check_size()
                 if self._was_written_to():
                     self._renew_transaction()
-                transaction, commit_number = self._transaction, self._commit_number
+                transaction = self._transaction
+                commit_number = self._commit_number
                 self._reads_under_way.append(None)
             # A writer does not know about us, so it may reuse the pages that our transaction reads.
             # What we read counts only if nothing was written meanwhile.
@@ -93,7 +94,8 @@ class LMDBReader:
 
     def _forget_other_threads(self) -> None:
         self._lock = threading.Lock()
-        self._reads_under_way: list[None] = []  # a list, since threads can change its length without the lock
+        # Only the length of this list matters. Unlike a number, it can be changed without the lock.
+        self._reads_under_way: list[None] = []
 
 
 def open_lmdb(path: Path, readahead: bool) -> LMDBReader:
@@ -114,9 +116,10 @@ def open_lmdb(path: Path, readahead: bool) -> LMDBReader:
 
 def fit_in_memory(paths: Iterable[Path]) -> bool:
     """Whether these LMDBs, together with those that are open, can stay in the system's file cache."""
-    sizes = {}
-    for path in (*paths, *(reader.path for reader in _open_readers.values())):
-        with suppress(OSError):  # opening it says what is wrong
+    open_paths = [reader.path for reader in _open_readers.values()]
+    sizes = {}  # by device and inode, so that no file counts twice
+    for path in (*paths, *open_paths):
+        with suppress(OSError):  # `open_lmdb` reports this later
             status = _data_file(path).stat()
             sizes[status.st_dev, status.st_ino] = status.st_size
     return sum(sizes.values()) <= usable_memory() // 2

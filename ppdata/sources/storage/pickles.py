@@ -1,4 +1,4 @@
-"""Pickles from datasets. Unpickling can run any code, so only plain containers and NumPy arrays are admitted."""
+"""Reading a dataset's pickles. A pickle can run any code, so we allow only plain containers and NumPy arrays."""
 
 import io
 import pickle
@@ -12,6 +12,7 @@ from ppdata.base.errors import DataError
 
 
 def _empty_array(*arguments: object) -> np.ndarray:
+    """A pickle first makes an array, and then sets its shape, type and values. So the arguments are not needed."""
     return np.empty(0)
 
 
@@ -19,15 +20,18 @@ def _latin1(text: str, encoding: str) -> bytes:
     return text.encode("latin1")
 
 
-_PLAIN = (dict, list, tuple, set, frozenset, str, int, float, bool, complex, bytes, bytearray)
-_ADMITTED: dict[tuple[str, str], Any] = {
-    **{(module, kind.__name__): kind for module in ("builtins", "__builtin__") for kind in _PLAIN},
+_PLAIN_TYPES = (dict, list, tuple, set, frozenset, str, int, float, bool, complex, bytes, bytearray)
+# From the module and the name in a pickle to the object that it gets.
+_ALLOWED: dict[tuple[str, str], Any] = {
+    **{(module, kind.__name__): kind for module in ("builtins", "__builtin__") for kind in _PLAIN_TYPES},
     ("collections", "OrderedDict"): OrderedDict,
     ("collections", "defaultdict"): defaultdict,
     ("_codecs", "encode"): _latin1,  # how Python 3 writes bytes for Python 2
     ("numpy", "dtype"): np.dtype,
-    ("numpy", "ndarray"): None,  # only named, as an argument; called, it could take any bytes for pointers
+    # A good pickle only passes this class as an argument. By calling it, a bad one could use any bytes as pointers.
+    ("numpy", "ndarray"): None,
     ("numpy.core.multiarray", "_reconstruct"): _empty_array,
+    # These two functions are private, and have moved in NumPy 2. So we ask NumPy which function it pickles with.
     ("numpy.core.multiarray", "scalar"): np.float32(0).__reduce__()[0],
     ("numpy.core.numeric", "_frombuffer"): np.zeros(1).__reduce_ex__(5)[0],
 }
@@ -36,7 +40,7 @@ _ADMITTED: dict[tuple[str, str], Any] = {
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         try:
-            return _ADMITTED[module.replace("numpy._core", "numpy.core"), name]
+            return _ALLOWED[module.replace("numpy._core", "numpy.core"), name]
         except KeyError:
             raise DataError(
                 f"the pickle names {module}.{name}, and is refused: it may hold only plain containers and NumPy arrays"
@@ -44,7 +48,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def unpickle(content: bytes) -> Any:
-    """Also reads Python 2's pickles. Any failure is a `DataError`."""
+    """This also reads the pickles of Python 2. Any failure is a `DataError`."""
     try:
         return _Unpickler(io.BytesIO(content), encoding="latin1").load()
     except DataError:

@@ -4,7 +4,7 @@ import os
 import tempfile
 import weakref
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from ppdata.base.errors import DataError
 
@@ -12,7 +12,10 @@ _MAX_BYTES_IN_MEMORY = 16 << 20
 
 
 class TextCopy:
-    """Private, so no later change to the file can disturb it. A large one is an unnamed file, which workers share."""
+    """A private copy of the text, so that a later change to the label file cannot disturb the run.
+
+    A small text stays in memory. A large one goes to a temporary file without a name, which all workers share.
+    """
 
     def __init__(self) -> None:
         self._text = bytearray()
@@ -21,40 +24,57 @@ class TextCopy:
     def append(self, block: bytes) -> None:
         try:
             if self._file is None and len(self._text) > _MAX_BYTES_IN_MEMORY and hasattr(os, "pread"):
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-                block, self._text = bytes(self._text) + block, bytearray()
+                self._move_to_file()
             if self._file is None:
                 self._text += block
             else:
                 self._file.write(block)
                 self._file.flush()
         except OSError as error:
-            place = tempfile.gettempdir()
+            folder = tempfile.gettempdir()
             raise DataError(
-                f"Cannot copy a label file to {place}: {error.strerror}. Set TMPDIR to a folder with room."
+                f"Cannot copy a label file to {folder}: {error.strerror}. Set TMPDIR to a folder with room."
             ) from None
 
     def read(self, start: int, stop: int) -> bytes | bytearray:
-        return os.pread(self._file.fileno(), stop - start, start) if self._file else self._text[start:stop]
+        if self._file is None:
+            return self._text[start:stop]
+        return os.pread(self._file.fileno(), stop - start, start)
+
+    def _move_to_file(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._file.write(self._text)
+        self._text = bytearray()
+
+
+class _Stamp(NamedTuple):
+    """This changes when a file is written to."""
+
+    size: int
+    modification_time: int
 
 
 class TextInPlace:
-    """For a file too large for each rank to copy. Renaming another over it does no harm, and writing to it is seen."""
+    """Reads the label file itself, if it is too large for each rank to copy.
+
+    Renaming another file to its name does no harm, since we keep it open. Writing to it stops the run with an error.
+    """
 
     def __init__(self, path: Path) -> None:
-        self._path, self._descriptor = path, os.open(path, os.O_RDONLY)
+        self._path = path
+        self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
         self._stamp = self._current_stamp()
-        self._appended = 0
+        self._bytes_appended = 0
 
     @property
-    def is_as_read(self) -> bool:
-        """Whether reading it took out nothing, such as a BOM or CRs, and added only the last newline."""
-        return self._appended == self._stamp[0] + 1
+    def offsets_fit_the_file(self) -> bool:
+        """False if reading removed something from the text, such as a byte order mark or carriage returns."""
+        return self._bytes_appended == self._stamp.size + 1  # reading always adds one newline at the end
 
     def append(self, block: bytes) -> None:
-        self._appended += len(block)
+        self._bytes_appended += len(block)
 
     def read(self, start: int, stop: int) -> bytes:
         text = os.pread(self._descriptor, stop - start, start)
@@ -62,6 +82,6 @@ class TextInPlace:
             raise DataError(f"{self._path} has been written to during the run. Write a new file and rename it instead.")
         return text
 
-    def _current_stamp(self) -> tuple[int, int]:
+    def _current_stamp(self) -> _Stamp:
         status = os.fstat(self._descriptor)
-        return status.st_size, status.st_mtime_ns
+        return _Stamp(status.st_size, status.st_mtime_ns)

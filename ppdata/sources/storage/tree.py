@@ -1,4 +1,4 @@
-"""Walking folders."""
+"""Walking through folders."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,25 +7,36 @@ from pathlib import Path
 from ppdata.base.errors import DataError
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
+_IGNORED_FOLDERS = ("__MACOSX", ".ipynb_checkpoints")  # macOS and Jupyter leave these among a user's files
 
 
 def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
-    """As `os.walk`, but in a fixed order, through links once each, and never in silence past a folder."""
+    """Give each folder with its subfolders and files, as `os.walk` does.
+
+    The folders come in a fixed order. Links are followed, but no folder comes twice. A folder that cannot be listed
+    is an error.
+    """
     seen = set()
-    for folder, children, files in os.walk(root, onerror=_refuse, followlinks=True):
+    for folder, subfolders, files in os.walk(root, onerror=_raise_listing_error, followlinks=True):
         status = os.stat(folder)
-        if (identity := (status.st_dev, status.st_ino)) in seen:
-            children.clear()
+        identity = status.st_dev, status.st_ino
+        if identity in seen:
+            subfolders.clear()
             continue
         seen.add(identity)
-        children[:] = sorted(child for child in children if child not in ("__MACOSX", ".ipynb_checkpoints"))
-        yield folder, children, files
+        subfolders[:] = sorted(name for name in subfolders if name not in _IGNORED_FOLDERS)
+        yield folder, subfolders, files
 
 
 def files_under(root: Path, suffixes: Sequence[str]) -> list[Path]:
-    names = ((folder, name) for folder, _, files in walk(root) for name in sorted(files))
-    return [Path(folder, name) for folder, name in names if name.lower().endswith(tuple(suffixes)) and name[0] != "."]
+    """The files with one of these suffixes, at any depth and in a fixed order. Hidden files are left out."""
+    paths = []
+    for folder, _, files in walk(root):
+        for name in sorted(files):
+            if name.lower().endswith(tuple(suffixes)) and not name.startswith("."):
+                paths.append(Path(folder, name))
+    return paths
 
 
-def _refuse(error: OSError) -> None:
+def _raise_listing_error(error: OSError) -> None:
     raise DataError(f"Cannot list {Path(error.filename).absolute()}: {error.strerror}. Check data_dir.")

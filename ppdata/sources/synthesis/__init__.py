@@ -1,1 +1,1 @@
-"""Drawing samples instead of reading them."""
+"""Sources that render their images instead of reading them."""
