@@ -1,6 +1,7 @@
 """From the number of a step to its batch."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ class BatchMaker:
         self.field_names: Sequence[str] = getattr(collator, "gives", ()) or datasets[0].chain.field_names
         self.current_sample = CurrentSample()
         self._collator = collator
-        self._read_aheads = [ReadAhead() for _ in datasets]
+        self._read_aheads = [ReadAhead(dataset.max_read_threads) for dataset in datasets]
         self._judges = [
             DatasetJudge(dataset, number, max_bad_ratios[number], excluded, self.current_sample)
             for number, dataset in enumerate(datasets)
@@ -132,12 +133,13 @@ class BatchMaker:
     def _prepare_extra_samples(self, dataset: Dataset, reader: RecordReader) -> tuple["_Heads | None", DrawExtraSample]:
         """If the batch can be its own source of extra samples, run the chain's head on all of its samples first."""
         planned = reader.planned
+        draw_from_dataset = partial(dataset.draw_extra_sample, pick=partial(self.plan.pick, planned))
         is_large_enough = len(planned.indices) >= MIN_SAMPLES_TO_DRAW_FROM
         if not (dataset.chain.wants_extra_samples and planned.is_uniform and is_large_enough):
-            return None, dataset.draw_extra_sample
+            return None, draw_from_dataset
         heads = _Heads(dataset, reader)
         good_samples = [(planned.indices[row], sample) for row, sample in heads.samples.items()]
-        return heads, ExtraSamplesOfBatch(dataset, good_samples).draw
+        return heads, ExtraSamplesOfBatch(dataset, good_samples, draw_from_dataset).draw
 
     def _collate(self, draft: BatchDraft, allocate: Allocate, key: int) -> Batch:
         samples: list[Any] = draft.samples

@@ -19,9 +19,11 @@ DrawExtraSample = Callable[[int, int, Random], Sample | None]
 
 
 class ExtraSamplesOfBatch:
-    def __init__(self, dataset: Dataset, samples: list[tuple[int, FinishedSample]]) -> None:
+    def __init__(
+        self, dataset: Dataset, samples: list[tuple[int, FinishedSample]], draw_from_dataset: DrawExtraSample
+    ) -> None:
         """`samples` are the batch's good samples after the chain's head, each with its index."""
-        self._dataset = dataset
+        self._draw_from_dataset = draw_from_dataset
         # Our operators only replace a sample's values, so a copy of the dict is enough. A user's may write into them.
         copy = _protected_copy if dataset.has_user_code else dict
         self._samples = [(index, cast("Sample", copy(sample))) for index, sample in samples if isinstance(sample, dict)]
@@ -32,7 +34,7 @@ class ExtraSamplesOfBatch:
                 index, sample = self._samples[int(rng.random() * len(self._samples))]
                 if index != own_index:
                     return sample
-        return self._dataset.draw_extra_sample(own_index, epoch, rng)
+        return self._draw_from_dataset(own_index, epoch, rng)
 
 
 def _protected_copy(sample: Mapping[str, object]) -> dict[str, object]:

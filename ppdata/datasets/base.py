@@ -1,6 +1,6 @@
 """One dataset: its sources, and the operators that their records go through."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from random import Random
 from typing import Any, ClassVar, cast
@@ -143,8 +143,10 @@ class Dataset(BaseDataSet):
         context.draw_extra_sample = partial(self.draw_extra_sample, index, context.epoch)
         self._tell_paddleocr_epoch(context)
         operators = self.chain.operators if augment else self.chain.without_augmentation()
-        with global_generators_preserved(self.has_user_code):
-            if self.has_user_code:
+        # Seeding is slow, and without augmentation the draws of a user's operator do not matter.
+        must_seed = self.has_user_code and augment
+        with global_generators_preserved(must_seed):
+            if must_seed:
                 seed_global_generators(Random(derive_key("alone", context.key or 0)))
             sample = cast("Sample", self.records.read(index, context))
             if observe is not None:
@@ -165,13 +167,17 @@ class Dataset(BaseDataSet):
     def run_tail(self, after_head: FinishedSample, context: Context) -> FinishedSample:
         return run_operators(self.chain.tail, after_head, context)
 
-    def draw_extra_sample(self, own_index: int, epoch: int, rng: Random) -> Sample | None:
+    def draw_extra_sample(
+        self, own_index: int, epoch: int, rng: Random, pick: Callable[[Random], int] | None = None
+    ) -> Sample | None:
         """A random good sample other than `own_index`, after the first half of the chain.
 
+        `pick` gives a random index. By default, it may be any index of the dataset.
         A bad sample is skipped without a report. It is reported when a batch holds it.
         """
+        pick = pick or self.pool.pick
         for _ in range(_TRIES_FOR_AN_EXTRA_SAMPLE):
-            index = self.pool.pick(rng)
+            index = pick(rng)
             if index == own_index:
                 continue
             context = Context(rng.getrandbits(_KEY_BITS), epoch)

@@ -17,7 +17,7 @@ _DIFFERENCES = {
     "world_size": "a world size of {}, not {}",
     "seed": "the seed {}, not {}",
     "data": "other data",
-    "plan": "other batch sizes, ratios or shuffling",
+    "plan": "other batch sizes, ratios or shuffling, or another sampler",
 }
 
 
@@ -89,7 +89,11 @@ class Position:
         self._running = None
 
     def state_dict(self) -> dict[str, Any]:
-        return {"version": STATE_VERSION, "epoch": self.epoch, "step": self.step, **self._identity(STATE_VERSION)}
+        state = {"version": STATE_VERSION, "epoch": self.epoch, "step": self.step, **self._identity(STATE_VERSION)}
+        order_hash = self._plan.hash_of_user_orders(self.epoch, self.step)
+        if order_hash is not None:
+            state["order"] = order_hash
+        return state
 
     def set_state_dict(self, state: Mapping[str, Any]) -> None:
         if not isinstance(state, Mapping) or "version" not in state:
@@ -105,8 +109,15 @@ class Position:
                 )
         if state.get("step") not in range(len(self)):
             raise ConfigError(f"This loader state has step {state.get('step')!r}, but an epoch has {len(self)}.")
-        self.epoch = _checked_epoch(state.get("epoch"))
-        self.step = int(state["step"])
+        epoch = _checked_epoch(state.get("epoch"))
+        step = int(state["step"])
+        if state.get("order") != self._plan.hash_of_user_orders(epoch, step):
+            raise ConfigError(
+                f"This loader state was saved with another order from the sampler for epoch {epoch}. "
+                "Undo the change to the sampler, or start a new epoch with set_epoch()."
+            )
+        self.epoch = epoch
+        self.step = step
         self._running = None
 
     def _identity(self, version: int) -> dict[str, int | str]:

@@ -9,11 +9,6 @@ from ppdata.datasets.base import Dataset
 from ppdata.datasets.measuring import measure_image
 
 
-def can_be_measured(dataset: Dataset) -> bool:
-    """Whether we can find the size of a sample's image. A user's dataset may give only finished samples."""
-    return bool(dataset.sources[0].keys)
-
-
 class DatasetView:
     """The `dataset` that a user's sampler gets. Its indices run from 0 to `len(dataset) - 1`, over all label files.
 
@@ -23,7 +18,6 @@ class DatasetView:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._length = len(dataset.records)
-        self._can_be_measured = can_be_measured(dataset)
 
     def __len__(self) -> int:
         return self._length
@@ -32,10 +26,8 @@ class DatasetView:
         """The label as the dataset stores it, which is usually a str. None if it cannot be read."""
         source, index_in_source = self._dataset.records.source_of(self._checked(index))
         try:
-            if self._can_be_measured:
-                return source.label(index_in_source)
             # Reading a user's dataset seeds `random` and `numpy.random`, and the sampler may be drawing from those.
-            with global_generators_preserved():
+            with global_generators_preserved(self._dataset.reading_seeds_global_generators):
                 return source.label(index_in_source)
         except BadSample:
             return None
@@ -48,7 +40,7 @@ class DatasetView:
     def image_size(self, index: SupportsIndex) -> tuple[int, int] | None:
         """The image's (height, width) before any resize, from its header. None if it cannot be read."""
         index = self._checked(index)
-        if not self._can_be_measured:
+        if not self._dataset.can_measure_images:
             raise self._no_sizes_error()
         try:
             return measure_image(self._dataset, index, key=index)
@@ -64,5 +56,5 @@ class DatasetView:
     def _no_sizes_error(self) -> ConfigError:
         return ConfigError(
             f"{self._dataset.where}: the sampler asks for image sizes, but ppdata cannot measure this dataset's "
-            "images. Use a sampler that needs no sizes, or one of ppdata's formats."
+            "images. Use a sampler that needs no sizes, or give samples that are dicts with an `image`."
         )

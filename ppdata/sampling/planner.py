@@ -11,7 +11,6 @@ from ppdata.datasets.balanced import Mix
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.sampling.by_width import WidthPlan
-from ppdata.sampling.dataset_view import can_be_measured
 from ppdata.sampling.grouped import GroupedPlan, Grouping
 from ppdata.sampling.grouper import NO_LIMIT, Grouper, find_page_resizer
 from ppdata.sampling.mix import MixPlan
@@ -75,18 +74,19 @@ class Planner:
         self, sampler: PixelBudgetSampler | None, batch_size: int, collate_fn: object, where: str
     ) -> _GroupingMethod | None:
         """How to make batches from the sizes of the images. None if the sizes do not matter, or cannot be known."""
-        if not all(can_be_measured(dataset) for dataset in self._datasets):
-            if sampler is not None:
-                raise ConfigError(
-                    f"{where}: PixelBudgetSampler needs one of ppdata's own datasets, since it must measure the "
-                    "images. Use one of those, or remove the sampler."
-                )
-            return None
         limits_padded_area = collate_fn == "DyMaskCollator"
         max_padded_area = _MAX_PADDED_AREA_OF_DY_MASK if limits_padded_area else NO_LIMIT
         if sampler is not None:
+            if not self._can_measure_images():
+                raise ConfigError(
+                    f"{where}: PixelBudgetSampler needs samples that are dicts with an `image`, since it must measure "
+                    "the images. Let the dataset give such samples, or remove the sampler."
+                )
             max_padded_area = sampler.max_padded_area or max_padded_area
             return partial(Grouper.by_pixel_budget, sampler=sampler, max_padded_area=max_padded_area)
+        # Saved loader states of a user's plain dataset count on batches that ignore the sizes.
+        if not all(dataset.sources[0].keys for dataset in self._datasets):
+            return None
         # In a mix, grouping would take each batch from only one dataset. The shares in a batch matter more.
         if limits_padded_area and batch_size > 1 and self._mix is None:
             return partial(Grouper.by_padded_area, max_padded_area=max_padded_area)
@@ -96,6 +96,9 @@ class Planner:
         if has_pages and batch_size > 1 and not self._settings.training:
             return Grouper.by_page_shape
         return None
+
+    def _can_measure_images(self) -> bool:
+        return all(dataset.can_measure_images for dataset in self._datasets)
 
     def _plan_without_sizes(self, schedule: Schedule, sampler: UserSampler | None = None) -> Plan:
         settings = self._settings

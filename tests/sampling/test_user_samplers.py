@@ -173,6 +173,14 @@ def test_the_hash_of_orders_sees_a_change_in_a_later_epoch(words, sampler_of):
     assert before[1] != after[1]
 
 
+def test_a_state_is_refused_if_only_its_own_epoch_has_another_order(words, sampler_of):
+    loader = build(config_of(words, sampler_of(lambda dataset, epoch, rng: [epoch])))
+    loader.set_epoch(5)
+    changed = build(config_of(words, sampler_of(lambda dataset, epoch, rng: [min(epoch, 3)])))
+    with pytest.raises(ConfigError, match="another order from the sampler for epoch 5"):
+        changed.set_state_dict(loader.state_dict())
+
+
 def test_each_epoch_is_computed_once(words, sampler_of):
     asked = []
     loader = build(config_of(words, sampler_of(lambda dataset, epoch, rng: asked.append(epoch) or range(60))))
@@ -209,11 +217,12 @@ def test_each_dataset_of_a_mix_is_prepared_separately(tmp_path, words):
     assert labels_of(build(config_for(mix, {"name": "FromGlobalGenerators"})))
 
 
-def test_substitutes_and_extra_samples_come_from_the_order(words):
+@pytest.mark.parametrize("batch_size", [2, 30])
+def test_substitutes_and_extra_samples_come_from_the_order(words, batch_size):
     words.image(4).unlink()
     joining = {"RecConAug": {"prob": 1, "ext_data_num": 1, "image_shape": [32, 3200, 3]}}
     dataset = words.section(transforms=[DECODE, joining, RESIZE, keep("image", "label")], ext_op_transform_idx=1)
-    loader = build(config_for(dataset, {"name": "EveryNth"}, batch_size_per_card=30))
+    loader = build(config_for(dataset, {"name": "EveryNth"}, batch_size_per_card=batch_size))
     labels = [label for _ in range(10) for label in labels_of(loader)]
     numbers = [int(number) for label in labels for number in label.split("w")[1:]]
     assert len(numbers) > len(labels) == 300
