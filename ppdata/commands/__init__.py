@@ -1,92 +1,87 @@
-"""The `ppdata` command. Each subcommand is a module with a docstring, `add_arguments` and `run`."""
+"""The `ppdata` command.
+
+Each subcommand is a module or a folder with two functions, `add_arguments` and `run`. Its docstring is its `--help`.
+All subcommands are imported at every start. So they import NumPy, OpenCV and the loader only inside their functions.
+"""
 
 import argparse
-import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
-from tqdm import tqdm
-
 from ppdata import __version__
 from ppdata.base.errors import PpdataError
-from ppdata.base.log import DEFAULT_LOGGER
 
 _COMMANDS = ("new", "check", "preview", "profile", "train", "run", "convert", "split", "dict")
-_FROM_EXTRAS = {"paddle": "PaddlePaddle", "cv2": "OpenCV"}
+_OPTIONAL_LIBRARIES = {"paddle": "PaddlePaddle", "cv2": "OpenCV"}  # by the name of the module
+
+_EXIT_ERROR = 2
+# A shell reports a signal as 128 plus the signal's number.
+_EXIT_INTERRUPTED = 130
+_EXIT_BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="ppdata", description="A fast, reproducible data pipeline for OCR.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in _COMMANDS:
-        module = import_module(f"ppdata.commands.{name}")
-        text = module.__doc__ or ""
-        layout = argparse.RawDescriptionHelpFormatter
-        command = commands.add_parser(name, help=text.splitlines()[0], description=text, formatter_class=layout)
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    arguments = _parse(parser, list(sys.argv[1:] if argv is None else argv))
-    if isinstance(sys.stdout, TextIOWrapper):  # labels are in any script, and terminals are not
-        sys.stdout.reconfigure(errors="backslashreplace")
-    warnings.filterwarnings("ignore", "No ccache found")  # Paddle's, about C++ extensions
+    """Run one command, and return its exit code. An error that the user can fix is printed without a traceback."""
+    arguments = _parse(list(sys.argv[1:] if argv is None else argv))
     try:
-        with _logging_to_the_terminal(getattr(arguments, "json", False)):
-            return arguments.run(arguments) or 0
-    except BrokenPipeError:  # as under `| head`
+        return _run(arguments)
+    except BrokenPipeError:
+        # The reader, such as `head`, has ended. Without this, Python would fail again when it flushes stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return _EXIT_BROKEN_PIPE
+    except KeyboardInterrupt:
+        return _EXIT_INTERRUPTED
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except PpdataError as error:
         message = str(error)
     except ModuleNotFoundError as error:
-        if error.name not in _FROM_EXTRAS:
+        if error.name not in _OPTIONAL_LIBRARIES:
             raise
-        message = f"{_FROM_EXTRAS[error.name]} is not installed. Install ppdata with its [cpu] or [gpu] extra."
-    except KeyboardInterrupt:
-        return 130
+        message = f"{_OPTIONAL_LIBRARIES[error.name]} is not installed. Install ppdata with its [cpu] or [gpu] extra."
     print(f"error: {message}", file=sys.stderr)
-    return 2
+    return _EXIT_ERROR
 
 
-def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
-    # All that follows `run` is for Python. argparse would take an option such as `-u` for one of ours.
-    if words[:1] == ["run"] and words[1:2] not in (["-h"], ["--help"]):
+def _create_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ppdata", description="A fast, reproducible data pipeline for OCR.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in _COMMANDS:
+        module = import_module(f"ppdata.commands.{name}")
+        description = module.__doc__ or ""
+        first_line, _, _ = description.partition("\n")
+        command = commands.add_parser(
+            name, help=first_line, description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = _create_parser()
+    is_run_command = words[:1] == ["run"]
+    asks_for_help = words[1:2] in (["-h"], ["--help"])
+    if is_run_command and not asks_for_help:
+        # The words after `run` are for Python. argparse would refuse an option such as `-u`, so it must not see them.
         arguments = parser.parse_args(["run"])
         arguments.words = words[1:]
         return arguments
     return parser.parse_args(words)
 
 
-class _BesideProgressBars(logging.Handler):
-    def __init__(self, keeps_stdout_clear: bool) -> None:
-        super().__init__()
-        self.keeps_stdout_clear = keeps_stdout_clear
+def _run(arguments: argparse.Namespace) -> int:
+    from ppdata.commands.terminal import logging_to_the_terminal
 
-    def emit(self, record: logging.LogRecord) -> None:
-        is_warning = record.levelno >= logging.WARNING
-        stream = sys.stderr if is_warning or self.keeps_stdout_clear else sys.stdout
-        tqdm.write("warning: " * is_warning + record.getMessage(), stream)
-        stream.flush()
-
-
-@contextmanager
-def _logging_to_the_terminal(keeps_stdout_clear: bool) -> Iterator[None]:
-    is_first_rank = os.environ.get("PADDLE_TRAINER_ID", "0") == "0"
-    handler = _BesideProgressBars(keeps_stdout_clear)
-    level_before, propagated_before = DEFAULT_LOGGER.level, DEFAULT_LOGGER.propagate
-    DEFAULT_LOGGER.setLevel(logging.INFO if is_first_rank else logging.WARNING)
-    DEFAULT_LOGGER.propagate = False  # a library may have given the root logger a handler, which would print it again
-    DEFAULT_LOGGER.addHandler(handler)
-    try:
-        yield
-    finally:
-        DEFAULT_LOGGER.removeHandler(handler)
-        DEFAULT_LOGGER.setLevel(level_before)
-        DEFAULT_LOGGER.propagate = propagated_before
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may have characters that the terminal cannot show
+    warnings.filterwarnings("ignore", "No ccache found")  # Paddle warns about C++ extensions, which we do not use
+    prints_json = getattr(arguments, "json", False)
+    with logging_to_the_terminal(only_to_stderr=prints_json):
+        exit_code = arguments.run(arguments)
+    return exit_code or 0

@@ -1,6 +1,9 @@
-"""Build a dictionary from labels, show a dictionary's coverage, or extend one with its indices kept.
+"""Build a dictionary from labels, see what a dictionary lacks, or extend one.
 
-With -c, the dictionary and the settings below come from the config unless they are given.
+--out builds a dictionary. --dict shows which characters of the labels a dictionary lacks. Both together extend the
+dictionary, and every old entry keeps its index.
+
+With -c, the config gives the defaults of --dict, --use-space-char and --label-split.
 
 examples:
   ppdata dict labels.txt --out dict.txt
@@ -12,111 +15,218 @@ import json
 import unicodedata
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
-from ppdata.commands.arguments import add_force, add_source, check_targets, config_of, positive, sources_of, user_path
+from ppdata.commands.arguments import add_force, check_targets, config_of, positive_int, user_path
+from ppdata.commands.opening_sources import add_source, open_sources
 
 if TYPE_CHECKING:
+    from ppdata.imaug.common.tokens import TokenEncoder
     from ppdata.sources.base import Source
 
-_SHOWN = 50
+_MAX_SHOWN_ENTRIES = 50
+_MAX_NAMED_CHARACTERS = 3  # of one entry
+_TEXTS_OF_IGNORED_POLYGONS = ("###", "*")
+
+_Label = str | list[str]
+
+
+class _Settings(NamedTuple):
+    dictionary_path: Path | None
+    use_space_char: bool
+    label_split: Literal["chars", "graphemes", "longest", "words"]
+    token_encoder: "type[TokenEncoder] | None"  # if the config has one, it splits the labels instead of `label_split`
+
+
+@dataclass
+class _Coverage:
+    """How well a dictionary covers the labels."""
+
+    missing_entries: Counter[str] = field(default_factory=Counter)
+    label_count: int = 0
+    covered_label_count: int = 0
+    longest_label: int = 0  # in entries
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_source(parser)
-    parser.add_argument("--dict", type=user_path, metavar="FILE", help="a dictionary to measure or to extend")
+    parser.add_argument("--dict", type=user_path, metavar="FILE", help="the dictionary to measure or to extend")
     parser.add_argument("--out", type=user_path, metavar="FILE", help="where to write the new or extended dictionary")
     parser.add_argument(
-        "--use-space-char", action="store_true", help="as the config's key: a space follows the entries"
+        "--use-space-char",
+        action="store_true",
+        help="count a space as the dictionary's last entry, as Global.use_space_char does",
     )
-    parser.add_argument("--label-split", choices=("chars", "graphemes", "longest", "words"), help="by default chars")
-    parser.add_argument("--min-count", type=positive, default=1, metavar="N", help="leave out what is rarer")
+    parser.add_argument(
+        "--label-split",
+        choices=("chars", "graphemes", "longest", "words"),
+        help="how a label is cut into entries (default: chars)",
+    )
+    parser.add_argument(
+        "--min-count",
+        type=positive_int,
+        default=1,
+        metavar="N",
+        help="add only the entries that occur at least N times (default: 1)",
+    )
     add_force(parser)
 
 
 def run(arguments: Namespace) -> None:
-    from ppdata.text.dictionary import Charset, read_dictionary, write_dictionary
+    from ppdata.text.dictionary import read_dictionary
 
-    sources = sources_of(arguments)
-    settings, encoder = _from_config(arguments)
-    path = arguments.dict or settings.get("character_dict_path")
-    if not (path or arguments.out):
-        raise ConfigError("Give --out FILE to build a dictionary, or --dict FILE to see one's coverage.")
-    check_targets(arguments, [arguments.out], [source.name for source in sources])
-    has_space = arguments.use_space_char or bool(settings.get("use_space_char"))
-    split: Any = arguments.label_split or settings.get("label_split", "chars")
-    old = read_dictionary(path) if path else []
-    charset = Charset(old + [" "] * has_space, split="chars" if split == "words" else split)
-    missing: Counter[str] = Counter()
-    total = touched = longest = 0
-    for label in _labels(sources):
-        pieces = encoder.entries_in(label, {}) if encoder else label.split() if split == "words" else label
-        indices, unknown = charset.look_up(pieces, whole_unknowns=split == "graphemes")
-        missing.update(piece for _, piece in unknown)
-        total, touched, longest = total + 1, touched + bool(unknown), max(longest, len(indices) + len(unknown))
+    sources = open_sources(arguments)
+    settings = _settings_of(arguments)
+    path = settings.dictionary_path
+    if path is None and arguments.out is None:
+        raise ConfigError("Give --out FILE to build a dictionary, or --dict FILE to see what a dictionary lacks.")
+    check_targets([arguments.out], arguments.force, inputs=[source.name for source in sources])
+    old_entries = read_dictionary(path) if path else []
+    coverage = _measure_coverage(_read_labels(sources), old_entries, settings)
     if path:
-        print(f"{path} has {len(old)} entries, and covers {total - touched} of {total} labels.")
-        for piece, count in missing.most_common(_SHOWN):
-            print(f"  lacks {piece!r} {' + '.join(unicodedata.name(each, '?') for each in piece[:3])}: {count}")
-        print(f"  and {len(missing) - _SHOWN} more\n" * (len(missing) > _SHOWN), end="")
-    print(f"The longest label has {longest}. Global.max_text_length must be as much, or for NRTR and SAR heads 2 more.")
+        covered = f"{coverage.covered_label_count} of {coverage.label_count}"
+        print(f"{path} has {len(old_entries)} entries, and covers {covered} labels.")
+        _print_missing_entries(coverage.missing_entries)
+    print(
+        f"The longest label has {coverage.longest_label} entries. Global.max_text_length must be at least that. "
+        "NRTR and SAR heads need 2 more."
+    )
     if arguments.out:
-        as_json = getattr(encoder, "saves_json", False)
-        new = sorted(piece for piece, count in missing.items() if count >= arguments.min_count)
-        new = [piece for piece in new if as_json or not {"\n", "\r"} & set(piece)]
-        # The space that use_space_char appends would move. Written out in its old place, it keeps its index.
-        entries = old + [" "] * bool(has_space and old and new) + new
-        if not old and not encoder and " " in new:  # a line of one space is easily lost in an editor
-            entries.remove(" ")
-            has_space = True
-        write_dictionary(arguments.out, entries, as_json)
-        print(f"Wrote {arguments.out}: {len(entries)} entries.", *_advice(len(old), len(new), has_space), sep="\n")
+        new_entries = [entry for entry, count in coverage.missing_entries.items() if count >= arguments.min_count]
+        _write_dictionary(arguments.out, old_entries, sorted(new_entries), settings)
 
 
-def _advice(old: int, new: int, has_space: bool) -> Iterator[str]:
-    if not old:
-        yield f"Set Global.use_space_char: {str(has_space).lower()}."
-    elif new:
-        if has_space:
-            yield f"The space is now line {old + 1}, where it keeps its index. Set Global.use_space_char: false."
-        yield (
-            f"All earlier indices stand. A CTC model's last layer grows from {old + 1 + has_space} to "
-            f"{old + 1 + has_space + new} outputs, so Global.pretrained_model skips it and it is trained anew, unless "
-            "you copy its old columns into the first places. Special tokens that follow the entries, as SAR's do, move."
-        )
+def _settings_of(arguments: Namespace) -> _Settings:
+    """An option on the command line wins over the config."""
+    config = config_of(arguments) if arguments.config else {}
+    global_config = config.get("Global") or {}
+    return _Settings(
+        dictionary_path=arguments.dict or _existing_path(global_config.get("character_dict_path")),
+        use_space_char=arguments.use_space_char or bool(global_config.get("use_space_char")),
+        label_split=arguments.label_split or global_config.get("label_split", "chars"),
+        token_encoder=_find_token_encoder(config, arguments.mode) if config else None,
+    )
 
 
-def _from_config(arguments: Namespace) -> tuple[dict[str, Any], Any]:
-    """Its `Global`, with a dictionary only if that exists; and its encoder, if that splits labels its own way."""
+def _existing_path(text: str | None) -> Path | None:
+    """A config may name the very dictionary that is now being built."""
+    if not text:
+        return None
+    path = user_path(text)
+    return path if path.exists() else None
+
+
+def _find_token_encoder(config: dict[str, Any], mode: str) -> "type[TokenEncoder] | None":
     from ppdata.datasets.dictionary_building import encoders_in
     from ppdata.datasets.section import mode_named
     from ppdata.imaug.common.tokens import TokenEncoder
 
-    if not arguments.config:
-        return {}, None
-    config = config_of(arguments)
-    settings = dict(config.get("Global") or {})
-    path = settings.pop("character_dict_path", None)
-    if path and (path := user_path(path)).exists():
-        settings["character_dict_path"] = path
-    kinds = (kind for kind, _ in encoders_in(config[mode_named(arguments.mode)]["dataset"]))
-    return settings, next((kind for kind in kinds if issubclass(kind, TokenEncoder)), None)
+    for encoder, _ in encoders_in(config[mode_named(mode)]["dataset"]):
+        if issubclass(encoder, TokenEncoder):
+            return encoder
+    return None
 
 
-def _labels(sources: Sequence["Source"]) -> Iterator[Any]:
+def _read_labels(sources: Sequence["Source"]) -> Iterator[_Label]:
+    """A page gives the text of each polygon that is not ignored. A bad label gives a warning."""
     from tqdm import tqdm
 
     from ppdata.imaug.det.pages import is_page_label
 
     for source in sources:
-        for index in tqdm(range(len(source)), source.name, leave=False, disable=None):
+        for index in tqdm(range(len(source)), desc=source.name, leave=False, disable=None):
             try:
                 label = source.label(index)
-                texts = [str(entry["transcription"]) for entry in json.loads(label)] if is_page_label(label) else None
+                labels = _texts_of_page(label) if is_page_label(label) else [label]
             except (BadSample, ValueError, KeyError, TypeError) as problem:
                 DEFAULT_LOGGER.warning(f"{source.locate(index)}: {problem}")
                 continue
-            yield from [label] if texts is None else (text for text in texts if text not in ("###", "*"))
+            yield from labels
+
+
+def _texts_of_page(label: str) -> list[str]:
+    texts = [str(polygon["transcription"]) for polygon in json.loads(label)]
+    return [text for text in texts if text not in _TEXTS_OF_IGNORED_POLYGONS]
+
+
+def _measure_coverage(labels: Iterable[_Label], entries: list[str], settings: _Settings) -> _Coverage:
+    from ppdata.text.dictionary import Charset
+
+    if settings.use_space_char:
+        entries = [*entries, " "]
+    # A charset cannot split a label into words, so we do that for it.
+    charset = Charset(entries, split="chars" if settings.label_split == "words" else settings.label_split)
+    coverage = _Coverage()
+    for label in labels:
+        pieces: Sequence[str] = label
+        if settings.token_encoder:
+            pieces = settings.token_encoder.entries_in(label, {})
+        elif settings.label_split == "words" and isinstance(label, str):
+            pieces = label.split()
+        known, unknown = charset.look_up(pieces, whole_unknowns=settings.label_split == "graphemes")
+        coverage.missing_entries.update(piece for _, piece in unknown)
+        coverage.label_count += 1
+        if not unknown:
+            coverage.covered_label_count += 1
+        coverage.longest_label = max(coverage.longest_label, len(known) + len(unknown))
+    return coverage
+
+
+def _print_missing_entries(counts: Counter[str]) -> None:
+    for entry, count in counts.most_common(_MAX_SHOWN_ENTRIES):
+        names = [unicodedata.name(character, "?") for character in entry[:_MAX_NAMED_CHARACTERS]]
+        print(f"  lacks {entry!r} {' + '.join(names)}: {count}")
+    if len(counts) > _MAX_SHOWN_ENTRIES:
+        print(f"  and {len(counts) - _MAX_SHOWN_ENTRIES} more")
+
+
+def _write_dictionary(target: Path, old_entries: list[str], new_entries: list[str], settings: _Settings) -> None:
+    from ppdata.text.dictionary import write_dictionary
+
+    encoder = settings.token_encoder
+    as_json = encoder is not None and encoder.saves_json
+    if not as_json:  # each entry is one line of the file
+        new_entries = [entry for entry in new_entries if "\n" not in entry and "\r" not in entry]
+
+    if not old_entries:
+        entries = list(new_entries)
+        use_space_char = settings.use_space_char
+        if encoder is None and " " in entries:  # a line with only a space is easily lost in an editor
+            entries.remove(" ")
+            use_space_char = True
+        advice = [f"Set Global.use_space_char: {str(use_space_char).lower()}."]
+    elif not new_entries:
+        entries = old_entries
+        advice = []
+    else:
+        entries = list(old_entries)
+        advice = []
+        if settings.use_space_char:
+            # That setting puts the space after the last entry, so new entries would change the space's index.
+            entries.append(" ")
+            advice.append(
+                f"The space is now line {len(entries)}, so it keeps its index. Set Global.use_space_char: false."
+            )
+        advice.append(_explain_larger_model(len(entries), len(new_entries)))
+        entries += new_entries
+
+    write_dictionary(target, entries, as_json)
+    print(f"Wrote {target}: {len(entries)} entries.")
+    for line in advice:
+        print(line)
+
+
+def _explain_larger_model(old_entry_count: int, new_entry_count: int) -> str:
+    old_outputs = old_entry_count + 1  # CTC has one more output, for the blank
+    new_outputs = old_outputs + new_entry_count
+    return (
+        f"All old entries keep their indices. A CTC model's last layer grows from {old_outputs} to {new_outputs} "
+        "outputs. So Global.pretrained_model skips that layer, and it is trained from the start. To avoid that, copy "
+        "the old layer's columns into the first columns of the new one. Special tokens that come after the entries, "
+        "such as SAR's, get new indices."
+    )

@@ -1,10 +1,10 @@
-"""A job on all cores, with progress, for the commands."""
+"""Running a function on every sample, on all cores, with a progress bar."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cv2
 from tqdm import tqdm
@@ -13,38 +13,54 @@ from ppdata.base.errors import WorkerError
 from ppdata.base.resources import usable_cores
 from ppdata.loader.processes import ProcessGroup, can_fork_workers, portable_error
 
-T = TypeVar("T")
-_MAX_CHUNK = 256
+_Result = TypeVar("_Result")
+
+# A worker sends its results in chunks, since each message has a cost. Small chunks keep the progress bar moving.
+_MAX_CHUNK_SIZE = 256
+_CHUNKS_PER_WORKER = 16
 
 
-def in_parallel(function: Callable[[int], T], count: int, title: str) -> Iterator[T]:
-    """`function` of each number below `count`, in order."""
-    workers = min(usable_cores(), count) if can_fork_workers() else 1
-    size = max(1, min(_MAX_CHUNK, count // (16 * workers or 1)))
-    chunks = [range(start, min(count, start + size)) for start in range(0, count, size)]
-    results = _from_workers(function, chunks, workers) if workers > 1 else map(function, range(count))
-    yield from tqdm(results, title, count, leave=False, disable=None)
+def in_parallel(function: Callable[[int], _Result], count: int, title: str) -> Iterator[_Result]:
+    """Give `function(0)`, `function(1)` and so on, `count` results in all. `title` labels the progress bar."""
+    worker_count = min(usable_cores(), count) if can_fork_workers() else 1
+    results: Iterator[_Result] = map(function, range(count))
+    if worker_count > 1:
+        results = _run_in_workers(function, _divide_into_chunks(count, worker_count), worker_count)
+    yield from tqdm(results, desc=title, total=count, leave=False, disable=None)
 
 
-def _from_workers(function: Callable[[int], Any], chunks: list[range], count: int) -> Iterator[Any]:
+def _divide_into_chunks(count: int, worker_count: int) -> list[range]:
+    size = count // (_CHUNKS_PER_WORKER * worker_count)
+    size = max(1, min(_MAX_CHUNK_SIZE, size))
+    return [range(start, min(count, start + size)) for start in range(0, count, size)]
+
+
+def _run_in_workers(function: Callable[[int], _Result], chunks: list[range], worker_count: int) -> Iterator[_Result]:
+    """The workers take the chunks in turn. Reading from them in the same turn keeps the results in order."""
     with closing(ProcessGroup()) as group:
-        workers = [group.fork(partial(_work, function, chunks[number::count])) for number in range(count)]
-        for number, chunk in enumerate(chunks):
-            pid, connection = workers[number % count]
+        workers = []
+        for worker_number in range(worker_count):
+            its_chunks = chunks[worker_number::worker_count]
+            workers.append(group.fork(partial(_work, function, its_chunks)))
+        for chunk_number, chunk in enumerate(chunks):
+            pid, connection = workers[chunk_number % worker_count]
             try:
-                results = connection.recv()
+                message = connection.recv()
             except EOFError:
-                where = f"samples {chunk.start + 1} to {chunk.stop}"
-                raise WorkerError(f"A worker {group.remove(pid, connection)} among {where}.") from None
-            if isinstance(results, tuple):
-                raise results[0] from (WorkerError(f"In a worker:\n{results[1]}") if results[1] else None)
-            yield from results
+                how_it_ended = group.remove(pid, connection)
+                raise WorkerError(f"A worker {how_it_ended} among samples {chunk.start + 1} to {chunk.stop}.") from None
+            if isinstance(message, tuple):
+                error, traceback = message
+                cause = WorkerError(f"In a worker:\n{traceback}") if traceback else None
+                raise error from cause
+            yield from message
 
 
-def _work(function: Callable[[int], Any], chunks: list[range], connection: Connection) -> None:
-    cv2.setNumThreads(0)
+def _work(function: Callable[[int], object], chunks: list[range], connection: Connection) -> None:
+    """Send a list of results for each chunk. After an error, send a tuple of the error and its traceback, and end."""
+    cv2.setNumThreads(0)  # the other workers already use the other cores
     try:
         for chunk in chunks:
-            connection.send(list(map(function, chunk)))
+            connection.send([function(index) for index in chunk])
     except Exception as error:
         connection.send(portable_error(error))

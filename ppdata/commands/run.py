@@ -1,6 +1,7 @@
-"""Run a script of a PaddleOCR checkout, unedited, on ppdata's loader.
+"""Run a script of a PaddleOCR checkout on ppdata's loader, without editing the script.
 
-It takes what `python` takes. Operators that the checkout has added or changed run from the checkout's code.
+Write `ppdata run` where you would write `python`. If the checkout has added or changed an operator, the checkout's code
+is used for that operator.
 
 examples:
   ppdata run tools/train.py -c configs/rec/PP-OCRv6/PP-OCRv6_tiny_rec.yml
@@ -16,8 +17,9 @@ from pathlib import Path
 
 from ppdata.base.errors import ConfigError
 
-# Python's options may be joined, as in `-uB`. One of c, m, W and X ends the word, or is followed by its value.
-_PYTHON_OPTIONS = re.compile(r"-(?P<flags>[^cmWX]*)(?P<with_value>[cmWX]?)(?P<value>.*)", re.DOTALL)
+# One word may hold several of Python's options, as in `-uB`. The options c, m, W and X take a value. That value is the
+# rest of the word, as in `-Wignore`, or else the next word.
+_PYTHON_OPTIONS = re.compile(r"-(?P<flags>[^cmWX]*)(?P<option_with_value>[cmWX]?)(?P<value>.*)", re.DOTALL)
 _FLAGS_THAT_HIDE_PPDATA = "EIS"  # they switch off PYTHONPATH or sitecustomize
 
 
@@ -26,31 +28,42 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    words = arguments.words
-    _check_words(words)
-    # Through the environment, so that it reaches the ranks that a launcher starts.
-    startup = Path(__file__).resolve().parent.parent / "adapters" / "paddleocr" / "startup"
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(startup), os.environ.get("PYTHONPATH")]))
-    if sys.platform != "win32":  # so that signals reach the script itself
-        os.execv(sys.executable, [sys.executable, *words])
-    return subprocess.call([sys.executable, *words])
+    _check_python_options(arguments.words)
+    _add_startup_folder_to_pythonpath()
+    command = [sys.executable, *arguments.words]
+    if sys.platform != "win32":
+        os.execv(sys.executable, command)  # the script replaces this process, so signals reach the script itself
+    return subprocess.call(command)
 
 
-def _check_words(words: list[str]) -> None:
-    """Check Python's own options, up to the script, the module or the command."""
-    remaining = iter(words)
-    for word in remaining:
+def _add_startup_folder_to_pythonpath() -> None:
+    """Python runs that folder's `sitecustomize.py` when it starts. So do the ranks that a launcher starts."""
+    package = Path(__file__).resolve().parent.parent
+    folders = [str(package / "adapters" / "paddleocr" / "startup")]
+    if os.environ.get("PYTHONPATH"):
+        folders.append(os.environ["PYTHONPATH"])
+    os.environ["PYTHONPATH"] = os.pathsep.join(folders)
+
+
+def _check_python_options(words: list[str]) -> None:
+    """Check the words that are for Python itself. They end at the script, at `-m` or at `-c`."""
+    remaining_words = iter(words)
+    for word in remaining_words:
         options = _PYTHON_OPTIONS.fullmatch(word)
-        if options is None:
+        if options is None:  # this word is the script
             if Path(word).exists():
                 return
             break
         if word.startswith("--"):
             return  # Python says what is wrong with a long option
-        for flag in set(options["flags"]) & set(_FLAGS_THAT_HIDE_PPDATA):
-            raise ConfigError(f"With Python's option -{flag}, the script would run on PaddleOCR's loader. Remove it.")
-        if options["with_value"] in ("c", "m"):
+        for flag in options["flags"]:
+            if flag in _FLAGS_THAT_HIDE_PPDATA:
+                raise ConfigError(
+                    f"With Python's option -{flag}, the script would run on PaddleOCR's loader. Remove it."
+                )
+        if options["option_with_value"] in ("c", "m"):
             return
-        if options["with_value"] and not options["value"]:
-            next(remaining, None)
+        value_is_next_word = options["option_with_value"] and not options["value"]
+        if value_is_next_word:
+            next(remaining_words, None)
     raise ConfigError("Expected a script of the checkout that you are in, as in: ppdata run tools/train.py -c x.yml")

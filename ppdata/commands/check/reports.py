@@ -1,108 +1,74 @@
-"""A check's result as text, JSON and HTML."""
+"""The result of `check` as text and as JSON."""
 
-from base64 import b64encode
 from collections.abc import Iterator
-from html import escape
-from typing import Any
 
-import cv2
+from ppdata.commands.check.checking import CheckResult
+from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, Problem
+from ppdata.commands.check.summary import DatasetSummary, Distribution, Summary
 
-from ppdata.base.context import Context
-from ppdata.base.errors import BadSample
-from ppdata.commands.check.checking import Checked, Problem
-from ppdata.commands.check.examine import ALTERED, LOST, NOTICE
-from ppdata.pixels.codecs.decode import decode_image
-
-_EFFECTS = {LOST: "would be lost", ALTERED: "would be altered", NOTICE: "worth a look"}
-_DISTRIBUTIONS = {"label_lengths": "label lengths", "aspect_ratios": "aspect ratios"}
-_THUMBNAILS = 40  # for each reason
-_STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem; color: #1c2430 }
-table { border-collapse: collapse; width: 100% } td { border-top: 1px solid #dde; padding: .3rem .5rem }
-td:first-child { width: 200px } td:last-child, p { overflow-wrap: anywhere } img { max-width: 200px; max-height: 120px }
-.lost { color: #b3261e } .altered { color: #8a5a00 } .charts { display: flex; flex-wrap: wrap; gap: 2rem }
-figure { margin: 0; flex: 1 1 20rem } figure div { display: flex; align-items: center; gap: .5rem; font-size: 13px }
-figure span { width: 6.5rem; text-align: right; flex: none } figure i { height: .8rem; background: #3b6fd4 }
-"""
+_JSON_VERSION = 1
+_EFFECT_IN_WORDS = {LOST: "would be lost", ALTERED: "would be altered", NOTICE: "worth a look"}
 
 
-def _heading(group: list[Problem]) -> str:
-    mode, _, _, finding = group[0]
-    return f"{mode}: {finding.reason}: {len(group)}, {_EFFECTS[finding.effect]}"
+def as_text(result: CheckResult) -> Iterator[str]:
+    for group in result.grouped_problems():
+        yield heading_of(group)
+        for problem in group:
+            yield str(problem)
+        fix = group[0].finding.fix
+        if fix:
+            yield f"Fix: {fix}"
+        yield ""
+    for mode, summary in result.summaries.items():
+        yield from describe_mode(mode, summary)
+    yield conclusion_of(result)
 
 
-def _verdict(checked: Checked) -> str:
-    touched = {(problem.dataset, problem.sample) for problem in checked.problems if problem.finding.effect != NOTICE}
-    return f"{len(touched)} samples would be lost or altered." if touched else "No sample would be lost or altered."
+def as_json(result: CheckResult) -> dict[str, object]:
+    problems = [
+        {"mode": problem.mode, "location": problem.location, **problem.finding._asdict()} for problem in result.problems
+    ]
+    return {"version": _JSON_VERSION, "clean": result.is_clean, "problems": problems, "summary": result.summaries}
 
 
-def _overview(mode: str, summary: dict[str, Any]) -> Iterator[str]:
-    rest = f"; {summary['not_reached']} samples fill no batch" * bool(summary["not_reached"])
-    yield f"{mode}: {summary['batches']} batches an epoch on one rank{rest}"
-    for member in summary["members"]:
-        for source in member["sources"]:
-            yield f"  {source['name']}: {source['samples']} samples, {source['lost']} lost"
-        passes = member["drawn_per_epoch"] / sum(source["samples"] for source in member["sources"])
-        share = f", {member['share']:.1%} of the mix" * (len(summary["members"]) > 1)
-        drawn = member["drawn_per_epoch"]
-        yield f"    an epoch draws {drawn} ({passes:.3g} passes)" + share
-    for key, title in _DISTRIBUTIONS.items():
-        if summary[key]:
-            yield f"  {title}: " + ", ".join(
-                f"{mark} {summary[key][mark]:g}" for mark in ("min", "median", "p95", "max")
-            )
+def heading_of(group: list[Problem]) -> str:
+    first = group[0]
+    return f"{first.mode}: {first.finding.reason}: {len(group)}, {_EFFECT_IN_WORDS[first.finding.effect]}"
 
 
-def as_text(checked: Checked) -> Iterator[str]:
-    for group in checked.grouped():
-        yield from (_heading(group), *map(str, group), f"Fix: {group[0].finding.fix}" * bool(group[0].finding.fix), "")
-    for mode, summary in checked.summaries.items():
-        yield from _overview(mode, summary)
-    yield _verdict(checked)
+def conclusion_of(result: CheckResult) -> str:
+    samples = {(problem.dataset, problem.sample_index) for problem in result.serious_problems}
+    if samples:
+        return f"{len(samples)} samples would be lost or altered."
+    return "No sample would be lost or altered."
 
 
-def as_json(checked: Checked) -> dict[str, Any]:
-    problems = [{"mode": each.mode, "location": each.location, **each.finding._asdict()} for each in checked.problems]
-    return {"version": 1, "clean": checked.is_clean, "problems": problems, "summary": checked.summaries}
+def describe_mode(mode: str, summary: Summary) -> Iterator[str]:
+    """The first line is a title, and the other lines are indented."""
+    title = f"{mode}: {summary['batches']} batches per epoch on one rank"
+    if summary["not_reached"]:
+        title += f"; {summary['not_reached']} samples are left over, because they do not fill a batch"
+    yield title
+    is_mix = len(summary["members"]) > 1
+    for dataset in summary["members"]:
+        yield from _describe_dataset(dataset, is_mix)
+    for name, spread in distributions_of(summary).items():
+        lower_half = f"min {spread['min']:g}, median {spread['median']:g}"
+        yield f"  {name}: {lower_half}, p95 {spread['p95']:g}, max {spread['max']:g}"
 
 
-def as_html(checked: Checked) -> Iterator[str]:
-    yield '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    yield f"<title>ppdata check</title><style>{_STYLE}</style><h1>{_verdict(checked)}</h1>"
-    for mode, summary in checked.summaries.items():
-        title, *lines = map(escape, _overview(mode, summary))
-        yield f'<h2>{title}</h2><p>{"<br>".join(lines)}</p><div class="charts">'
-        yield from (_chart(title, summary[key]) for key, title in _DISTRIBUTIONS.items() if summary[key])
-        yield "</div>"
-    for group in checked.grouped():
-        finding = group[0].finding
-        yield f'<h2 class="{finding.effect}">{escape(_heading(group))}</h2><p>{escape(finding.fix)}</p><table>'
-        for number, problem in enumerate(group):
-            if number == _THUMBNAILS:
-                yield f"</table><details><summary>{len(group) - number} more</summary><table>"
-            yield f"<tr><td>{_thumbnail(problem) if number < _THUMBNAILS else ''}<td>{escape(str(problem))}"
-        yield "</table>" + "</details>" * (len(group) > _THUMBNAILS)
+def distributions_of(summary: Summary) -> dict[str, Distribution]:
+    """The distributions that are not empty, by the name under which a report shows them."""
+    distributions = {"label lengths": summary["label_lengths"], "aspect ratios": summary["aspect_ratios"]}
+    return {name: distribution for name, distribution in distributions.items() if distribution}
 
 
-def _chart(title: str, distribution: dict[str, Any]) -> str:
-    edges, counts = distribution["edges"], distribution["counts"]
-    bars = (
-        f'<div><span>from {edge:g}</span><i style="width:{60 * count / max(counts):.1f}%"></i>{count}</div>'
-        for edge, count in zip(edges, counts, strict=False)
-    )
-    return f"<figure><figcaption>{title}</figcaption>{''.join(bars)}</figure>"
-
-
-def _thumbnail(problem: Problem) -> str:
-    source, index = problem.dataset.records.source_of(problem.sample)
-    try:
-        record = source.read(index, Context(0))
-        if not (isinstance(record, dict) and isinstance(record.get("image"), bytes)):
-            return ""
-        image = decode_image(record["image"], "BGR")
-    except BadSample:
-        return ""
-    scale = min(1, 400 / image.shape[1], 240 / len(image))
-    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    content = cv2.imencode(".jpg", cv2.resize(image, size, interpolation=cv2.INTER_AREA))[1]
-    return f'<img alt="" src="data:image/jpeg;base64,{b64encode(content.tobytes()).decode()}">'
+def _describe_dataset(dataset: DatasetSummary, is_mix: bool) -> Iterator[str]:
+    for source in dataset["sources"]:
+        yield f"  {source['name']}: {source['samples']} samples, {source['lost']} lost"
+    drawn = dataset["drawn_per_epoch"]
+    size = sum(source["samples"] for source in dataset["sources"])
+    line = f"    an epoch draws {drawn} samples ({drawn / size:.3g} times this data)"
+    if is_mix:
+        line += f", {dataset['share']:.1%} of the mix"
+    yield line
