@@ -16,7 +16,8 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(line, code=0):
-        result, output = main(line.split()), "".join(capsys.readouterr())
+        result = main(line.split())
+        output = "".join(capsys.readouterr())
         assert result == code, output
         return output
 
@@ -97,7 +98,10 @@ def test_other_tools_annotations(run, name):
     cv2.imwrite("images/page.png", marked_page(BOX)["image"])
     content = ANNOTATIONS[name]
     Path(name).write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
-    run(f"convert {name.split('/')[0]} labels.txt" + " --data-dir images" * (name != "me/page.json"))
+    source = Path(name).parts[0]
+    is_labelme = source == "me"  # its files say where the images are
+    options = "" if is_labelme else "--data-dir images"
+    run(f"convert {source} labels.txt {options}")
     expected = [{"transcription": text, "points": BOX} for text in ("a,b", "###")]
     assert lines_of("labels.txt") == [f"images/page.png\t{json.dumps(expected)}"]
 
@@ -125,13 +129,13 @@ def test_crops_and_augmented_copies(run):
 def test_split_is_seeded_and_whole(run, words):
     run("split words/labels.txt")
     parts = [lines_of(f"words/{name}.txt") for name in ("train", "val", "test")]
-    assert list(map(len, parts)) == [32, 4, 4] and sorted(line for part in parts for line in part) == sorted(
-        words.lines
-    )
+    assert [len(part) for part in parts] == [32, 4, 4]
+    assert sorted(line for part in parts for line in part) == sorted(words.lines)
     run("split words/labels.txt", 2)
     run("split words/labels.txt --out same")
     run("split words/labels.txt --out other --seed 1")
-    assert lines_of("same/val.txt") == parts[1] != lines_of("other/val.txt")
+    assert lines_of("same/val.txt") == parts[1]
+    assert lines_of("other/val.txt") != parts[1]
 
 
 @pytest.mark.parametrize("how", ["page", "folder", r"p(\d+)"])
@@ -140,7 +144,8 @@ def test_groups_stay_together(run, how):
         "path,text\n" + "".join(f"d{p}/p{p}_crop{n}.png,{p}\n" for p in range(10) for n in range(p + 1))
     )
     run(f"split a.csv --group-by {how} --ratios 7 3")
-    (header, *training), (_, *validation) = lines_of("train.csv"), lines_of("val.csv")
+    header, *training = lines_of("train.csv")
+    _, *validation = lines_of("val.csv")
     assert header == "path,text" and not {line[-1] for line in training} & {line[-1] for line in validation}
     assert len(training) + len(validation) == 55 and 11 < len(validation) < 22
 
