@@ -13,7 +13,7 @@ import yaml
 from ppdata import build_dataloader
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language, pages=PAGES):
@@ -27,7 +27,8 @@ def test_python(block):
 
 
 @pytest.mark.parametrize("block", blocks("yaml"))
-def test_yaml(block):
+def test_yaml(block, monkeypatch):
+    monkeypatch.chdir(ROOT)
     assert len(next(iter(build_dataloader(yaml.safe_load(block), "Train")))[0]) == 16
 
 
@@ -47,6 +48,13 @@ def test_links(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
         ]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "docs" / "examples").glob("*.py")), ids=lambda path: path.stem)
+def test_an_example_is_short_and_stands_whole_in_the_manual(path):
+    code = path.read_text("utf-8")
+    assert len(code.splitlines()) < 40
+    assert code in (ROOT / "docs" / "extending.md").read_text("utf-8")
 
 
 def test_the_page_of_operators_is_current():

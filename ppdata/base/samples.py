@@ -22,7 +22,7 @@ class Shaped(Protocol):
 class Record(TypedDict, total=False):
     """One sample as a source reads it. Each format has only some of these keys."""
 
-    image: bytes  # the image's file, not yet decoded
+    image: bytes | np.ndarray  # the bytes of the image's file; a user's format may give decoded pixels
     label: str | list[str]  # a recipe has a list of ingredient names
     img_path: str
     filename: str  # the same as img_path; PaddleOCR's operators use both names

@@ -18,9 +18,9 @@ from ppdata import (
 )
 from ppdata.builder import build_parts
 from ppdata.commands import main
-from tests.helpers import DECODE, RESIZE, Words, config_for, keep, labels_of
+from tests.helpers import DECODE, RESIZE, ROOT, Words, config_for, keep, labels_of
 
-EXAMPLE = Path(__file__).with_name("balanced_labels.py")
+EXAMPLE = ROOT / "docs" / "examples" / "balanced_labels.py"
 CHAIN = [DECODE, RESIZE, keep("image", "label")]
 SCALES = {"scales": [[64, 32], [64, 64]], "first_bs": 8, "fix_bs": False}
 
@@ -82,7 +82,6 @@ def numbers_in(loader):
 
 
 def test_the_manuals_example_balances_labels_and_works_in_commands(words, tmp_path, capsys):
-    assert len(EXAMPLE.read_text("utf-8").splitlines()) < 40
     lines = [f"img/{number}.png\t{'rare' if number < 6 else 'common'}" for number in range(60)]
     words.write([*lines, "a line without a label"])
     config = config_of(words, {"name": "BalancedLabels", "strength": 1}, global_config={"plugins": [str(EXAMPLE)]})

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
+from docs.examples.sqlite_words import SqliteWords
 from ppdata import ConfigError, DataError, PpdataError, build_dataloader, options
 from ppdata.commands import main
 from ppdata.datasets.global_random import names_global_generator
@@ -20,8 +21,6 @@ from ppdata.sources.base import Source
 from ppdata.sources.storage.per_thread import PerThread
 from ppdata.sources.storage.read_ahead import ReadAhead
 from tests.helpers import AUGMENTED, DECODE, RESIZE, config_for, digests, keep, labels_in, labels_of, noise
-from tests.sources import sqlite_words
-from tests.sources.sqlite_words import SqliteWords
 
 PNG = cv2.imencode(".png", noise(24, 40))[1].tobytes()
 
@@ -47,10 +46,6 @@ class Numbers(Source):
 
     def read(self, index, context):
         return {"image": PNG, "label": str(index)}
-
-
-def test_the_manuals_example_is_short():
-    assert len(Path(sqlite_words.__file__).read_text().splitlines()) < 40
 
 
 @pytest.mark.parametrize("workers", [0, 2])

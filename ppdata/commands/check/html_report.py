@@ -95,7 +95,13 @@ def _thumbnail(problem: Problem) -> str:
 def _read_image(problem: Problem) -> np.ndarray | None:
     try:
         record = problem.dataset.records.read(problem.sample_index, Context(0))
-        has_image_file = isinstance(record, dict) and isinstance(record.get("image"), bytes)
-        return decode_image(record["image"], "BGR") if has_image_file else None
+        image = record.get("image") if isinstance(record, dict) else None
+        if isinstance(image, bytes):
+            return decode_image(image, "BGR")
     except BadSample:
         return None
+    # A user's format may give decoded pixels.
+    if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.size == 0:
+        return None
+    is_gray_or_color = image.ndim == 2 or image.shape[2:] == (3,)
+    return image if is_gray_or_color else None

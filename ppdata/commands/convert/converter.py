@@ -148,16 +148,17 @@ def _read(source: Source, index: int, number: int) -> LabeledImage:
     if isinstance(source, LabelFile) and source.has_alternatives(index):
         raise BadSample("several images for one label", fix="Give each image a separate line.")
     record = source.read(index, Context(number))
-    has_image = isinstance(record, dict) and isinstance(record.get("image"), bytes)
-    if not has_image or not isinstance(record.get("label"), str):
+    content = record.get("image") if isinstance(record, dict) else None
+    label = record.get("label") if isinstance(record, dict) else None
+    if not isinstance(content, bytes) or not isinstance(label, str):
         raise BadSample("not an image with a text", fix="A label file or an LMDB can hold only images with texts.")
     path = record.get("img_path", "")
     existing_file = path if os.path.isfile(path) else ""
     name = PurePosixPath(source.image_name(index, record) or ".")
     if not _is_safe_file_name(name):
-        suffix = _SUFFIX_BY_FIRST_TWO_BYTES.get(record["image"][:2], ".img")
+        suffix = _SUFFIX_BY_FIRST_TWO_BYTES.get(content[:2], ".img")
         name = PurePosixPath("images", f"{number + 1:09d}{suffix}")
-    return LabeledImage(str(name), record["image"], record["label"], existing_file)
+    return LabeledImage(str(name), content, label, existing_file)
 
 
 def _is_safe_file_name(name: PurePosixPath) -> bool:

@@ -1,6 +1,7 @@
 """`IaaAugment`, which runs a list of augmenters."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from ppdata.base.context import Context
 from ppdata.base.errors import suggest
@@ -62,7 +63,7 @@ class IaaAugment(Operator):
     needs = (DECODED,)
     only_augments = True
 
-    augmenter_args: list[object] | None = None
+    augmenter_args: list[Any] | None = None
 
     def __post_init__(self) -> None:
         entries = _DEFAULT_ENTRIES if self.augmenter_args is None else self.augmenter_args

@@ -2,11 +2,7 @@
 
 import sqlite3
 
-from ppdata.base.errors import BadSample
-from ppdata.base.options import options
-from ppdata.base.registry import register_dataset
-from ppdata.examples.paths import ConfigPath
-from ppdata.sources.base import Source
+from ppdata import BadSample, ConfigPath, Source, options, register_dataset
 
 
 @register_dataset
