@@ -1,15 +1,15 @@
-"""The errors that ppdata raises. Each message gives the offending value and the fix."""
+"""The errors that ppdata raises. Each message gives the wrong value and the fix."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class PpdataError(Exception):
-    """Base of every error that users can mend."""
+    """The base class of every error that a user can fix."""
 
 
 class ConfigError(PpdataError, ValueError):
-    """A setting is missing, unknown or at odds with another."""
+    """A setting is missing or unknown, has a wrong value, or contradicts another setting."""
 
 
 class UnknownKey(ConfigError):
@@ -17,15 +17,23 @@ class UnknownKey(ConfigError):
 
 
 class DataError(PpdataError, RuntimeError):
-    """A dataset cannot be read, or too much of it is bad."""
+    """A dataset cannot be read, or too many of its samples are bad."""
 
 
 class WorkerError(PpdataError, RuntimeError):
-    """A worker process failed in a way that a new one does not mend."""
+    """A worker process failed, and starting a new worker does not help."""
 
 
 class BadSample(PpdataError):
-    """One sample is unusable. Samples are counted by `reason`, so what varies belongs in `detail`."""
+    """One sample cannot be used. An operator or a dataset raises this, and the loader counts it.
+
+        raise BadSample("label too long", f"it has {len(label)} characters", "Raise max_text_length.")
+
+    Attributes:
+        reason: a few words. Samples are counted by this text, so it must not vary from sample to sample.
+        detail: what is wrong with this very sample.
+        fix: a sentence that tells the user what to do.
+    """
 
     def __init__(self, reason: str, detail: str = "", fix: str = "") -> None:
         super().__init__(reason, detail, fix)
@@ -34,7 +42,12 @@ class BadSample(PpdataError):
         self.fix = fix
 
     def __str__(self) -> str:
-        return self.reason + (f": {self.detail}" if self.detail else "") + (f". {self.fix}" if self.fix else "")
+        message = self.reason
+        if self.detail:
+            message += f": {self.detail}"
+        if self.fix:
+            message += f". {self.fix}"
+        return message
 
 
 class Rejected(BadSample):
@@ -42,8 +55,11 @@ class Rejected(BadSample):
 
 
 def suggest(name: object, known: Iterable[str]) -> str:
-    """A sentence with the nearest valid spelling of `name`, or with all of them if none is near."""
-    spellings = {spelling.lower(): spelling for spelling in sorted(known)}
-    if nearest := get_close_matches(str(name).lower(), spellings, n=1):
-        return f"Did you mean {spellings[nearest[0]]!r}?"
-    return f"Valid: {', '.join(spellings.values())}." if spellings else "It takes none."
+    """Return a sentence that offers the known name nearest to `name`. If none is near, the sentence lists them all."""
+    by_lower_case = {spelling.lower(): spelling for spelling in sorted(known)}
+    if not by_lower_case:
+        return "There is nothing to choose from."
+    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    return f"Valid: {', '.join(by_lower_case.values())}."

@@ -1,7 +1,7 @@
 """Finding misspelled keys in `Global`.
 
-`Global` is open, because trainers, models and users keep their own keys there.
-So a key is refused only if it is very near to one of ours that is not set.
+`Global` may hold any key, because trainers, models and users keep their settings there too.
+So a key is refused only if it is very similar to a key that ppdata reads, and that key is not set.
 """
 
 import inspect
@@ -15,7 +15,7 @@ from ppdata.base.errors import UnknownKey
 from ppdata.base.registry import import_plugins, register_operator
 from ppdata.base.surroundings import Surroundings
 
-OUR_KEYS = (
+KNOWN_KEYS = (
     # The loader reads these.
     "seed",
     "max_bad_ratio",
@@ -44,10 +44,11 @@ OUR_KEYS = (
     "use_gpu",
 )
 
-# The more letters a key has, the more typing errors it can have and still be recognized.
-_LETTERS_FOR_ONE_ERROR = 8
-_LETTERS_FOR_TWO_ERRORS = 12
-_SHORTEST_ABBREVIATION = 3
+# A longer key can have more typing errors and still be recognized.
+_MIN_LETTERS_FOR_ONE_ERROR = 8
+_MIN_LETTERS_FOR_TWO_ERRORS = 12
+_MIN_ABBREVIATION_LETTERS = 3
+_FIRST_WORD_LETTERS = 3
 
 
 def check_global_keys(global_config: Mapping[str, Any], surroundings: Surroundings) -> None:
@@ -55,11 +56,11 @@ def check_global_keys(global_config: Mapping[str, Any], surroundings: Surroundin
 
     A key with an empty value counts as not set. PaddleOCR's configs have many, such as `checkpoints:`.
     """
-    unset_keys = [ours for ours in OUR_KEYS if global_config.get(ours) is None]
+    unset_keys = [known for known in KNOWN_KEYS if global_config.get(known) is None]
     for key in global_config:
-        if not isinstance(key, str) or key in OUR_KEYS:
+        if not isinstance(key, str) or key in KNOWN_KEYS:
             continue
-        meant = next((ours for ours in unset_keys if _is_near_miss(key, ours)), None)
+        meant = _find_meant_key(key, unset_keys)
         if meant is None:
             continue
         import_plugins(global_config)  # An operator in a plugin may take this very key.
@@ -68,6 +69,13 @@ def check_global_keys(global_config: Mapping[str, Any], surroundings: Surroundin
                 f"Global.{key}: unknown key. Did you mean {meant!r}? If the key is your own, give it another name."
             )
             surroundings.refuse_or_warn(error, f"Global.{meant} stays unset.")
+
+
+def _find_meant_key(key: str, known_keys: list[str]) -> str | None:
+    for known in known_keys:
+        if _is_near_miss(key, known):
+            return known
+    return None
 
 
 def _is_taken_by_registered_operator(key: str) -> bool:
@@ -82,48 +90,50 @@ def _is_taken_by_registered_operator(key: str) -> bool:
     return False
 
 
-def _is_near_miss(key: str, ours: str) -> bool:
-    # People name their own keys after ours, such as `seed2` and `max_text_length_eval`.
+def _is_near_miss(key: str, known: str) -> bool:
+    # People name their keys after ppdata's, such as `seed2` and `max_text_length_eval`.
     has_digit = any(character.isdigit() for character in key)
-    contains_ours = f"_{ours}_" in f"_{key}_"
-    if has_digit or contains_ours:
+    contains_known_key = f"_{known}_" in f"_{key}_"
+    if has_digit or contains_known_key:
         return False
-    # Other ways to say that it is a path: `character_dict`, `character_dict_file`.
-    if ours.endswith("_path") and key.removesuffix("_file") == ours.removesuffix("_path"):
+    # People write `character_dict` or `character_dict_file` for `character_dict_path`.
+    if known.endswith("_path") and key.removesuffix("_file") == known.removesuffix("_path"):
         return True
-    return _is_abbreviation(key, ours) or _is_mistyped(_letters_of(key), _letters_of(ours))
+    return _is_abbreviation(key, known) or _is_mistyped(_letters_of(key), _letters_of(known))
 
 
 def _letters_of(key: str) -> str:
     return re.sub(r"[-_\s]", "", key.lower())
 
 
-def _is_abbreviation(key: str, ours: str) -> bool:
+def _is_abbreviation(key: str, known: str) -> bool:
     """For example, `char_dict_path` is an abbreviation of `character_dict_path`."""
-    words, our_words = key.split("_"), ours.split("_")
-    if len(words) == 1 or len(words) != len(our_words):
+    words = key.split("_")
+    known_words = known.split("_")
+    if len(words) == 1 or len(words) != len(known_words):
         return False
     return all(
-        len(word) >= _SHORTEST_ABBREVIATION and our_word.startswith(word)
-        for word, our_word in zip(words, our_words, strict=True)
+        len(word) >= _MIN_ABBREVIATION_LETTERS and known_word.startswith(word)
+        for word, known_word in zip(words, known_words, strict=True)
     )
 
 
-def _is_mistyped(letters: str, ours: str) -> bool:
-    if abs(len(letters) - len(ours)) > 2:
+def _is_mistyped(letters: str, known: str) -> bool:
+    if abs(len(letters) - len(known)) > 2:
         return False
     # An error is a missing letter, an extra letter, a wrong letter, or two neighbors that are swapped.
-    errors = OSA.distance(letters, ours)
+    errors = OSA.distance(letters, known)
     if errors == 0:
         return True
-    if len(ours) < _LETTERS_FOR_ONE_ERROR:
-        # One other letter turns a short key into another real word: `use_npu`, `speed`, `seeds`.
+    if len(known) < _MIN_LETTERS_FOR_ONE_ERROR:
+        # One wrong or extra letter can turn a short key into another real key, such as `use_npu` or `speed`.
         # So only a missing, a swapped or a doubled letter counts.
-        is_missing = len(letters) < len(ours)
-        is_swapped = sorted(letters) == sorted(ours)
-        is_doubled = any(letters == ours[: index + 1] + ours[index:] for index in range(len(ours)))
+        is_missing = len(letters) < len(known)
+        is_swapped = sorted(letters) == sorted(known)
+        is_doubled = any(letters == known[: index + 1] + known[index:] for index in range(len(known)))
         return errors == 1 and (is_missing or is_swapped or is_doubled)
-    # Another first word makes another key: `min_text_length`, `det_char_dict_path`.
-    if len(ours) >= _LETTERS_FOR_TWO_ERRORS and letters[:3] == ours[:3]:
+    # A key with another first word has another meaning, such as `min_text_length` or `det_char_dict_path`.
+    begins_alike = letters[:_FIRST_WORD_LETTERS] == known[:_FIRST_WORD_LETTERS]
+    if len(known) >= _MIN_LETTERS_FOR_TWO_ERRORS and begins_alike:
         return errors <= 2
     return errors == 1

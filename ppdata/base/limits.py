@@ -1,12 +1,16 @@
-"""Sizes far above real use. Past them comes a quick refusal, where there would be a hang or no memory left."""
+"""The largest inputs that ppdata takes.
 
-MAX_PIXELS = 150_000_000  # an A1 sheet at 400 dpi has 124 million
-MAX_SIDE = 32_000  # OpenCV's warps index with 16 bits
-MAX_FILE_BYTES = 1 << 30  # of one image, or one member of a zip
-MAX_LINE_BYTES = 16 << 20
-MAX_POLYGONS = 10_000  # on a page
-MAX_POINTS = 1_000  # of a polygon
-MAX_COORDINATE = 1_000_000
-MAX_YAML_BYTES = 1 << 20
-MAX_YAML_DEPTH = 50
-MAX_YAML_NODES = 200_000  # with aliases written out
+These limits are far above what real data needs. ppdata refuses larger inputs at once, because they could make it hang
+or run out of memory.
+"""
+
+MAX_PIXELS = 150_000_000  # in one image; an A1 sheet at 400 dpi has 124 million
+MAX_SIDE = 32_000  # in pixels; OpenCV's warps hold a coordinate in 16 bits
+MAX_FILE_BYTES = 1 << 30  # 1 GiB, for one image or for one file in a zip archive
+MAX_LINE_BYTES = 16 << 20  # 16 MiB, for one line of a label file
+MAX_POLYGONS = 10_000  # on one page
+MAX_POINTS = 1_000  # in one polygon
+MAX_COORDINATE = 1_000_000  # of a point, in pixels
+MAX_YAML_BYTES = 1 << 20  # 1 MiB
+MAX_YAML_DEPTH = 50  # levels of lists and mappings inside each other
+MAX_YAML_NODES = 200_000  # keys and values, with all aliases written out

@@ -1,4 +1,4 @@
-"""Finding data keys that a YAML file gives twice. A YAML parser keeps the last value and says nothing."""
+"""Finding keys that a config's data sections give twice. A YAML parser keeps the last value, and says nothing."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class _Repeat(NamedTuple):
 
 
 def check_repeated_keys(text: str, origin: str, surroundings: Surroundings) -> None:
-    """Refuse a data key that has two different values in `text`, which must be valid YAML.
+    """Refuse a key of a data section that has two different values in `text`, which must be valid YAML.
 
     A key with the same value twice is allowed, because nothing is lost.
     """
@@ -35,7 +35,7 @@ def check_repeated_keys(text: str, origin: str, surroundings: Surroundings) -> N
     # Find all repeats first. Building a value copies merged keys into its node, where they would look like repeats.
     repeats = list(_find_repeats(root, ()))
     for path, earlier, later in repeats:
-        if _build(earlier.value) != _build(later.value):
+        if _build_value(earlier.value) != _build_value(later.value):
             error = ConfigError(
                 f"{origin}:{later.line}: {'.'.join(path)} is given twice, on lines {earlier.line} and {later.line}. "
                 "Remove one of them, or join their values under one key."
@@ -53,13 +53,17 @@ def _find_repeats(node: yaml.Node, path: tuple[str, ...]) -> Iterator[_Repeat]:
             if key.tag == _MERGE_TAG:
                 # `<<` brings in defaults, which the other keys are meant to override.
                 yield from _find_repeats(value, path)
-            elif path or key.value in _DATA_SECTIONS:
-                entry = _Entry(key.start_mark.line + 1, value)
-                if key.value in seen:
-                    yield _Repeat((*path, key.value), seen[key.value], entry)
-                seen[key.value] = entry
-                yield from _find_repeats(value, (*path, key.value))
+                continue
+            is_section_name = not path
+            if is_section_name and key.value not in _DATA_SECTIONS:
+                continue
+            key_path = (*path, key.value)
+            entry = _Entry(key.start_mark.line + 1, value)
+            if key.value in seen:
+                yield _Repeat(key_path, seen[key.value], entry)
+            seen[key.value] = entry
+            yield from _find_repeats(value, key_path)
 
 
-def _build(node: yaml.Node) -> object:
+def _build_value(node: yaml.Node) -> object:
     return yaml.SafeLoader("").construct_document(node)

@@ -1,4 +1,8 @@
-"""A shuffle that is computed, not stored: any position of any epoch costs the same, whatever the dataset's size."""
+"""A shuffle that is computed when it is needed, and never stored.
+
+So looking up any position of any epoch takes the same short time, however large the dataset is.
+The shuffle is a Feistel network. That is a small cipher, which maps the numbers of a fixed bit length one to one.
+"""
 
 import numpy as np
 from numba import int64
@@ -6,38 +10,49 @@ from numba import int64
 from ppdata.base.jit import helper, kernel, reads
 
 _ROUNDS = 8
-# A Feistel network on very few bits favors some orders.
+_BITS_FOR_THE_ROUND_NUMBER = 8
+# A Feistel network on very few bits gives some orders more often than others.
 _MIN_HALF_BITS = 3
 
 
 @helper
 def _scramble(value: np.uint64) -> np.uint64:
-    """The SplitMix64 finalizer."""
+    """Mix the bits of a number. These are the last steps of the random generator SplitMix64."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return value ^ (value >> np.uint64(31))
 
 
+@helper
+def _encrypt(value: np.uint64, half_bits: int, seed: np.uint64) -> np.uint64:
+    """Map a number of 2 * `half_bits` bits to another such number. No two numbers give the same result."""
+    shift = np.uint64(half_bits)
+    mask = np.uint64((1 << half_bits) - 1)
+    left = value >> shift
+    right = value & mask
+    for round_number in range(_ROUNDS):
+        round_input = (right << np.uint64(_BITS_FOR_THE_ROUND_NUMBER)) + np.uint64(round_number)
+        mixed = left ^ (_scramble(seed + round_input) & mask)
+        left = right
+        right = mixed
+    return (left << shift) | right
+
+
 @kernel((reads(int64, 1), int64, int64))
 def permute(positions: np.ndarray, size: int, key: int) -> np.ndarray:
-    """What stands at `positions` in the shuffle of range(size) that `key` selects."""
+    """Return `shuffled[positions]`, where `shuffled` is the order of `range(size)` that `key` selects."""
     half_bits = _MIN_HALF_BITS
-    while 1 << (2 * half_bits) < size:
+    while (1 << (2 * half_bits)) < size:
         half_bits += 1
-    shift, mask = np.uint64(half_bits), np.uint64((1 << half_bits) - 1)
     seed = _scramble(np.uint64(key))
     result = np.empty_like(positions)
-    for at in range(len(positions)):
-        if not 0 <= positions[at] < size:
+    for index in range(len(positions)):
+        if not 0 <= positions[index] < size:
             raise IndexError("position outside the shuffle")
-        value = np.uint64(positions[at])
-        # The network permutes a power of four. Walking on until back in range permutes range(size).
-        while True:
-            left, right = value >> shift, value & mask
-            for round_number in range(_ROUNDS):
-                left, right = right, left ^ (_scramble(seed + (right << np.uint64(8)) + np.uint64(round_number)) & mask)
-            value = (left << shift) | right
-            if value < np.uint64(size):
-                break
-        result[at] = value
+        value = _encrypt(np.uint64(positions[index]), half_bits, seed)
+        # The network shuffles a power of four, which may be more than `size`. So a result that is too large is
+        # encrypted again, until it is in range. That still maps `range(size)` one to one.
+        while value >= np.uint64(size):
+            value = _encrypt(value, half_bits, seed)
+        result[index] = value
     return result

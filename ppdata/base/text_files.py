@@ -1,4 +1,4 @@
-"""Reading users' text files: the one place that knows about encodings, BOMs and line endings."""
+"""Reading users' text files. Only this module deals with encodings, byte order marks and line endings."""
 
 import codecs
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ from pydantic import AfterValidator
 
 from ppdata.base.errors import DataError
 
-DEFAULT_ENCODING = "utf-8-sig"
+DEFAULT_ENCODING = "utf-8-sig"  # UTF-8, with or without a byte order mark
 _CHUNK_CHARACTERS = 1 << 18
-_FIX = "Save it as UTF-8, or set `encoding` (such as gbk, cp1252 or utf-16)."
+_DEFAULT_FIX = "Save it as UTF-8, or set `encoding` (such as gbk, cp1252 or utf-16)."
 
 
-def _known_encoding(name: str) -> str:
+def _check_encoding_name(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
@@ -23,33 +23,55 @@ def _known_encoding(name: str) -> str:
     return name
 
 
-Encoding = Annotated[str, AfterValidator(_known_encoding)]
+# The type of a setting that names an encoding.
+Encoding = Annotated[str, AfterValidator(_check_encoding_name)]
 
 
-def read_text(path: Path | str, encoding: str = DEFAULT_ENCODING, fix: str = _FIX, content: bytes | None = None) -> str:
+def read_text(
+    path: Path | str, encoding: str = DEFAULT_ENCODING, fix: str = _DEFAULT_FIX, content: bytes | None = None
+) -> str:
+    """Read a whole text file. `utf8_chunks` explains the arguments."""
     return b"".join(utf8_chunks(path, encoding, fix, content)).decode()
 
 
-def utf8_chunks(path: Path | str, encoding: str, fix: str = _FIX, content: bytes | None = None) -> Iterator[bytes]:
-    """The text as UTF-8 with LF line endings and no BOM. `content` stands for the file, if it is at hand."""
-    done = 0  # characters, whose lines are counted only for an error
+def utf8_chunks(
+    path: Path | str, encoding: str, fix: str = _DEFAULT_FIX, content: bytes | None = None
+) -> Iterator[bytes]:
+    """Read a text file in pieces. The pieces are UTF-8, with LF line endings and no byte order mark.
+
+    Args:
+        path: the file.
+        encoding: the encoding that the file has.
+        fix: the last sentence of the error, if the file has another encoding.
+        content: the file's bytes, if the caller has them already. Then `path` is used only in messages.
+    """
     try:
-        # Undecodable bytes become surrogates, which fail to encode at a place that gives the line.
-        with TextIOWrapper(
-            open(path, "rb") if content is None else BytesIO(content), encoding, "surrogateescape"
-        ) as file:
+        # With "surrogateescape", a wrong byte is no error while it is read. It fails later, when the text is encoded
+        # as UTF-8. That later error gives its position in the text, and so its line.
+        with (
+            open(path, "rb") if content is None else BytesIO(content) as binary_file,
+            TextIOWrapper(binary_file, encoding, errors="surrogateescape") as file,
+        ):
+            characters_done = 0
             while text := file.read(_CHUNK_CHARACTERS):
                 try:
                     chunk = text.encode()
                 except UnicodeEncodeError as error:
-                    file.seek(0)
-                    line = 1 + file.read(done + error.start).count("\n")
+                    line = _line_number(file, characters_done + error.start)
                     raise DataError(f"{path}:{line}: this is not {encoding} text. {fix}") from None
                 if b"\0" in chunk:
                     raise DataError(f"{path}: this holds NUL bytes, so it is not {encoding} text. {fix}")
-                yield chunk if done else chunk.removeprefix(codecs.BOM_UTF8)
-                done += len(text)
+                if characters_done == 0:
+                    chunk = chunk.removeprefix(codecs.BOM_UTF8)
+                yield chunk
+                characters_done += len(text)
     except OSError as error:
         raise DataError(f"Cannot read {Path(path).absolute()}: {error.strerror}.") from None
     except UnicodeError as error:
         raise DataError(f"{path}: this is not {encoding} text ({error}). {fix}") from None
+
+
+def _line_number(file: TextIOWrapper, character_index: int) -> int:
+    """This reads the file again, so that a good file does not pay for counting its lines."""
+    file.seek(0)
+    return 1 + file.read(character_index).count("\n")

@@ -10,6 +10,8 @@ import sys
 import zlib
 
 _PADDLE_LIBRARY = "paddle.base.libpaddle"
+_GZIP_START = b"\x1f\x8b"
+_MAX_COMPRESSION_RATIO = 1032  # The format cannot compress more than this.
 
 
 def _was_loaded_after_paddle_2() -> bool:
@@ -21,18 +23,18 @@ def _was_loaded_after_paddle_2() -> bool:
 
 
 def _decompress(content: bytes, /, wbits: int = zlib.MAX_WBITS, bufsize: int = 0) -> bytes:
-    """What `zlib.decompress` does, through libdeflate."""
+    """Do what `zlib.decompress` does, but with libdeflate."""
     import deflate
 
-    if wbits < 0:
+    if wbits < 0:  # This asks for a stream without a header.
         decompress = deflate.deflate_decompress
-    elif content[:2] == b"\x1f\x8b":
+    elif content[:2] == _GZIP_START:
         decompress = deflate.gzip_decompress
     else:
         decompress = deflate.zlib_decompress
-    largest_result = 1032 * len(content)  # the format cannot compress more than that
+    max_result_bytes = _MAX_COMPRESSION_RATIO * len(content)
     try:
-        return bytes(decompress(content, largest_result))
+        return bytes(decompress(content, max_result_bytes))
     except deflate.DeflateError as error:
         raise zlib.error(str(error)) from None
 

@@ -30,11 +30,12 @@ def test_a_near_miss_of_a_key_that_is_not_set_is_refused(typed, meant):
 
 
 def test_other_keys_are_allowed():
-    own = "seed2 seeds speed max_text_length_eval character_dict_path_teacher character_dict_path_b min_text_length"
-    own += " det_char_dict_path max_count decoding use_cpu use_gpus max_seq_length"
-    paddleocr = "use_npu use_xpu use_gcu use_mlu save_epoch_step eval_batch_epoch eval_batch_step max_text_nums epochs"
+    users_keys = "seed2 seeds speed max_text_length_eval character_dict_path_teacher character_dict_path_b"
+    users_keys += " min_text_length det_char_dict_path max_count decoding use_cpu use_gpus max_seq_length"
+    paddleocrs_keys = "use_npu use_xpu use_gcu use_mlu save_epoch_step eval_batch_epoch eval_batch_step max_text_nums"
+    paddleocrs_keys += " epochs"
     settings = [name for operator in register_operator.built_in.values() for name in option_names(operator)]
-    for key in [*own.split(), *paddleocr.split(), *settings, 7]:
+    for key in [*users_keys.split(), *paddleocrs_keys.split(), *settings, 7]:
         create_operators([], {key: 1})
 
 
@@ -49,7 +50,7 @@ def test_a_key_that_a_plugin_takes_is_allowed(tmp_path, monkeypatch):
         create_operators([], {"plugins": [str(plugin)], "label_lst": []})
 
 
-def test_it_only_warns_in_place_of_paddleocr(caplog):
+def test_it_only_warns_under_paddleocrs_script(caplog):
     with as_under_paddleocrs_script():
         create_operators([], {"character_dict_pth": "dict.txt"})
     assert "Global.character_dict_path stays unset" in caplog.text

@@ -1,5 +1,6 @@
-"""Each refusal comes in a child that has little memory and time."""
+"""Inputs above the limits are refused. Each is read in a child process that has little memory and little time."""
 
+import json
 import struct
 import zipfile
 import zlib
@@ -11,13 +12,13 @@ import pytest
 from ppdata.base import limits
 from tests.helpers import own_session
 
-CAPPED = """
+LIMITED_SCRIPT = """
 import os, resource, signal, sys
 import psutil
 from ppdata import FormulaDataSet, PpdataError, SimpleDataSet, load_config
 
-room = psutil.Process().memory_info().vms + (400 << 20)
-resource.setrlimit(resource.RLIMIT_AS, (room, room))
+max_bytes = psutil.Process().memory_info().vms + (400 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
 signal.alarm(20)
 page = lambda: SimpleDataSet({"label_file_list": "labels.txt", "transforms": ["DetLabelEncode", "DecodeImage"]})[0]
 formula = lambda: FormulaDataSet({"data_dir": "a.zip", "split": "s"})[0]
@@ -28,14 +29,15 @@ except PpdataError as error:
 """
 
 
-def refusal(folder, kind):
-    with own_session("-c", CAPPED, kind, cwd=folder) as child:
+def refusal_message(folder, kind):
+    with own_session("-c", LIMITED_SCRIPT, kind, cwd=folder) as child:
         output, _ = child.communicate()
     assert child.returncode == 0 and "REFUSED" in output, output[-2000:]
     return output
 
 
-def claiming(suffix, width, height):
+def image_with_false_size(suffix, width, height):
+    """Make the file of a small image, whose header claims this size."""
     content = bytearray(cv2.imencode(suffix, np.zeros((8, 8, 3), np.uint8))[1])
     if suffix == ".png":
         content[16:24] = struct.pack(">II", width, height)
@@ -50,16 +52,16 @@ def claiming(suffix, width, height):
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp"])
 def test_image_pixels(tmp_path, suffix):
-    (tmp_path / f"a{suffix}").write_bytes(claiming(suffix, 30_000, 30_000))
+    (tmp_path / f"a{suffix}").write_bytes(image_with_false_size(suffix, 30_000, 30_000))
     (tmp_path / "labels.txt").write_text(f"a{suffix}\t[]")
-    assert "image too large" in refusal(tmp_path, "page")
+    assert "image too large" in refusal_message(tmp_path, "page")
 
 
 def test_file_size(tmp_path):
     with (tmp_path / "a.png").open("wb") as file:
         file.truncate(limits.MAX_FILE_BYTES + 1)
     (tmp_path / "labels.txt").write_text("a.png\t[]")
-    assert "file too large" in refusal(tmp_path, "page")
+    assert "file too large" in refusal_message(tmp_path, "page")
 
 
 @pytest.mark.parametrize(
@@ -72,18 +74,17 @@ def test_file_size(tmp_path):
 )
 def test_polygons_and_line_length(tmp_path, count, points, message):
     (tmp_path / "a.png").touch()
-    (tmp_path / "labels.txt").write_text(
-        "a.png\t" + str([{"transcription": "", "points": [[1, 2]] * points}] * count).replace("'", '"')
-    )
-    assert message in refusal(tmp_path, "page")
+    polygon = {"transcription": "", "points": [[1, 2]] * points}
+    (tmp_path / "labels.txt").write_text("a.png\t" + json.dumps([polygon] * count))
+    assert message in refusal_message(tmp_path, "page")
 
 
-def test_zip_member_size(tmp_path):
+def test_size_of_a_file_in_a_zip(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("s/caption.txt", "f1 x")
         archive.writestr("s/f1.bmp", "x")
         archive.getinfo("s/f1.bmp").file_size = limits.MAX_FILE_BYTES + 1
-    assert "file too large" in refusal(tmp_path, "zip")
+    assert "file too large" in refusal_message(tmp_path, "zip")
 
 
 @pytest.mark.parametrize(
@@ -99,4 +100,4 @@ def test_zip_member_size(tmp_path):
 )
 def test_yaml(tmp_path, text):
     (tmp_path / "a.yml").write_text(text)
-    assert "is over" in refusal(tmp_path, "yaml")
+    assert "is over" in refusal_message(tmp_path, "yaml")

@@ -39,6 +39,6 @@ def test_model_keys_equal_values_and_overridden_merges_are_allowed(tmp_path):
     assert load(tmp_path, text)["Eval"] == {"loader": {"a": 2, "b": 3}}
 
 
-def test_it_only_warns_in_place_of_paddleocr(tmp_path, caplog):
+def test_it_only_warns_under_paddleocrs_script(caplog):
     check_repeated_keys("Global:\n  seed: 1\n  seed: 2", "my.yml", Surroundings(is_strict=False))
     assert "line 2 is not used" in caplog.text
