@@ -1,9 +1,11 @@
-"""Write ppdata/adapters/paddleocr/releases.json from unpacked PaddleOCR releases, each a folder named for its version.
+"""Write ppdata/adapters/paddleocr/releases.json from unpacked releases of PaddleOCR.
 
     python tools/digest_releases.py releases/2.7.3 releases/2.8.1 ... releases/3.7.0
 
-Run it where PaddleOCR's requirements are installed. Before adding a release, read how each of its definitions
-differs from the last one's, and put in ppdata/adapters/paddleocr/releases.py whatever does not behave as ppdata's does.
+The name of each folder is its version. Run this where PaddleOCR's requirements are installed.
+
+Before you add a release, read how its classes differ from those of the release before. If one of them behaves
+differently from ppdata's class, handle that in ppdata/adapters/paddleocr/releases.py.
 """
 
 import json
@@ -15,42 +17,71 @@ from types import ModuleType
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from ppdata.adapters.paddleocr.checkout import MODULES
 from ppdata.adapters.paddleocr.definitions import digest_of
-from ppdata.adapters.paddleocr.releases import RELEASES_FILE, as_numbers
+from ppdata.adapters.paddleocr.importing import MODULE_BY_KIND
+from ppdata.adapters.paddleocr.releases import RELEASES_FILE, parse_version
 from ppdata.adapters.paddleocr.trainers import BUILDER
 
+# One process can import only one `ppocr`. So this script calls itself with this option, once for each release.
+ONE_RELEASE_OPTION = "--one"
 
-def digests_in(root: Path) -> dict[str, str]:
+
+def built_in_names_by_kind() -> dict[str, list[str]]:
     import ppdata.datasets  # noqa: F401 (this registers the datasets and the operators)
     from ppdata.base.registry import register_dataset, register_operator
     from ppdata.batching.collators import COLLATORS
 
-    sys.path.insert(0, str(root))
-    # Releases before 2.10 import imgaug, which needs NumPy 1.
-    sys.modules.update({name: ModuleType(name) for name in ("imgaug", "imgaug.augmenters")})
-    names = {
-        "operator": register_operator.built_in,
-        "dataset": register_dataset.built_in,
-        "collator": COLLATORS,
+    return {
+        "operator": list(register_operator.built_in),
+        "dataset": list(register_dataset.built_in),
+        "collator": list(COLLATORS),
         "sampler": ["MultiScaleSampler"],
         "builder": [BUILDER],
     }
-    return {
-        name: digest_of(definition, root, follow=name != BUILDER)
-        for kind, module in MODULES.items()
-        for name in names[kind]
-        if (definition := getattr(import_module(module), name, None))
-    }
 
 
-if sys.argv[1] == "--one":
-    print(json.dumps(digests_in(Path(sys.argv[2]).resolve())))
-else:
-    known: dict[str, dict[str, str]] = {}
-    for folder in sorted(map(Path, sys.argv[1:]), key=lambda folder: as_numbers(folder.name)):
-        output = subprocess.check_output([sys.executable, __file__, "--one", folder], text=True)
-        for name, digest in json.loads(output.splitlines()[-1]).items():
-            known.setdefault(name, {})[digest] = folder.name
-    lines = (f"  {json.dumps(name)}: {json.dumps(known[name])}" for name in sorted(known))
+def compute_digests(root: Path) -> dict[str, str]:
+    """Import the release at `root`, and return the digest of each of its definitions that ppdata has too."""
+    names_by_kind = built_in_names_by_kind()
+    sys.path.insert(0, str(root))
+    # Releases before 2.10 import imgaug, which needs NumPy 1. An empty module is enough for computing digests.
+    for module_name in ("imgaug", "imgaug.augmenters"):
+        sys.modules[module_name] = ModuleType(module_name)
+    digests = {}
+    for kind, module_name in MODULE_BY_KIND.items():
+        module = import_module(module_name)
+        for name in names_by_kind[kind]:
+            definition = getattr(module, name, None)
+            if definition is not None:
+                digests[name] = digest_of(definition, kind, root)
+    return digests
+
+
+def compute_digests_in_a_new_process(root: Path) -> dict[str, str]:
+    output = subprocess.check_output([sys.executable, __file__, ONE_RELEASE_OPTION, root], text=True)
+    last_line = output.splitlines()[-1]  # The release's imports may print other lines first.
+    return json.loads(last_line)
+
+
+def write_releases_file(folders: list[Path]) -> None:
+    releases: dict[str, dict[str, str]] = {}
+    # The oldest release comes first, so each digest ends up with the last release that has it.
+    for folder in sorted(folders, key=lambda folder: parse_version(folder.name)):
+        for name, digest in compute_digests_in_a_new_process(folder).items():
+            version_by_digest = releases.setdefault(name, {})
+            version_by_digest[digest] = folder.name
+    lines = [f"  {json.dumps(name)}: {json.dumps(releases[name])}" for name in sorted(releases)]
     RELEASES_FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+
+
+def main(arguments: list[str]) -> None:
+    if not arguments:
+        sys.exit(__doc__)
+    if arguments[0] == ONE_RELEASE_OPTION:
+        print(json.dumps(compute_digests(Path(arguments[1]).resolve())))
+    else:
+        write_releases_file([Path(argument) for argument in arguments])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

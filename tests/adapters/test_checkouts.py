@@ -1,4 +1,4 @@
-"""Edited copies of PaddleOCR, run in its own environment."""
+"""Checkouts with changes. Each test edits a copy of PaddleOCR, and runs it in PaddleOCR's Python environment."""
 
 import json
 import os
@@ -18,150 +18,180 @@ import json, logging, sys
 from {module} import build_dataloader, set_signal_handlers
 {patch}
 set_signal_handlers()
-logger = logging.getLogger("fork")
+logger = logging.getLogger("checkout")
 logger.addHandler(logging.StreamHandler(sys.stdout))
 logger.setLevel(logging.INFO)
 logger.propagate = False
+
+def first_values(field):
+    if isinstance(field, list):
+        return field
+    return field.numpy().reshape(len(field), -1)[:, :4].tolist()
+
 for config in json.load(open("configs.json")):
     loader = build_dataloader(config, config.get("mode", "Train"), None, logger)
     batches = [batch for _, batch in zip(range(config.get("count", 99)), loader)]
-    rows = [[f if isinstance(f, list) else f.numpy().reshape(len(f), -1)[:, :4].tolist() for f in b] for b in batches]
-    print("RESULT", json.dumps([type(loader).__module__, rows]))
+    values = [[first_values(field) for field in batch] for batch in batches]
+    print("RESULT", json.dumps([type(loader).__module__, values]))
 """
 CHAIN = [DECODE, {"RecAug": None}, {"CTCLabelEncode": None}, RESIZE, keep("image", "label")]
 
 
-class Checkout:
+def run_python(folder, *arguments, python=peers.PYTHON):
+    # The child gets a session of its own, because PaddleOCR's signal handler kills its whole process group.
+    return subprocess.run(
+        [python, *arguments],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(ROOT), "no_proxy": "127.0.0.1"},
+        text=True,
+        capture_output=True,
+        start_new_session=True,
+        timeout=300,
+    )
+
+
+class EditableCheckout:
+    """A copy of PaddleOCR's code that a test may change, and then run a script in."""
+
     def __init__(self, folder, paddleocr):
         self.folder = folder
         for part in ("ppocr", "tools"):
             shutil.copytree(paddleocr / part, folder / part, ignore=shutil.ignore_patterns("__pycache__", "frost_img"))
 
-    def edit(self, file, old, new):
+    def replace(self, file, old, new):
         path = self.folder / "ppocr" / "data" / file
         text = path.read_text("utf-8")
         assert old in text
-        path.write_text(text.replace(old, new, 1) if old else text + new, "utf-8")
+        path.write_text(text.replace(old, new, 1), "utf-8")
+
+    def append(self, file, code):
+        path = self.folder / "ppocr" / "data" / file
+        path.write_text(path.read_text("utf-8") + code, "utf-8")
 
     def run(self, *configs, module="ppocr.data", patch="", launcher=()):
+        """Return the batches of each config. A config's `count` limits them, and its `mode` is Train by default."""
         (self.folder / "script.py").write_text(SCRIPT.format(module=module, patch=patch))
         (self.folder / "configs.json").write_text(json.dumps(configs))
-        command = [peers.PYTHON, *(["-m", "ppdata", "run"] if module == "ppocr.data" else []), *launcher, "script.py"]
-        environment = os.environ | {"PYTHONPATH": str(ROOT), "no_proxy": "127.0.0.1"}
-        done = subprocess.run(
-            command,
-            cwd=self.folder,
-            env=environment,
-            text=True,
-            capture_output=True,
-            start_new_session=True,
-            timeout=300,
-        )
+        arguments = [*launcher, "script.py"]
+        if module == "ppocr.data":
+            arguments = ["-m", "ppdata", "run", *arguments]
+        done = run_python(self.folder, *arguments)
         assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
         self.output = done.stdout
-        self.from_fork = " ".join(line for line in done.stdout.splitlines() if "from the fork" in line)
-        results = [json.loads(line[7:]) for line in done.stdout.splitlines() if line.startswith("RESULT")]
-        self.loaders = [module for module, _ in results]
-        return [rows for _, rows in results]
+        lines = done.stdout.splitlines()
+        self.from_checkout = " ".join(line for line in lines if "from the checkout" in line)
+        results = [json.loads(line.removeprefix("RESULT")) for line in lines if line.startswith("RESULT")]
+        self.loader_modules = [module for module, _ in results]
+        return [batches for _, batches in results]
 
 
 @pytest.fixture
-def fork(tmp_path, paddleocr):
-    return Checkout(tmp_path / "fork", paddleocr)
+def checkout(tmp_path, paddleocr):
+    return EditableCheckout(tmp_path / "checkout", paddleocr)
 
 
 def config_with(words, transforms=CHAIN, dataset=None, **keys):
-    return config_for(words.section(transforms=transforms, **dataset or {}), shuffle=False, drop_last=False, **keys)
+    section = words.section(transforms=transforms, **(dataset or {}))
+    return config_for(section, shuffle=False, drop_last=False, **keys)
 
 
-def test_an_unedited_checkout_runs_natively_on_each_rank(fork, words):
-    fork.edit(
+def test_an_unedited_checkout_runs_natively_on_each_rank(checkout, words):
+    checkout.replace(
         "imaug/label_ops.py", "class CTCLabelEncode(", "# Comments and layout are no change.\n\nclass  CTCLabelEncode("
     )
-    fork.run(
+    checkout.run(
         config_with(words), launcher=["-m", "paddle.distributed.launch", "--nproc_per_node", "2", "--host", "127.0.0.1"]
     )
-    assert "natively: SimpleDataSet, DecodeImage, RecAug, CTCLabelEncode, RecResizeImg, KeepKeys" in fork.output
-    assert "natively" in (fork.folder / "log" / "workerlog.1").read_text()
-    assert not fork.from_fork and fork.loaders == ["ppdata.adapters.paddle"]
+    assert "natively: SimpleDataSet, DecodeImage, RecAug, CTCLabelEncode, RecResizeImg, KeepKeys" in checkout.output
+    assert "natively" in (checkout.folder / "log" / "workerlog.1").read_text()
+    assert not checkout.from_checkout and checkout.loader_modules == ["ppdata.adapters.paddle"]
 
 
 @pytest.mark.parametrize("module", ["ppocr.data", "ppdata"])
-def test_a_changed_encoder_a_changed_augmenter_and_a_new_operator(fork, words, module):
-    fork.edit("imaug/label_ops.py", "", "\nCTCLabelEncode.encode = lambda self, text: [7, 7]\n")
-    fork.edit("imaug/rec_img_aug.py", "def hsv_aug(img):", "def hsv_aug(img):\n    return img * 0")
+def test_a_changed_encoder_a_changed_augmenter_and_a_new_operator(checkout, words, module):
+    checkout.append("imaug/label_ops.py", "\nCTCLabelEncode.encode = lambda self, text: [7, 7]\n")
+    checkout.replace("imaug/rec_img_aug.py", "def hsv_aug(img):", "def hsv_aug(img):\n    return img * 0")
     new = "\nimport random\nclass Coin:\n    def __init__(self, **kwargs): pass\n"
-    fork.edit("imaug/__init__.py", "", new + "    def __call__(self, data): return {**data, 'coin': random.random()}\n")
+    checkout.append(
+        "imaug/__init__.py", new + "    def __call__(self, data): return {**data, 'coin': random.random()}\n"
+    )
     augment = {"RecAug": {"hsv_aug_prob": 1, "reverse_prob": 0, "noise_prob": 0}}
     chain = [DECODE, augment, {"CTCLabelEncode": None}, {"Coin": None}, RESIZE, keep("image", "label", "coin")]
     overridden = config_with(words, chain, global_config={"native_operators": ["CTCLabelEncode"]})
-    alone, parallel, native = fork.run(
+    alone, parallel, native = checkout.run(
         config_with(words, chain), config_with(words, chain, num_workers=2), overridden, module=module
     )
     images, labels, coins = alone[0]
-    assert images == [[-1] * 4] * 8 and labels == [[7, 7, 0, 0]] * 8 and len({coin for (coin,) in coins}) == 8
-    assert alone == parallel and native[0][1][0] == [33, 1, 0, 0]
-    assert "natively: SimpleDataSet, DecodeImage, RecResizeImg, KeepKeys" in fork.output
+    assert images == [[-1] * 4] * 8
+    assert labels == [[7, 7, 0, 0]] * 8
+    assert len({coin for (coin,) in coins}) == 8
+    assert alone == parallel
+    _, native_labels, _ = native[0]
+    assert native_labels[0] == [33, 1, 0, 0]
+    assert "natively: SimpleDataSet, DecodeImage, RecResizeImg, KeepKeys" in checkout.output
 
 
-def test_changes_are_found_wherever_they_are(fork, words):
-    fork.edit("imaug/label_ops.py", "text.insert(0, 2)", "text.insert(0, 1)")  # NRTR, which MultiLabelEncode names
-    fork.edit("imaug/iaa_augment.py", "self.scale_range = scale_range", "self.scale_range = (1, 1)")
+def test_changes_are_found_wherever_they_are(checkout, words):
+    checkout.replace(
+        "imaug/label_ops.py", "text.insert(0, 2)", "text.insert(0, 1)"
+    )  # NRTR, which MultiLabelEncode names
+    checkout.replace("imaug/iaa_augment.py", "self.scale_range = scale_range", "self.scale_range = (1, 1)")
     patch = "from ppocr.data import imaug; imaug.rec_img_aug.resize_norm_img = lambda *a, **k: (a[0][:1, :1], 1)"
     chains = [
         [DECODE, {"MultiLabelEncode": {"gtc_encode": "NRTRLabelEncode"}}, keep("label_gtc")],
         [DECODE, RESIZE, {"SARLabelEncode": None}, keep("image", "label")],
     ]
-    idle = config_with(
+    only_built = config_with(
         words, [DECODE, {"IaaAugment": None}, {"ColorJitter": None}], global_config={"fork_operators": ["ColorJitter"]}
     )
-    guided, _, _ = fork.run(*(config_with(words, chain) for chain in chains), idle | {"count": 0}, patch=patch)
-    assert guided[0][0][0][0] == 1
-    assert all(name in fork.from_fork for name in ("MultiLabelEncode", "RecResizeImg", "IaaAugment", "ColorJitter"))
-    assert "SARLabelEncode" not in fork.from_fork and "DecodeImage" not in fork.from_fork
+    batches, _, _ = checkout.run(
+        *(config_with(words, chain) for chain in chains), only_built | {"count": 0}, patch=patch
+    )
+    assert batches[0][0][0][0] == 1
+    assert all(
+        name in checkout.from_checkout for name in ("MultiLabelEncode", "RecResizeImg", "IaaAugment", "ColorJitter")
+    )
+    assert "SARLabelEncode" not in checkout.from_checkout and "DecodeImage" not in checkout.from_checkout
 
 
-def test_a_changed_dataset_and_a_new_collator_run_inside_our_loader(fork, words):
-    fork.edit(
-        "simple_dataset.py", "", "\nSimpleDataSet.__getitem__ = lambda self, at: [at, self.data_lines[at].decode()]\n"
+def test_a_changed_dataset_and_a_new_collator_run_inside_ppdatas_loader(checkout, words):
+    checkout.append(
+        "simple_dataset.py", "\nSimpleDataSet.__getitem__ = lambda self, row: [row, self.data_lines[row].decode()]\n"
     )
     collator = (
         "\nclass Mine:\n    def __call__(self, batch): return [paddle.to_tensor([len(batch)]), [s[1] for s in batch]]\n"
     )
-    fork.edit("collate_fn.py", "", collator)
+    checkout.append("collate_fn.py", collator)
     config = config_with(words, dataset={"ratio_list": [0.5]}, collate_fn="Mine", num_workers=2)
-    (batches,) = fork.run(config)
+    (batches,) = checkout.run(config)
     assert [size for size, _ in batches] == [[[8]], [[8]], [[4]]] and batches[0][1][0].startswith("img/")
-    assert fork.loaders == ["ppdata.adapters.paddle"] and "SimpleDataSet" in fork.from_fork
+    assert checkout.loader_modules == ["ppdata.adapters.paddle"] and "SimpleDataSet" in checkout.from_checkout
 
 
-def test_a_changed_builder_keeps_the_forks_loader(fork, words):
-    fork.edit("__init__.py", 'loader_config["batch_size_per_card"]', "5")
-    theirs, ours = fork.run(
-        *(
-            config_with(words, global_config={"native_operators": names}, num_workers=0)
-            for names in ([], ["build_dataloader"])
-        )
-    )
-    assert (len(theirs[0][0]), len(ours[0][0])) == (5, 8)
-    assert "the fork's own, slower loader" in fork.output
+def test_a_changed_builder_keeps_the_checkouts_loader(checkout, words):
+    checkout.replace("__init__.py", 'loader_config["batch_size_per_card"]', "5")
+    native_config = config_with(words, global_config={"native_operators": ["build_dataloader"]}, num_workers=0)
+    checkouts_batches, native_batches = checkout.run(config_with(words, num_workers=0), native_config)
+    assert len(checkouts_batches[0][0]) == 5
+    assert len(native_batches[0][0]) == 8
+    assert "the checkout's own, slower loader" in checkout.output
 
 
-def test_settings_that_ours_lacks_go_to_the_fork(fork, words):
+def test_settings_that_ppdata_lacks_go_to_the_checkout(checkout, words):
     blur = {"IaaAugment": {"augmenter_args": [{"type": "GaussianBlur", "args": {}}]}}
-    fork.run(config_with(words, [DECODE, blur]) | {"count": 0})
-    assert "IaaAugment (ours refuses its settings" in fork.from_fork
+    checkout.run(config_with(words, [DECODE, blur]) | {"count": 0})
+    assert "IaaAugment (ppdata's operator refuses its settings" in checkout.from_checkout
 
 
-def test_other_detectors_run_through_the_fork(fork, corpus, paddleocr_configs, tmp_path):
+def test_other_detectors_run_through_the_checkout(checkout, corpus, paddleocr_configs, tmp_path):
     data = PaddleOCRData(corpus, tmp_path, 4)
     names = ["det_mv3_east", "det_r50_vd_sast_icdar15", "det_r50_vd_dcn_fce_ctw"]
     configs = [data.config(paddleocr_configs / "det" / f"{name}.yml") for name in names]
     for config in configs:
         config["Train"]["loader"].update(batch_size_per_card=2, num_workers=1)
-    results = fork.run(*(config | {"mode": mode, "count": 1} for config in configs for mode in ("Train", "Eval")))
+    results = checkout.run(*(config | {"mode": mode, "count": 1} for config in configs for mode in ("Train", "Eval")))
     assert [len(batches[0]) for batches in results] == [4, 4, 6, 4, 4, 4]
-    assert "EASTProcessTrain (ppdata has none)" in fork.from_fork
+    assert "EASTProcessTrain (ppdata has none)" in checkout.from_checkout
 
 
 def test_the_2_x_way_of_a_new_loader_each_epoch(words):
@@ -192,20 +222,14 @@ print("RESULT", json.dumps(list(program.train(config, loader))))
 """
 
 
-def run_python(folder, *arguments, python=peers.PYTHON):
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    settings = {"text": True, "capture_output": True, "start_new_session": True, "timeout": 300}
-    return subprocess.run([python, *arguments], cwd=folder, env=environment, **settings)
-
-
 @pytest.mark.parametrize(("module", "launcher"), [("ppdata", []), ("ppocr.data", ["-m", "ppdata", "run", "-u"])])
-def test_a_trainer_before_3_7_stays_on_our_loader_and_keeps_its_workers(fork, words, module, launcher):
-    (fork.folder / "tools" / "program.py").write_text(OLD_PROGRAM)
-    (fork.folder / "train.py").write_text(OLD_TRAIN.format(module=module))
+def test_a_trainer_before_3_7_stays_on_ppdatas_loader_and_keeps_its_workers(checkout, words, module, launcher):
+    (checkout.folder / "tools" / "program.py").write_text(OLD_PROGRAM)
+    (checkout.folder / "train.py").write_text(OLD_TRAIN.format(module=module))
     config = config_for(words.section(), num_workers=2)
     with_stray_key = config_for(words.section(shuffle=True), num_workers=2)
-    (fork.folder / "twice.yml").write_text("Global:\n  seed: 1\n  seed: 2\n")
-    done = run_python(fork.folder, *launcher, "train.py", json.dumps(with_stray_key), "-c", "twice.yml")
+    (checkout.folder / "twice.yml").write_text("Global:\n  seed: 1\n  seed: 2\n")
+    done = run_python(checkout.folder, *launcher, "train.py", json.dumps(with_stray_key), "-c", "twice.yml")
     assert done.returncode == 0, done.stderr
     modules, workers, labels = zip(*json.loads(done.stdout.partition("RESULT")[2]), strict=True)
     assert all(name.startswith("ppdata.") for name in modules)
@@ -214,21 +238,21 @@ def test_a_trainer_before_3_7_stays_on_our_loader_and_keeps_its_workers(fork, wo
     assert "Train.dataset.shuffle: unknown key" in done.stderr and "twice.yml:3" in done.stderr
 
 
-def test_a_setting_that_only_the_checkouts_operator_reads_goes_to_the_checkout(fork, words):
+def test_a_setting_that_only_the_checkouts_operator_reads_goes_to_the_checkout(checkout, words):
     chain = [DECODE, {"ParseQRecAug": {"nothing_reads": 1}}, {"CTCLabelEncode": {"lower": True}}, keep("label")]
-    fork.run(config_with(words, chain) | {"count": 1})
-    assert "ParseQRecAug.nothing_reads: unknown key" in fork.output and "ParseQRecAug" not in fork.from_fork
-    assert "CTCLabelEncode (ours refuses its settings" in fork.from_fork
+    checkout.run(config_with(words, chain) | {"count": 1})
+    assert "ParseQRecAug.nothing_reads: unknown key" in checkout.output and "ParseQRecAug" not in checkout.from_checkout
+    assert "CTCLabelEncode (ppdata's operator refuses its settings" in checkout.from_checkout
 
 
-def test_without_a_checkouts_libraries_only_its_changes_need_them(fork, words):
-    fork.edit("__init__.py", "import skimage", "import a_library_that_is_missing")
-    fork.edit("imaug/rec_img_aug.py", "import math", "import math\nfrom another.missing.one import thing")
-    (fork.folder / "config.yml").write_text(json.dumps(config_with(words)))
-    unchanged = run_python(fork.folder, "-m", "ppdata", "check", "-c", "config.yml", python=sys.executable)
+def test_without_a_checkouts_libraries_only_its_changes_need_them(checkout, words):
+    checkout.replace("__init__.py", "import skimage", "import a_library_that_is_missing")
+    checkout.replace("imaug/rec_img_aug.py", "import math", "import math\nfrom another.missing.one import thing")
+    (checkout.folder / "config.yml").write_text(json.dumps(config_with(words)))
+    unchanged = run_python(checkout.folder, "-m", "ppdata", "check", "-c", "config.yml", python=sys.executable)
     assert unchanged.returncode == 0, unchanged.stderr
-    fork.edit("imaug/rec_img_aug.py", "def hsv_aug(img):", "def hsv_aug(img):\n    return img * 0")
-    changed = run_python(fork.folder, "-m", "ppdata", "check", "-c", "config.yml", python=sys.executable)
+    checkout.replace("imaug/rec_img_aug.py", "def hsv_aug(img):", "def hsv_aug(img):\n    return img * 0")
+    changed = run_python(checkout.folder, "-m", "ppdata", "check", "-c", "config.yml", python=sys.executable)
     assert changed.returncode == 2 and "RecAug must run from the PaddleOCR checkout" in changed.stderr
     assert "a_library_that_is_missing" in changed.stderr
 
@@ -240,20 +264,41 @@ def test_run_refuses_pythons_options_that_would_hide_ppdata(tmp_path, options):
     assert done.returncode == 2 and "would run on PaddleOCR's loader" in done.stderr
 
 
-def test_a_changed_dataset_that_sorts_by_width_keeps_the_checkouts_loader(fork, words):
-    fork.edit("simple_dataset.py", "", "\nMultiScaleDataSet.my_flag = 1\n")
+def test_a_changed_dataset_that_sorts_by_width_keeps_the_checkouts_loader(checkout, words):
+    checkout.append("simple_dataset.py", "\nMultiScaleDataSet.my_flag = 1\n")
     words.write([f"{line}\t40\t24" for line in words.lines])
     sampler = {"name": "MultiScaleSampler", "scales": [[320, 32]], "first_bs": 8}
     chain = [DECODE, {"CTCLabelEncode": None}, keep("image", "label")]
     dataset = {"name": "MultiScaleDataSet", "ds_width": True}
-    (batches,) = fork.run(config_with(words, chain, dataset, sampler=sampler, num_workers=0))
-    assert len(batches) == 5 and "slower loader because of MultiScaleDataSet" in fork.output
+    (batches,) = checkout.run(config_with(words, chain, dataset, sampler=sampler, num_workers=0))
+    assert len(batches) == 5 and "slower loader because of MultiScaleDataSet" in checkout.output
 
 
-def test_a_checkouts_operator_gets_float64_polygons_after_iaa_augment(fork, words):
+def test_a_checkouts_operator_gets_float64_polygons_after_iaa_augment(checkout, words):
     new = "\nclass Size:\n    def __init__(self, **kwargs): pass\n"
-    fork.edit("imaug/__init__.py", "", new + "    def __call__(self, data): return [data['polys'].itemsize]\n")
+    checkout.append("imaug/__init__.py", new + "    def __call__(self, data): return [data['polys'].itemsize]\n")
     words.write(['img/0.png\t[{"transcription": "a", "points": [[0, 0], [9, 0], [9, 9], [0, 9]]}]'])
     start = [DECODE, {"DetLabelEncode": None}]
     chains = [*start, {"Size": None}], [*start, {"IaaAugment": None}, {"Size": None}]
-    assert fork.run(*(config_with(words, chain) for chain in chains)) == [[[[[4]]]], [[[[8]]]]]
+    plain, augmented = checkout.run(*(config_with(words, chain) for chain in chains))
+    # Each result is one batch, with one field, one sample and one value.
+    assert plain == [[[[4]]]]
+    assert augmented == [[[[8]]]]
+
+
+def test_the_checkout_is_not_asked_about_a_sampler_that_ppdata_runs(checkout):
+    checkout.append("__init__.py", "\nclass Mine: pass\nclass PixelBudgetSampler: pass\nclass OnlyHere: pass\n")
+    (checkout.folder / "plugin.py").write_text("import ppdata\n@ppdata.register_sampler\nclass Mine: pass\n")
+    script = """
+import logging, pathlib
+from ppdata.adapters.paddleocr.checkout import Checkout
+
+checkout = Checkout(pathlib.Path.cwd(), logging.getLogger())
+for name in ("Mine", "PixelBudgetSampler", "MultiScaleSampler", "OnlyHere"):
+    config = {"Global": {"plugins": ["plugin.py"]}, "Train": {"sampler": {"name": name}}}
+    if checkout.builder_to_use(config, "Train", can_use_its_loader=True):
+        print("RESULT", name)
+"""
+    done = run_python(checkout.folder, "-c", script)
+    assert done.returncode == 0, done.stderr
+    assert [line for line in done.stdout.splitlines() if line.startswith("RESULT")] == ["RESULT OnlyHere"]

@@ -1,1 +1,1 @@
-"""Running inside a PaddleOCR checkout, and keeping that checkout's changes."""
+"""Running inside a checkout, which is a user's copy of PaddleOCR, and keeping the changes that the user made to it."""

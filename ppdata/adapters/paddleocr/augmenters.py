@@ -1,4 +1,4 @@
-"""Where a checkout reads the steps of `IaaAugment` in another way than we do.
+"""Finding steps of `IaaAugment` that mean one thing in a checkout, and another thing in ppdata.
 
 Up to 2.9, PaddleOCR passes each step's name and settings to imgaug. From 2.10, it passes them to albumentations.
 """
@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from ppdata.base.errors import ConfigError
 
-# The steps of PaddleOCR's own configs, with the settings that we run natively in every checkout.
-_STOCK_STEPS = {"Fliplr": {"p"}, "Flipud": {"p"}, "Affine": {"p", "rotate", "fit_output"}, "Resize": {"p", "size"}}
-# We have these augmenters, and albumentations does not.
+# The steps that PaddleOCR's configs use, with their settings. A list of only these runs natively in every checkout.
+_USUAL_STEPS = {"Fliplr": {"p"}, "Flipud": {"p"}, "Affine": {"p", "rotate", "fit_output"}, "Resize": {"p", "size"}}
+# imgaug and ppdata have these steps, but albumentations does not.
 _ONLY_IN_IMGAUG = {
     "Add",
     "AdditiveGaussianNoise",
@@ -29,17 +29,17 @@ class _Step(NamedTuple):
     name: str
     settings: Mapping[str, Any]
 
-    def is_stock(self) -> bool:
-        return self.name in _STOCK_STEPS and self.settings.keys() <= _STOCK_STEPS[self.name]
+    def is_usual(self) -> bool:
+        return self.name in _USUAL_STEPS and self.settings.keys() <= _USUAL_STEPS[self.name]
 
 
 def check_means_the_same(augmenter_args: object, uses_imgaug: bool) -> None:
-    """Raise `ConfigError` if the checkout can run these steps, but would give another result than we do."""
+    """Raise `ConfigError` if the checkout can run these steps, but would give another result than ppdata."""
     if not isinstance(augmenter_args, list | tuple):
         return
     steps = [_read_step(entry) for entry in augmenter_args]
-    other_steps = [step for step in steps if not step.is_stock()]
-    if not other_steps:
+    unusual_steps = [step for step in steps if not step.is_usual()]
+    if not unusual_steps:
         return
     if uses_imgaug:
         for step in steps:
@@ -50,28 +50,32 @@ def check_means_the_same(augmenter_args: object, uses_imgaug: bool) -> None:
     is_written_for_imgaug = any(step.name in _ONLY_IN_IMGAUG for step in steps)
     if not is_written_for_imgaug:
         raise ConfigError(
-            f"this checkout passes {other_steps[0].name} to albumentations, but ppdata follows imgaug, "
+            f"this checkout passes {unusual_steps[0].name} to albumentations, but ppdata follows imgaug, "
             "whose settings and defaults differ."
         )
 
 
 def _check_affine_for_imgaug(settings: Mapping[str, Any]) -> None:
     rotate = settings.get("rotate", 0)
-    ends = rotate if isinstance(rotate, list | tuple) else [rotate]
-    turns_both_ways_alike = all(isinstance(end, int | float) for end in ends) and sum(ends) == 0
-    if not turns_both_ways_alike:
+    angles = rotate if isinstance(rotate, list | tuple) else [rotate]
+    # With a range such as [-10, 10], the direction does not matter.
+    is_symmetric = all(isinstance(angle, int | float) for angle in angles) and sum(angles) == 0
+    if not is_symmetric:
         raise ConfigError(f"this checkout turns clockwise by rotate: {rotate}, but ppdata turns counterclockwise.")
     for name, value in settings.items():
-        # PaddleOCR turns only the outer lists into ranges. imgaug reads any other list as values to choose from.
+        # PaddleOCR turns `scale: [1, 2]` into a range, but not the inner list of `scale: {x: [1, 2]}`.
+        # imgaug reads such a list as values to choose from.
         if isinstance(value, Mapping) and any(isinstance(axis, list) for axis in value.values()):
             raise ConfigError(f"this checkout picks one value from each list in {name}, but ppdata reads a range.")
 
 
 def _read_step(entry: object) -> _Step:
-    """A malformed entry is reported later, by the operator."""
+    """This takes any entry without an error, because the operator reports a malformed one later."""
     if isinstance(entry, list | tuple):
         entry = dict(zip(("type", "args"), entry, strict=False))
     if not isinstance(entry, Mapping):
         return _Step(str(entry), {})
     settings = entry.get("args")
-    return _Step(str(entry.get("type")), settings if isinstance(settings, Mapping) else {})
+    if not isinstance(settings, Mapping):
+        settings = {}
+    return _Step(str(entry.get("type")), settings)

@@ -1,40 +1,48 @@
-"""Deciding, for each name in a config, between the fork's definition and ours."""
+"""Choosing, for each name in a config, between the checkout's class and ppdata's."""
 
-import inspect
 import logging
 import re
-import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import cached_property
-from importlib import import_module
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ppdata.adapters.importing_paddle import import_paddle
-from ppdata.adapters.paddleocr.definitions import digest_of
-from ppdata.adapters.paddleocr.missing_libraries import with_stand_in_libraries
-from ppdata.adapters.paddleocr.releases import Version, release_of, settings_as_in
+from ppdata.adapters.paddleocr.choices import Choices
+from ppdata.adapters.paddleocr.comparison import ReleaseComparison
+from ppdata.adapters.paddleocr.importing import CheckoutCode, Definition
+from ppdata.adapters.paddleocr.releases import settings_as_in
 from ppdata.adapters.paddleocr.trainers import BUILDER
 from ppdata.base.errors import ConfigError
+from ppdata.base.options import as_mapping
+from ppdata.base.registry import import_plugins, register_sampler
 
-MODULES = {
-    "operator": "ppocr.data.imaug",
-    "dataset": "ppocr.data",
-    "sampler": "ppocr.data",
-    "builder": "ppocr.data",
-    "collator": "ppocr.data.collate_fn",
-}
-# Under `ppdata run`, where the fork's own builder is kept.
-ORIGINAL_BUILDER = "_build_dataloader_of_the_fork"
+# `ppdata run` replaces `ppocr.data.build_dataloader`. It keeps the checkout's function in that module, under this name.
+ORIGINAL_BUILDER = "_build_dataloader_of_the_checkout"
+
+
+class _LoaderPart(NamedTuple):
+    """A part of PaddleOCR's loader. If the checkout's version of it is needed, the checkout's whole loader must run."""
+
+    kind: str
+    name: str
+    is_built_in: bool  # whether ppdata has one of this name
 
 
 class Checkout:
+    """A user's copy of PaddleOCR, in which the user may have changed or added classes.
+
+    ppdata's class is faster, so it is used wherever the checkout's class is the same as in a release of PaddleOCR.
+    A changed class or a new class runs from the checkout. Two keys of `Global` overrule this:
+
+        native_operators: [RecAug]      # Use ppdata's class, and lose the checkout's changes. `all` means every name.
+        fork_operators: [ColorJitter]   # Use the checkout's class, even if it is not changed.
+    """
+
     def __init__(self, root: Path, logger: logging.Logger) -> None:
-        self._logger = logger
         self.root = root
-        self._origins: dict[str, str] = {}  # why each is the fork's; empty for ours
-        self._versions: dict[str, Version | None] = {}
+        self._logger = logger
+        self._code = CheckoutCode(root)
+        self._comparison = ReleaseComparison(self._code)
+        self._choices = Choices()
 
     def class_to_use(
         self,
@@ -43,184 +51,160 @@ class Checkout:
         is_built_in: bool,
         global_config: Mapping[str, Any],
         setting_values: Iterable[object] = (),
-    ) -> Any:
-        """The fork's class, if that is the one to use. `setting_values` may name others that it looks up as it runs."""
-        if is_built_in and name in _listed(global_config, "native_operators"):
-            self._origins[name] = ""
-            return None
-        with self._readable():
-            theirs, reason = self._compare(kind, name, is_built_in, global_config, setting_values)
-        self._origins[name] = reason
-        if not reason:
-            return None
-        self._require_libraries(name)
-        return theirs
+    ) -> Definition | None:
+        """Return the checkout's class of this name if it must be used. Otherwise return None.
 
-    def _compare(
-        self,
-        kind: str,
-        name: str,
-        is_built_in: bool,
-        global_config: Mapping[str, Any],
-        setting_values: Iterable[object],
-    ) -> tuple[Any, str]:
-        """The fork's class, and the reason to use it. The reason is empty if there is none."""
-        theirs = self._definition(kind, name)
-        if name in _listed(global_config, "fork_operators"):
-            if theirs is None:
-                raise ConfigError(f"Global.fork_operators: {self.root} has no {kind} called {name}.")
-            reason = "listed in Global.fork_operators"
-        elif theirs is None:
-            reason = ""
-        elif not is_built_in:
-            reason = "ppdata has none"
-        else:
-            others = [other for other in setting_values if isinstance(other, str) and self._definition(kind, other)]
-            changed = next((each for each in [name, *others] if not self._is_as_released(kind, each, theirs)), None)
-            reason = "" if changed is None else f"{'it' if changed == name else changed} differs from every release"
-        return theirs, reason
+        Args:
+            kind: `operator`, `dataset`, `sampler`, `collator` or `builder`.
+            name: the name in the config.
+            is_built_in: whether ppdata has a class of this name.
+            global_config: the config's `Global` section.
+            setting_values: the values of the class's settings. They may name other classes that it uses.
+        """
+        if is_built_in and _is_listed_as_native(name, global_config):
+            self._choices.use_ppdatas(name)
+            return None
+        with self._code.imported():
+            definition = self._find(kind, name)
+            if name in _listed_names(global_config, "fork_operators"):
+                if definition is None:
+                    raise ConfigError(f"Global.fork_operators: {self.root} has no {kind} called {name}.")
+                reason: str | None = "listed in Global.fork_operators"
+            elif definition is None:
+                reason = None
+            elif not is_built_in:
+                reason = "ppdata has none"
+            else:
+                reason = self._describe_change(kind, name, definition, setting_values)
+        if reason is None:
+            self._choices.use_ppdatas(name)
+            return None
+        self._use_checkouts(name, reason)
+        return definition
 
     def translate_settings(self, name: str, settings: dict[str, Any]) -> dict[str, Any]:
-        """For our operator to behave as the fork's release does."""
-        version = self._versions.get(name)
+        """Return the settings that make ppdata's operator behave as it does in the checkout's release."""
+        version = self._comparison.version_of(name)
         if version is None:
             return settings
-        with self._readable():
+        with self._code.imported():
             return settings_as_in(version, name, settings, self._logger)
 
     def reads_setting(self, name: str, key: str, global_config: Mapping[str, Any]) -> bool:
-        """Whether the code of the fork's operator may read this setting."""
-        if name in _listed(global_config, "native_operators"):
+        """Whether the checkout's operator may read this setting. This is a guess from its source code."""
+        if _is_listed_as_native(name, global_config):
             return False
-        sources = []
-        with self._readable():
-            for cls in getattr(self._definition("operator", name), "__mro__", ()):
-                with suppress(OSError, TypeError):  # some classes have no source
-                    sources.append(inspect.getsource(cls))
+        with self._code.imported():
+            source = self._code.source_of_operator(name)
         word = re.escape(key)
-        # As a parameter, such as `key=1` and `key,`, or as a text, such as `kwargs["key"]`.
-        return bool(re.search(rf"""[(,]\s*{word}\s*[=,:)]|["']{word}["']""", "".join(sources)))
+        as_parameter = rf"[(,]\s*{word}\s*[=,:)]"  # as in `def __init__(self, key=1)`
+        as_string = rf"""["']{word}["']"""  # as in `kwargs["key"]`
+        return re.search(f"{as_parameter}|{as_string}", source) is not None
 
-    def operator_for_refused_settings(self, name: str, global_config: Mapping[str, Any], refusal: ConfigError) -> Any:
-        """The fork's operator, for settings that ours does not take."""
-        if name in _listed(global_config, "native_operators"):
+    def operator_for_refused_settings(
+        self, name: str, global_config: Mapping[str, Any], refusal: ConfigError
+    ) -> type | None:
+        """ppdata's operator has refused its settings. Return the checkout's operator, if that may be used instead."""
+        if _is_listed_as_native(name, global_config):
             return None
-        with self._readable():
-            theirs = self._definition("operator", name)
-        if theirs is not None:
-            self._origins[name] = f"ours refuses its settings: {refusal}"
-            self._require_libraries(name)
-        return theirs
+        with self._code.imported():
+            operator_class = self._find("operator", name)
+        if operator_class is not None:
+            self._use_checkouts(name, f"ppdata's operator refuses its settings: {refusal}")
+        return operator_class
 
-    def builder_to_use(self, config: Mapping[str, Any], mode: str, can_use_its_loader: bool) -> Any:
-        """The fork's builder, if it or the sampler has changes. Those cannot run inside our loader."""
-        global_config, section = config.get("Global") or {}, config.get(mode)
-        sampler = section.get("sampler") if isinstance(section, Mapping) and mode == "Train" else None
-        parts = [("builder", BUILDER, True)]
-        if isinstance(sampler, Mapping) and "name" in sampler:
-            parts.append(("sampler", str(sampler["name"]), sampler["name"] == "MultiScaleSampler"))
-        dataset = section.get("dataset") if isinstance(section, Mapping) else None
-        if isinstance(dataset, Mapping) and dataset.get("ds_width") and sampler:  # we cannot sort its samples by width
-            parts.append(("dataset", str(dataset.get("name")), True))
-        for kind, name, is_built_in in parts:
-            if self.class_to_use(kind, name, is_built_in, global_config):
-                if not can_use_its_loader:
-                    raise ConfigError(
-                        f"{mode} needs the checkout's own loader because of {name}: {self._origins[name]}. That loader "
-                        "gives only Paddle's tensors, and takes its rank from Paddle. Leave out tensors=, rank= and "
-                        f"world_size=, or list {name} in Global.native_operators."
-                    )
-                self._logger.warning(
-                    f"ppdata: {mode} runs on the fork's own, slower loader because of {name}: {self._origins[name]}. "
-                    + f"To do without its changes, list {name} in Global.native_operators." * is_built_in
-                )
-                return self._definition("builder", BUILDER)
-        self._origins.clear()  # the log lists only what a config names
+    def builder_to_use(
+        self, config: Mapping[str, Any], mode: str, can_use_its_loader: bool
+    ) -> Callable[..., Any] | None:
+        """Return the checkout's `build_dataloader` if the checkout's loader must run. Otherwise return None.
+
+        A checkout's operators, datasets and collators can run inside ppdata's loader. Its builder and its samplers
+        cannot. `can_use_its_loader` is False if the caller has asked for tensors or ranks that only ppdata gives.
+        """
+        global_config = as_mapping(config.get("Global"), "Global")
+        for part in _loader_parts(config.get(mode), mode, global_config):
+            if self.class_to_use(part.kind, part.name, part.is_built_in, global_config) is not None:
+                self._report_need_for_its_loader(part, mode, can_use_its_loader)
+                return self._find("builder", BUILDER)
+        # The log lists only operators, datasets and collators, which are chosen after this.
+        self._choices.clear()
         return None
 
     def log_choices(self, subject: str) -> None:
-        native = [name for name, reason in self._origins.items() if not reason]
-        theirs = [f"{name} ({reason})" for name, reason in self._origins.items() if reason]
-        if native:
-            self._logger.info(f"ppdata: {subject} runs natively: {', '.join(native)}")
-        if theirs:
-            self._logger.warning(f"ppdata: {subject} runs from the fork at {self.root}: {'; '.join(theirs)}")
+        """Log which classes are ppdata's and which are the checkout's. `subject` is what was built, such as `Train`."""
+        self._choices.log(self._logger, subject, self.root)
 
-    def _is_as_released(self, kind: str, name: str, user: Any) -> bool:
-        # A name in a setting is looked up in the module of the class that reads it.
-        definition = self._definition(kind, name)
-        if definition is not user:
-            definition = getattr(sys.modules.get(user.__module__), name, definition)
-        self._versions[name] = release_of(name, digest_of(definition, self.root, follow=kind != "builder"))
-        return self._versions[name] is not None
+    def _find(self, kind: str, name: str) -> Definition | None:
+        if name == BUILDER:
+            return self._code.find(kind, ORIGINAL_BUILDER) or self._code.find(kind, BUILDER)
+        return self._code.find(kind, name)
 
-    def _definition(self, kind: str, name: str) -> Any:
-        module = self._import(MODULES[kind])
-        found = getattr(
-            module, ORIGINAL_BUILDER if name == BUILDER and hasattr(module, ORIGINAL_BUILDER) else name, None
-        )
-        # A fork may import ours in place of its own. And `import *` brings in names of other kinds.
-        is_ppdatas = getattr(found, "__module__", "").startswith("ppdata.")
-        return found if callable(found) and not is_ppdatas else None
+    def _describe_change(
+        self, kind: str, name: str, definition: Definition, setting_values: Iterable[object]
+    ) -> str | None:
+        changed_name = self._comparison.find_change(kind, name, definition, setting_values)
+        if changed_name is None:
+            return None
+        if changed_name == name:
+            return "it differs from every release"
+        return f"{changed_name} differs from every release"
 
-    def _import(self, name: str) -> Any:
-        try:
-            return import_module(name)
-        except ImportError as error:
-            if error.name == name:
-                return None
-            raise
-
-    @cached_property
-    def _import_error(self) -> Exception | None:
-        """Why the fork's data code cannot be imported as it is. Usually a library is missing."""
-        if "ppocr" not in sys.modules and str(self.root) not in sys.path:
-            sys.path.append(str(self.root))
-        try:
-            with suppress(ImportError):  # a checkout that needs Paddle then says so itself
-                import_paddle()
-            for module in MODULES.values():
-                self._import(module)
-        except Exception as error:
-            return error
-        return None
-
-    @contextmanager
-    def _readable(self) -> Iterator[None]:
-        """In this block the fork's definitions can be read, even if they could not run."""
-        if self._import_error is None:
-            yield
-            return
-        with with_stand_in_libraries(self.root):
-            try:
-                for module in MODULES.values():
-                    self._import(module)
-            except Exception as error:
-                raise ConfigError(
-                    f"{self.root} is a PaddleOCR checkout, but its ppocr.data cannot be imported to see what it has "
-                    f"changed: {self._import_error}. Fix that. Or, to do without its changes, set "
-                    "Global.native_operators: all."
-                ) from error
-            yield
-
-    def _require_libraries(self, name: str) -> None:
-        if self._import_error is not None:
+    def _use_checkouts(self, name: str, reason: str) -> None:
+        """Record the choice. Comparing needs none of the checkout's libraries, but running its class needs them all."""
+        self._choices.use_checkouts(name, reason)
+        import_error = self._code.import_error
+        if import_error is not None:
             raise ConfigError(
-                f"{name}: {self._origins[name]}\n"
+                f"{name}: {reason}\n"
                 f"So {name} must run from the PaddleOCR checkout at {self.root}. But its ppocr.data cannot be "
-                f"imported: {self._import_error}. If the first line shows a mistake in your config, fix that. "
-                "Otherwise install the checkout's requirements, or set Global.native_operators: all to do without "
+                f"imported: {import_error}. If the first line shows a mistake in your config, fix that. "
+                "Otherwise install the checkout's requirements, or set Global.native_operators: all to run without "
                 "its changes."
-            ) from self._import_error
+            ) from import_error
+
+    def _report_need_for_its_loader(self, part: _LoaderPart, mode: str, can_use_its_loader: bool) -> None:
+        cause = f"because of {part.name}: {self._choices.reason_for(part.name)}."
+        other_way = ""
+        if part.is_built_in:
+            other_way = f" To run without the checkout's changes, list {part.name} in Global.native_operators."
+        if not can_use_its_loader:
+            raise ConfigError(
+                f"{mode} needs the checkout's own loader {cause} That loader gives only Paddle's tensors, and takes "
+                f"its rank from Paddle. To use it, leave out tensors=, rank= and world_size=.{other_way}"
+            )
+        self._logger.warning(f"ppdata: {mode} runs on the checkout's own, slower loader {cause}{other_way}")
 
 
-class _Everything:
-    def __contains__(self, name: object) -> bool:
+def _loader_parts(section: object, mode: str, global_config: Mapping[str, Any]) -> Iterator[_LoaderPart]:
+    """Give the parts that the checkout is asked about. A malformed section is reported later, when it is built."""
+    yield _LoaderPart("builder", BUILDER, is_built_in=True)
+    # PaddleOCR reads `sampler` only in training.
+    if mode != "Train" or not isinstance(section, Mapping):
+        return
+    sampler = section.get("sampler")
+    if isinstance(sampler, Mapping) and "name" in sampler:
+        name = str(sampler["name"])
+        import_plugins(global_config)  # A plugin may register this sampler.
+        if not _is_run_by_ppdata(name):
+            yield _LoaderPart("sampler", name, is_built_in=name == "MultiScaleSampler")
+    # With `ds_width`, the sampler sorts the samples by width. ppdata cannot do that with a checkout's dataset.
+    dataset = section.get("dataset")
+    if sampler and isinstance(dataset, Mapping) and dataset.get("ds_width"):
+        yield _LoaderPart("dataset", str(dataset.get("name")), is_built_in=True)
+
+
+def _is_run_by_ppdata(sampler_name: str) -> bool:
+    """These samplers are written for ppdata's loader. A checkout's sampler of the same name does not replace them."""
+    return sampler_name in register_sampler.registered or sampler_name == "PixelBudgetSampler"
+
+
+def _is_listed_as_native(name: str, global_config: Mapping[str, Any]) -> bool:
+    if global_config.get("native_operators") == "all":
         return True
+    return name in _listed_names(global_config, "native_operators")
 
 
-def _listed(global_config: Mapping[str, Any], key: str) -> Any:
-    names = global_config.get(key) or ()
-    return (
-        _Everything() if names == "all" and key == "native_operators" else [names] if isinstance(names, str) else names
-    )
+def _listed_names(global_config: Mapping[str, Any], key: str) -> Iterable[str]:
+    """The value of the key may be one name, or a list of names."""
+    names = global_config.get(key) or []
+    return [names] if isinstance(names, str) else names

@@ -1,15 +1,16 @@
-"""A digest of what a class or function is: its code, its bases, all that they use, and any patch to them.
+"""Computing a digest, which is a short hash, of a checkout's class or function.
 
-It starts from the live objects, so a patch counts wherever it was made, and reads their source, so layout, comments
-and the version of Python do not count.
+The digest covers its code, its base classes, and all of the checkout's code that those use. It starts from the objects
+in memory, so it also sees a patch that a script made after the import. It then reads their source code, so layout,
+comments and the version of Python do not change it.
+
+releases.json holds the digests of PaddleOCR's releases. So what `describe` returns must stay exactly as it is, even in
+whether something is a list or a tuple. Otherwise that file must be written again.
 """
 
 import ast
 import inspect
-import linecache
 import sys
-from collections.abc import Callable, Iterator
-from functools import lru_cache
 from hashlib import blake2b
 from importlib import import_module
 from importlib.util import resolve_name
@@ -17,11 +18,12 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-# These only log, or tell which device or library version there is.
-_IRRELEVANT = frozenset({"get_logger", "get_device", "IS_ALBU_NEW_VERSION", "ALBU_VERSION"})
-_STANDARD_LIBRARY = Path(ast.__file__).resolve().parent
-_PLAIN = (str, bytes, int, float, bool, type(None))
-_NOT_MEMBERS = frozenset(
+from ppdata.adapters.paddleocr.syntax_trees import as_plain_values, syntax_tree_of
+
+# These only log, or tell which device or which version of a library there is.
+_IGNORED_NAMES = frozenset({"get_logger", "get_device", "IS_ALBU_NEW_VERSION", "ALBU_VERSION"})
+# Python puts these into a class by itself. Some of them differ between its versions.
+_IGNORED_ATTRIBUTES = frozenset(
     {
         "__module__",
         "__doc__",
@@ -35,25 +37,33 @@ _NOT_MEMBERS = frozenset(
         "__slotnames__",
     }
 )
+_PLAIN_TYPES = (str, bytes, int, float, bool, type(None))
+_METHOD_TYPES = (FunctionType, staticmethod, classmethod, property)
+_STANDARD_LIBRARY = Path(ast.__file__).resolve().parent
+_LIBRARY_FOLDER_ENDING = "-packages"  # as in site-packages and dist-packages
 
 
-def digest_of(definition: object, root: Path, follow: bool = True) -> str:
-    """`root` is the checkout. Without `follow`, only the definition's own text counts."""
-    walker = _Walker(root, follow)
-    return blake2b(repr(walker.describe(definition)).encode(), digest_size=8).hexdigest()
+def digest_of(definition: object, kind: str, root: Path) -> str:
+    """`kind` is `operator`, `builder` and so on. `root` is the checkout's folder."""
+    # The builder uses every dataset and sampler. Those are compared one by one, so only the builder's text counts here.
+    describer = _Describer(root, includes_used_code=kind != "builder")
+    description = repr(describer.describe(definition))
+    return blake2b(description.encode(), digest_size=8).hexdigest()
 
 
-class _Walker:
-    def __init__(self, root: Path, follow: bool) -> None:
+class _Describer:
+    """Turns a value, and all that it uses, into nested lists of plain values."""
+
+    def __init__(self, root: Path, includes_used_code: bool) -> None:
         self._root = root
-        self._follow = follow
-        self._seen: dict[int, int] = {}
+        self._includes_used_code = includes_used_code
+        self._number_by_id: dict[int, int] = {}
 
-    def describe(self, value: Any) -> object:
-        if isinstance(value, _PLAIN):
+    def describe(self, value: object) -> object:
+        if isinstance(value, _PLAIN_TYPES):
             return value
         if isinstance(value, list | tuple):
-            return list(map(self.describe, value))
+            return [self.describe(item) for item in value]
         if isinstance(value, dict):
             return [(self.describe(key), self.describe(item)) for key, item in value.items()]
         if isinstance(value, set | frozenset):
@@ -64,107 +74,114 @@ class _Walker:
             return self.describe([value.fget, value.fset])
         if isinstance(value, ModuleType):
             return value.__name__.removeprefix("paddleocr.")
-        if not self._is_users(value if isinstance(value, type | FunctionType) else type(value)):
-            return _library_of(value)
-        if id(value) in self._seen:
-            return self._seen[id(value)]
-        self._seen[id(value)] = len(self._seen)
+        definition = value if isinstance(value, type | FunctionType) else type(value)
+        if self._is_users_code(definition):
+            return self._describe_users_value(value)
+        return _describe_library_value(value)
+
+    def _describe_users_value(self, value: object) -> object:
+        # A value that comes again is described by a number. So code that refers to itself makes no endless loop.
+        if id(value) in self._number_by_id:
+            return self._number_by_id[id(value)]
+        self._number_by_id[id(value)] = len(self._number_by_id)
         if isinstance(value, FunctionType):
-            return self._function(value)
-        if not isinstance(value, type):
-            return self.describe(type(value))
-        members = sorted(name for name in vars(value) if name not in _NOT_MEMBERS and not _is_generated(value, name))
-        return self.describe([value.__bases__, {name: self._member(value, name) for name in members}])
+            return self._describe_function(value)
+        if isinstance(value, type):
+            return self._describe_class(value)
+        return self.describe(type(value))
 
-    def _member(self, cls: type, name: str) -> Any:
-        """A library's metaclass may have wrapped it."""
-        member = vars(cls)[name]
-        if type(cls) is type or not isinstance(member, FunctionType) or self._is_users(member):
-            return member
-        cells = (cell.cell_contents for cell in member.__closure__ or ())
-        return next((cell for cell in cells if isinstance(cell, FunctionType) and self._is_users(cell)), member)
+    def _describe_class(self, cls: type) -> object:
+        # A library's metaclass may add attributes and wrap methods. It does that differently in each of its versions.
+        has_metaclass = type(cls) is not type
+        attributes = {}
+        for name in sorted(vars(cls)):
+            if name in _IGNORED_ATTRIBUTES:
+                continue
+            attribute = vars(cls)[name]
+            if not has_metaclass:
+                attributes[name] = attribute
+            elif isinstance(attribute, _METHOD_TYPES):
+                attributes[name] = self._without_library_wrapper(attribute)
+        return self.describe([cls.__bases__, attributes])
 
-    def _is_users(self, definition: Any) -> bool:
-        """Whether it is the fork's or a script's, and so not a library's."""
+    def _without_library_wrapper(self, method: object) -> object:
+        if not isinstance(method, FunctionType) or self._is_users_code(method):
+            return method
+        for cell in method.__closure__ or ():
+            wrapped = cell.cell_contents
+            if isinstance(wrapped, FunctionType) and self._is_users_code(wrapped):
+                return wrapped
+        return method
+
+    def _describe_function(self, function: FunctionType) -> object:
+        tree = syntax_tree_of(function)
+        if tree is None:
+            # This matches no release. So a function without source code counts as changed.
+            return function.__code__.co_code.hex()
+        if not self._includes_used_code:
+            return as_plain_values(tree)
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        used_values = _values_used_by(function, tree)
+        return as_plain_values(tree), self.describe([function.__defaults__, closure, used_values])
+
+    def _is_users_code(self, definition: type | FunctionType) -> bool:
+        """Whether it belongs to the checkout or to a script, and not to a library."""
         if isinstance(definition, FunctionType):
             file = definition.__code__.co_filename
         else:
-            file = getattr(sys.modules.get(definition.__module__), "__file__", None) or ""
-        if not file or file.startswith("<frozen"):
+            module = sys.modules.get(definition.__module__)
+            file = getattr(module, "__file__", None) or ""
+        if not file or file.startswith("<frozen"):  # It is built into Python.
             return False
         path = Path(file).resolve()
         if path.is_relative_to(self._root):
-            return "-packages" not in str(path.relative_to(self._root))
-        return not ("-packages" in file or path.is_relative_to(_STANDARD_LIBRARY))
-
-    def _function(self, function: FunctionType) -> object:
-        code = function.__code__
-        node = _functions_in(code.co_filename, "".join(linecache.getlines(code.co_filename))).get(
-            (code.co_name, code.co_firstlineno)
-        )
-        if node is None:
-            return code.co_code.hex()  # without its source, it is like no release's
-        if not self._follow:
-            return _normalized(node)
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        used = {name: load() for name, load in _names_used(node, function) if name not in _IRRELEVANT}
-        for name, module in list(used.items()):
-            if isinstance(module, ModuleType) and module.__name__.startswith("ppocr"):
-                used[name] = [
-                    getattr(module, part.attr, None) for part in ast.walk(node) if isinstance(part, ast.Attribute)
-                ]
-        return _normalized(node), self.describe([function.__defaults__, cells, dict(sorted(used.items()))])
+            # The checkout's folder may hold a virtual environment.
+            return _LIBRARY_FOLDER_ENDING not in str(path.relative_to(self._root))
+        is_library = _LIBRARY_FOLDER_ENDING in file or path.is_relative_to(_STANDARD_LIBRARY)
+        return not is_library
 
 
-def _is_generated(cls: type, name: str) -> bool:
-    """Made by a library's metaclass, and so different in each of its versions."""
-    return type(cls) is not type and not isinstance(
-        vars(cls)[name], (FunctionType, staticmethod, classmethod, property)
-    )
-
-
-def _library_of(value: Any) -> object:
-    if hasattr(value, "tolist") and not isinstance(value, type):
+def _describe_library_value(value: Any) -> object:
+    is_array = hasattr(value, "tolist") and not isinstance(value, type)
+    if is_array:
         return value.tolist()
-    # Not a function's own module, which differs between a library's versions.
-    owner = value if inspect.isroutine(value) or isinstance(value, type) else type(value)
-    return getattr(owner, "__name__", "")
+    # Only the name counts, because a library may move a function to another module in its next version.
+    is_function_or_class = inspect.isroutine(value) or isinstance(value, type)
+    definition = value if is_function_or_class else type(value)
+    return getattr(definition, "__name__", "")
 
 
-def _names_used(node: ast.AST, function: FunctionType) -> Iterator[tuple[str, Callable[[], Any]]]:
-    scope, own = function.__globals__, function.__code__.co_varnames
-    for part in ast.walk(node):
-        if isinstance(part, ast.Name) and part.id in scope and part.id not in own and not part.id.startswith("__"):
-            yield part.id, lambda name=part.id: scope[name]  # type: ignore[misc]
-        elif isinstance(part, ast.ImportFrom) and (part.level or (part.module or "").startswith("ppocr")):
-            module = resolve_name("." * part.level + (part.module or ""), scope.get("__package__"))
-            for alias in part.names:
-                yield alias.name, lambda module=module, name=alias.name: getattr(import_module(module), name, None)  # type: ignore[misc]
+def _values_used_by(function: FunctionType, tree: ast.AST) -> dict[str, object]:
+    """Find the global values that a function uses, and what it imports from the checkout. They are sorted by name."""
+    values: dict[str, object] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and _is_global_name(node.id, function):
+            values[node.id] = function.__globals__[node.id]
+        elif isinstance(node, ast.ImportFrom):
+            values.update(_values_imported_from_checkout(node, function))
+    return {name: _used_part_of(values[name], tree) for name in sorted(values)}
 
 
-@lru_cache(maxsize=256)
-def _functions_in(file: str, source: str) -> dict[tuple[str, int], ast.AST]:
-    found: dict[tuple[str, int], ast.AST] = {}
-    for node in ast.walk(ast.parse(source, file)):
-        if isinstance(node, ast.FunctionDef):
-            found[node.name, (node.decorator_list[0] if node.decorator_list else node).lineno] = node
-        elif isinstance(node, ast.Lambda):
-            found["<lambda>", node.lineno] = node
-    return found
+def _is_global_name(name: str, function: FunctionType) -> bool:
+    if name in _IGNORED_NAMES or name.startswith("__"):
+        return False
+    return name in function.__globals__ and name not in function.__code__.co_varnames
 
 
-def _normalized(node: Any) -> object:
-    """Without docstrings, or the empty fields that later versions of Python add."""
-    if isinstance(node, list):
-        return [_normalized(part) for part in node if not _is_inert(part)]
-    if not isinstance(node, ast.AST):
-        return node
-    fields = ((name, _normalized(value)) for name, value in ast.iter_fields(node) if name not in ("kind", "ctx"))
-    return type(node).__name__, [(name, value) for name, value in fields if value is not None and value != []]
+def _values_imported_from_checkout(statement: ast.ImportFrom, function: FunctionType) -> dict[str, object]:
+    module_name = statement.module or ""
+    is_relative = statement.level > 0
+    if not is_relative and not module_name.startswith("ppocr"):
+        return {}
+    leading_dots = "." * statement.level
+    module_name = resolve_name(leading_dots + module_name, function.__globals__.get("__package__"))
+    names = [alias.name for alias in statement.names if alias.name not in _IGNORED_NAMES]
+    return {name: getattr(import_module(module_name), name, None) for name in names}
 
 
-def _is_inert(node: Any) -> bool:
-    """A docstring; or the builder's list of dataset names, which a fork extends to add one."""
-    if isinstance(node, ast.Assign):
-        return getattr(node.targets[0], "id", "") == "support_dict"
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+def _used_part_of(value: object, tree: ast.AST) -> object:
+    """Of a checkout's module, only those attributes count whose names the function has after a dot."""
+    if not isinstance(value, ModuleType) or not value.__name__.startswith("ppocr"):
+        return value
+    attribute_names = [node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+    return [getattr(value, name, None) for name in attribute_names]

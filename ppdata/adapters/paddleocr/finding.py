@@ -9,7 +9,7 @@ from ppdata.adapters.paddleocr.trainers import find_trainer_modules
 
 
 def find_checkout(logger: logging.Logger) -> Checkout | None:
-    """The one that is imported. If none is, the first on `sys.path`, or the current folder."""
+    """Return the checkout that is already imported. If none is, look on `sys.path`, and then in the current folder."""
     imported_packages = getattr(sys.modules.get("ppocr"), "__path__", ())
     roots = [Path(package).parent for package in imported_packages]
     if not roots:
@@ -21,5 +21,6 @@ def find_checkout(logger: logging.Logger) -> Checkout | None:
 
 
 def is_under_paddleocrs_script() -> bool:
-    """Whether one of PaddleOCR's scripts runs on our loader, through `ppdata run` or through a changed import."""
-    return hasattr(sys.modules.get("ppocr.data"), ORIGINAL_BUILDER) or bool(find_trainer_modules())
+    """Whether one of PaddleOCR's scripts runs on ppdata's loader, through `ppdata run` or through a changed import."""
+    is_under_ppdata_run = hasattr(sys.modules.get("ppocr.data"), ORIGINAL_BUILDER)
+    return is_under_ppdata_run or bool(find_trainer_modules())

@@ -1,43 +1,59 @@
-"""Python imports this at start-up in each process under `ppdata run`. It replaces `ppocr.data`'s builder."""
+"""Putting ppdata's `build_dataloader` into `ppocr.data`, for a script that `ppdata run` starts.
+
+`ppdata run` adds this folder to PYTHONPATH. Python imports a module called `sitecustomize` whenever it starts, so this
+file also runs in each process that the script starts, such as the ranks of distributed training.
+"""
 
 import sys
-import zlib  # noqa: F401 (Paddle 2 breaks it unless it is loaded first)
+import zlib  # noqa: F401 (Paddle 2 breaks zlib, unless zlib is loaded first)
+from collections.abc import Sequence
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
-_HERE = Path(__file__).resolve().parent
+_THIS_FOLDER = Path(__file__).resolve().parent
+_FOLDER_THAT_HOLDS_PPDATA = _THIS_FOLDER.parents[3]
 
 
-class _ReplaceBuilder(MetaPathFinder):
-    def find_spec(self, name: str, path: Any, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == "ppocr.data" else None
-        if spec and spec.loader:
-            run_module = spec.loader.exec_module
+class _BuilderReplacer(MetaPathFinder):
+    """Waits for the import of `ppocr.data`, and replaces the builder as soon as that module has run."""
 
-            def run_and_replace(module: ModuleType) -> None:
-                run_module(module)
-                sys.path.append(str(_HERE.parents[3]))  # for a ppdata that is not installed
-                import ppdata
-                from ppdata.adapters.paddleocr.checkout import ORIGINAL_BUILDER
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name != "ppocr.data":
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec is None or spec.loader is None:
+            return spec
+        run_module = spec.loader.exec_module
 
-                vars(module)[ORIGINAL_BUILDER] = module.build_dataloader
-                vars(module).update(
-                    build_dataloader=ppdata.build_dataloader, set_signal_handlers=ppdata.set_signal_handlers
-                )
+        def run_module_and_replace_builder(module: ModuleType) -> None:
+            run_module(module)
+            _replace_builder(module)
 
-            spec.loader.exec_module = run_and_replace  # type: ignore[method-assign]
+        spec.loader.exec_module = run_module_and_replace_builder  # type: ignore[method-assign]
         return spec
 
 
-def _run_the_one_that_this_hides() -> None:
-    spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if Path(entry).resolve() != _HERE])
-    if spec and spec.loader:
+def _replace_builder(module: ModuleType) -> None:
+    sys.path.append(str(_FOLDER_THAT_HOLDS_PPDATA))  # This is needed if ppdata is not installed.
+    import ppdata
+    from ppdata.adapters.paddleocr.checkout import ORIGINAL_BUILDER
+
+    names = vars(module)
+    names[ORIGINAL_BUILDER] = module.build_dataloader
+    names["build_dataloader"] = ppdata.build_dataloader
+    names["set_signal_handlers"] = ppdata.set_signal_handlers
+
+
+def _run_other_sitecustomize() -> None:
+    """Python imports only the first `sitecustomize` that it finds. So this file hides one that the user may have."""
+    other_folders = [folder for folder in sys.path if Path(folder).resolve() != _THIS_FOLDER]
+    spec = PathFinder.find_spec("sitecustomize", other_folders)
+    if spec is not None and spec.loader is not None:
         spec.loader.exec_module(module_from_spec(spec))
 
 
-sys.meta_path.insert(0, _ReplaceBuilder())
-_run_the_one_that_this_hides()
+sys.meta_path.insert(0, _BuilderReplacer())
+_run_other_sitecustomize()
