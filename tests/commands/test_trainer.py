@@ -10,7 +10,7 @@ import yaml
 from ppdata import ConfigError, load_config
 from ppdata.commands import main
 from ppdata.commands.train.optimizer import LearningRate
-from ppdata.commands.train.recognition import score_texts
+from ppdata.commands.train.scores import score_texts
 from ppdata.commands.train.stopping import Stopped, StopRequest
 from ppdata.commands.train.trainer import train
 from tests.helpers import ROOT, own_session, read_until, survivors
@@ -27,8 +27,8 @@ paddle.save(trainer.model.state_dict(), f"rank{paddle.distributed.get_rank()}.pd
 
 
 @pytest.fixture
-def small(words, tmp_path):
-    """rec_ctc.yml on a few words."""
+def small_config(words, tmp_path):
+    """A function that takes overrides, and gives rec_ctc.yml with a small model and a few words."""
     (tmp_path / "dict.txt").write_text("\n".join("w0123456789"))
 
     def config(*overrides):
@@ -43,6 +43,12 @@ def small(words, tmp_path):
 
 def same_weights(first, second):
     return all(np.array_equal(first[key].numpy(), second[key].numpy()) for key in first)
+
+
+def saved_loader_state(folder):
+    with np.load(folder / "latest.state.npz") as archive:
+        progress = json.loads(archive["progress"].item())
+    return progress["loader"]
 
 
 def saved_as_yaml(config, folder):
@@ -60,8 +66,8 @@ def test_the_balanced_example_learns_to_read(tmp_path):
     assert (tmp_path / "best_accuracy.pdparams").exists()
 
 
-def test_resuming_mid_epoch_ends_with_the_same_weights(small, tmp_path, monkeypatch):
-    straight = train(small()).model.state_dict()
+def test_resuming_mid_epoch_ends_with_the_same_weights(small_config, tmp_path, monkeypatch):
+    uninterrupted = train(small_config()).model.state_dict()
     checks = iter(range(100))
 
     def stop_at_third_step(self):
@@ -70,66 +76,73 @@ def test_resuming_mid_epoch_ends_with_the_same_weights(small, tmp_path, monkeypa
 
     monkeypatch.setattr(StopRequest, "check", stop_at_third_step)
     with pytest.raises(Stopped):
-        train(small())
-    assert same_weights(straight, train(small(f"Global.checkpoints={tmp_path}/out/latest")).model.state_dict())
-    assert same_weights(straight, paddle.load(str(tmp_path / "out" / "earlier_1" / "latest.pdparams")))
+        train(small_config())
+    assert same_weights(
+        uninterrupted, train(small_config(f"Global.checkpoints={tmp_path}/out/latest")).model.state_dict()
+    )
+    assert same_weights(uninterrupted, paddle.load(str(tmp_path / "out" / "earlier_1" / "latest.pdparams")))
 
 
-def test_a_failed_save_leaves_the_last_checkpoint_whole(small, tmp_path, monkeypatch):
-    train(small())
+def test_a_failed_save_leaves_the_last_checkpoint_whole(small_config, tmp_path, monkeypatch):
+    train(small_config())
     before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    monkeypatch.setattr(np, "savez", lambda path, **arrays: path.write_bytes(b"half") / 0)
-    with pytest.raises(ZeroDivisionError):
-        train(small("Global.epoch_num=3", f"Global.checkpoints={tmp_path}/out/latest.pdparams"))
+
+    def write_half_and_fail(path, **arrays):
+        path.write_bytes(b"half")
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr(np, "savez", write_half_and_fail)
+    with pytest.raises(OSError, match="the disk is full"):
+        train(small_config("Global.epoch_num=3", f"Global.checkpoints={tmp_path}/out/latest.pdparams"))
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
 
 
-def test_a_checkpoint_with_another_dictionary_starts_a_run_but_resumes_none(small, tmp_path):
-    train(small())
+def test_a_checkpoint_with_another_dictionary_starts_a_run_but_resumes_none(small_config, tmp_path):
+    train(small_config())
     (tmp_path / "dict.txt").write_text("\n".join("0123456789w"))
     with pytest.raises(ConfigError, match=r"another dictionary.*pretrained_model"):
-        train(small(f"Global.checkpoints={tmp_path}/out/latest"))
+        train(small_config(f"Global.checkpoints={tmp_path}/out/latest"))
     (tmp_path / "dict.txt").write_text("\n".join("w0123456789xyz"))
-    assert len(train(small(f"Global.pretrained_model={tmp_path}/out/latest")).losses) == 2
+    assert len(train(small_config(f"Global.pretrained_model={tmp_path}/out/latest")).losses) == 2
 
 
 @pytest.mark.parametrize(
     "override", ["Architecture.algorithm=CRNN", "Architecture.Backbone.name=MobileNetV3", "Loss.name=MultiLoss"]
 )
-def test_another_model_is_never_trained_in_place_of_the_one_named(small, tmp_path, override, capsys):
-    assert main(["train", "-c", str(saved_as_yaml(small(), tmp_path)), "-o", override]) == 2
+def test_another_model_is_never_trained_in_place_of_the_one_named(small_config, tmp_path, override, capsys):
+    assert main(["train", "-c", str(saved_as_yaml(small_config(), tmp_path)), "-o", override]) == 2
     assert "ppdata run" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
 
 
-def test_labels_that_ctc_cannot_align_are_reported(small, words, caplog):
+def test_labels_that_ctc_cannot_align_are_reported(small_config, words, caplog):
     words.write([*words.lines[1:], "img/0.png\t" + "1" * 20])
-    assert np.isfinite(train(small("Global.epoch_num=1")).losses[0])
+    assert np.isfinite(train(small_config("Global.epoch_num=1")).losses[0])
     assert "need more than the model's 32 columns" in caplog.text
 
 
 def test_learning_rates():
     cosine = LearningRate(name="Cosine", learning_rate=1, warmup_epoch=2)
-    assert [cosine.at(epoch, 10) for epoch in (0, 1, 2, 7)] == pytest.approx([0, 0.5, 1, 0.5])
+    assert [cosine.rate_after(epoch, 10) for epoch in (0, 1, 2, 7)] == pytest.approx([0, 0.5, 1, 0.5])
     piecewise = LearningRate(name="Piecewise", decay_epochs=[2], values=[1, 0.1])
-    assert [piecewise.at(epoch, 10) for epoch in (1.9, 2)] == [1, 0.1]
+    assert [piecewise.rate_after(epoch, 10) for epoch in (1.9, 2)] == [1, 0.1]
 
 
 def test_scores():
-    assert score_texts([("abcd", "abcd"), ("abcd", "abc")])[0] == {"acc": 0.5, "norm_edit_dis": 0.875}
+    assert score_texts([("abcd", "abcd"), ("abcd", "abc")]) == {"acc": 0.5, "norm_edit_dis": 0.875}
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_a_checkpoint_and_leaves_nothing(small, tmp_path, number):
-    config = saved_as_yaml(small("Global.epoch_num=10000"), tmp_path)
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_a_checkpoint_and_leaves_no_process(small_config, tmp_path, signal_number):
+    config = saved_as_yaml(small_config("Global.epoch_num=10000"), tmp_path)
     with own_session(ROOT / "tools" / "train.py", "-c", config, cwd=tmp_path) as trainer:
         assert "waiting for data" in read_until(trainer, "epoch 2/")
         workers = psutil.Process(trainer.pid).children()
-        trainer.send_signal(number)
+        trainer.send_signal(signal_number)
         read_until(trainer, "Global.checkpoints=")
-        assert trainer.wait(10) == 128 + number
+        assert trainer.wait(10) == 128 + signal_number
         assert len(workers) == 2 and not survivors(workers)
-    assert json.loads(np.load(tmp_path / "out" / "latest.state.npz")["progress"].item())["loader"]["epoch"] >= 2
+    assert saved_loader_state(tmp_path / "out")["epoch"] >= 2
 
 
 def launch(folder, *arguments):
@@ -137,22 +150,22 @@ def launch(folder, *arguments):
     return own_session(*launcher, *arguments, cwd=folder, env={"no_proxy": "127.0.0.1"})
 
 
-def test_two_ranks_end_with_equal_weights_when_one_meets_a_bad_sample(small, words, tmp_path):
+def test_two_ranks_end_with_equal_weights_when_one_meets_a_bad_sample(small_config, words, tmp_path):
     words.image(0).unlink()
     (tmp_path / "ranks.py").write_text(RANK_SCRIPT)
-    with launch(tmp_path, "ranks.py", saved_as_yaml(small(), tmp_path)) as launcher:
+    with launch(tmp_path, "ranks.py", saved_as_yaml(small_config(), tmp_path)) as launcher:
         output, _ = launcher.communicate(timeout=120)
         assert launcher.returncode == 0, output
     assert same_weights(*(paddle.load(str(tmp_path / f"rank{rank}.pdparams")) for rank in range(2)))
-    assert json.loads(np.load(tmp_path / "out" / "latest.state.npz")["progress"].item())["loader"]["world_size"] == 2
+    assert saved_loader_state(tmp_path / "out")["world_size"] == 2
 
 
 @pytest.mark.slow
-def test_ctrl_c_under_the_launcher_leaves_nothing(small, tmp_path):
-    config = saved_as_yaml(small("Global.epoch_num=10000"), tmp_path)
+def test_ctrl_c_under_the_launcher_leaves_no_process(small_config, tmp_path):
+    config = saved_as_yaml(small_config("Global.epoch_num=10000"), tmp_path)
     with launch(tmp_path, ROOT / "tools" / "train.py", "-c", config) as launcher:
         read_until(launcher, "epoch 2/")
-        family = psutil.Process(launcher.pid).children(recursive=True)
+        processes = psutil.Process(launcher.pid).children(recursive=True)
         launcher.send_signal(signal.SIGINT)
         launcher.communicate(timeout=60)
-        assert len(family) >= 6 and not survivors(family)
+        assert len(processes) >= 6 and not survivors(processes)

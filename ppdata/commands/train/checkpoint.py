@@ -1,105 +1,150 @@
-"""Checkpoints.
+"""Saving and loading checkpoints. A checkpoint called NAME has up to three files:
 
-`NAME.pdparams` has the weights, for `paddle.load`. `NAME.state.npz` has all that resuming needs, the weights
-included, so that one rename makes a checkpoint current. `NAME.dict.txt` is a copy of the dictionary.
+- `NAME.state.npz` has all that resuming needs, including the weights. It is one file, so it is replaced in one step.
+- `NAME.pdparams` has only the weights, for `paddle.load`.
+- `NAME.dict.txt` is a copy of the dictionary.
 """
 
 import json
 import zipfile
-from itertools import count
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import paddle
+from paddle import nn
 
 from ppdata.base.atomic_files import replacing
 from ppdata.base.errors import ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
+from ppdata.base.samples import Shaped
 
 CHECKPOINT_VERSION = 1
-LATEST, BEST = "latest", "best_accuracy"
-_ENDINGS = _WEIGHTS, _STATE, _DICTIONARY = ".pdparams", ".state.npz", ".dict.txt"
+LATEST = "latest"
+BEST = "best_accuracy"
+
+_STATE_ENDING = ".state.npz"
+_WEIGHTS_ENDING = ".pdparams"
+_DICTIONARY_ENDING = ".dict.txt"
+# In the state file, the name of each array begins with one of these.
+_MODEL_PREFIX = "model/"
+_OPTIMIZER_PREFIX = "optimizer/"
+
+
+class Progress(TypedDict):
+    """The part of a checkpoint that is stored as JSON."""
+
+    loader: dict[str, Any]  # the training loader's `state_dict`
+    best: dict[str, float] | None  # the best scores so far
+    meaning: Sequence[str] | None  # the task's `class_names`
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, model: Any, optimizer: Any, dictionary: Path | None) -> None:
-        self._dictionary = dictionary.read_bytes() if dictionary else None
+    """Saves the model and the optimizer into `folder`, and loads them from any checkpoint."""
+
+    def __init__(
+        self, folder: Path, model: nn.Layer, optimizer: paddle.optimizer.Optimizer, dictionary: Path | None
+    ) -> None:
         self.folder = folder
         self._model = model
         self._optimizer = optimizer
-        self._owns_folder = False
+        self._dictionary = dictionary.read_bytes() if dictionary else None
+        # While this is False, any checkpoints in the folder are from another run.
+        self._may_overwrite = False
 
-    def save(self, name: str, progress: dict[str, Any]) -> None:
-        if not self._owns_folder:
-            self._set_earlier_run_aside()
-        arrays = {
-            f"{part}/{key}": tensor.numpy()
-            for part, holder in (("model", self._model), ("optimizer", self._optimizer))
-            for key, tensor in holder.state_dict().items()
-        }
-        with replacing(self.folder / f"{name}{_STATE}") as draft:
-            np.savez(draft, progress=json.dumps({"version": CHECKPOINT_VERSION, **progress}), **arrays)
-        with replacing(self.folder / f"{name}{_WEIGHTS}") as draft:
+    def save(self, name: str, progress: Progress) -> None:
+        if not self._may_overwrite:
+            self._move_earlier_run_away()
+            self._may_overwrite = True
+        arrays = _arrays_of(self._model, _MODEL_PREFIX) | _arrays_of(self._optimizer, _OPTIMIZER_PREFIX)
+        progress_text = json.dumps({"version": CHECKPOINT_VERSION, **progress})
+        with replacing(self.folder / f"{name}{_STATE_ENDING}") as draft:
+            np.savez(draft, progress=progress_text, **arrays)
+        with replacing(self.folder / f"{name}{_WEIGHTS_ENDING}") as draft:
             paddle.save(self._model.state_dict(), str(draft))
         if self._dictionary is not None:
-            with replacing(self.folder / f"{name}{_DICTIONARY}") as draft:
+            with replacing(self.folder / f"{name}{_DICTIONARY_ENDING}") as draft:
                 draft.write_bytes(self._dictionary)
 
-    def resume(self, prefix: Path) -> dict[str, Any]:
-        """Restore the model and the optimizer, and return what was saved as `progress`."""
-        path = _with_ending(prefix, _STATE, "Global.checkpoints")
+    def resume(self, checkpoint: Path) -> Progress:
+        """Restore the model and the optimizer, and return the progress that was saved with them."""
+        path = _find_file(checkpoint, _STATE_ENDING, "Global.checkpoints")
         try:
             with np.load(path) as archive:
                 arrays = dict(archive)
             progress = json.loads(arrays.pop("progress").item())
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise ConfigError(f"Global.checkpoints: {path} is damaged, or is no checkpoint: {error}") from None
+            raise ConfigError(f"Global.checkpoints: {path} is damaged, or is not a checkpoint: {error}") from None
         if progress["version"] != CHECKPOINT_VERSION:
             raise ConfigError(f"{path} has format version {progress['version']}. Upgrade ppdata to read it.")
-        weights, moments = (
-            {key.removeprefix(part): array for key, array in arrays.items() if key.startswith(part)}
-            for part in ("model/", "optimizer/")
-        )
-        if misfits := self._misfits(weights):
+        weights = _arrays_under(_MODEL_PREFIX, arrays)
+        unfit_names = self._names_that_do_not_fit(weights)
+        if unfit_names:
             raise ConfigError(
-                f"Global.checkpoints: {path} is of another model or dictionary: {', '.join(misfits)} do not fit. "
-                "To start from the weights that do, give it as Global.pretrained_model."
+                f"Global.checkpoints: {path} is from another model or dictionary: {', '.join(unfit_names)} do not fit. "
+                "To start from the weights that do fit, give it as Global.pretrained_model."
             )
         self._model.set_state_dict(weights)
-        self._optimizer.set_state_dict({key: paddle.to_tensor(array) for key, array in moments.items()})
-        self._owns_folder = path.parent.resolve() == self.folder.resolve()
+        optimizer_state = _arrays_under(_OPTIMIZER_PREFIX, arrays)
+        self._optimizer.set_state_dict({name: paddle.to_tensor(array) for name, array in optimizer_state.items()})
+        self._may_overwrite = path.parent.resolve() == self.folder.resolve()
         return progress
 
-    def start_from(self, prefix: Path) -> None:
-        """Take the weights that fit, as for a new dictionary."""
-        path = _with_ending(prefix, _WEIGHTS, "Global.pretrained_model")
-        weights, ours = paddle.load(str(path)), self._model.state_dict()
-        misfits = self._misfits(weights)
-        if len(misfits) > len(ours) / 2:
-            raise ConfigError(f"Global.pretrained_model: {path} is of another model.")
-        if misfits:
-            DEFAULT_LOGGER.warning(f"{path}: {', '.join(misfits)} do not fit this model, and start anew")
-        self._model.set_state_dict({key: ours[key] if key in misfits else weights[key] for key in ours})
+    def start_from(self, checkpoint: Path) -> None:
+        """Load only the weights that fit. For example, the last layer does not fit if the dictionary has grown."""
+        path = _find_file(checkpoint, _WEIGHTS_ENDING, "Global.pretrained_model")
+        saved_weights = paddle.load(str(path))
+        new_weights = self._model.state_dict()
+        unfit_names = self._names_that_do_not_fit(saved_weights)
+        if len(unfit_names) > len(new_weights) / 2:
+            raise ConfigError(
+                f"Global.pretrained_model: {path} is from another model, since most of its weights do not fit. "
+                "Use the Architecture section that it was trained with."
+            )
+        if unfit_names:
+            DEFAULT_LOGGER.warning(f"{path}: {', '.join(unfit_names)} do not fit this model, and start untrained")
+        fitting_weights = {name: saved_weights[name] for name in new_weights if name not in unfit_names}
+        self._model.set_state_dict({**new_weights, **fitting_weights})
 
-    def _misfits(self, weights: dict[str, Any]) -> list[str]:
-        ours = self._model.state_dict()
-        return [key for key in ours if key not in weights or list(weights[key].shape) != list(ours[key].shape)]
+    def _names_that_do_not_fit(self, saved_weights: Mapping[str, Shaped]) -> list[str]:
+        """Name the model's weights that are missing from `saved_weights`, or have another shape there."""
+        return [
+            name
+            for name, weight in self._model.state_dict().items()
+            if name not in saved_weights or list(saved_weights[name].shape) != list(weight.shape)
+        ]
 
-    def _set_earlier_run_aside(self) -> None:
-        paths = (self.folder / f"{name}{ending}" for name in (LATEST, BEST) for ending in _ENDINGS)
-        if earlier := [path for path in paths if path.exists()]:
-            aside = next(path for number in count(1) if not (path := self.folder / f"earlier_{number}").exists())
-            aside.mkdir()
-            for path in earlier:
-                path.rename(aside / path.name)
-            DEFAULT_LOGGER.info(f"Moved an earlier run's checkpoints to {aside}")
-        self._owns_folder = True
+    def _move_earlier_run_away(self) -> None:
+        endings = (_WEIGHTS_ENDING, _STATE_ENDING, _DICTIONARY_ENDING)
+        paths = [self.folder / f"{name}{ending}" for name in (LATEST, BEST) for ending in endings]
+        earlier_files = [path for path in paths if path.exists()]
+        if not earlier_files:
+            return
+        number = 1
+        while (self.folder / f"earlier_{number}").exists():
+            number += 1
+        new_folder = self.folder / f"earlier_{number}"
+        new_folder.mkdir()
+        for path in earlier_files:
+            path.rename(new_folder / path.name)
+        DEFAULT_LOGGER.info(f"Moved an earlier run's checkpoints to {new_folder}")
 
 
-def _with_ending(prefix: Path, ending: str, key: str) -> Path:
-    prefix = prefix / LATEST if prefix.is_dir() else prefix
-    path = prefix.with_name(prefix.name.removesuffix(_WEIGHTS).removesuffix(_STATE) + ending)
+def _arrays_of(holder: nn.Layer | paddle.optimizer.Optimizer, prefix: str) -> dict[str, Any]:
+    return {f"{prefix}{name}": tensor.numpy() for name, tensor in holder.state_dict().items()}
+
+
+def _arrays_under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _find_file(checkpoint: Path, ending: str, setting: str) -> Path:
+    """A user may give a checkpoint as `output`, `output/latest` or `output/latest.pdparams`."""
+    if checkpoint.is_dir():
+        checkpoint = checkpoint / LATEST
+    name = checkpoint.name.removesuffix(_WEIGHTS_ENDING).removesuffix(_STATE_ENDING)
+    path = checkpoint.with_name(name + ending)
     if not path.is_file():
-        raise ConfigError(f"{key}: there is no file {path.absolute()}.")
+        raise ConfigError(f"{setting}: there is no file {path.absolute()}.")
     return path

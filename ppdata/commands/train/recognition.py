@@ -1,26 +1,26 @@
-"""Reading a line of text: a compact CRNN with CTC loss."""
+"""Reading a line of text, with a compact CRNN and the CTC loss."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 import paddle
-from paddle import nn
+from paddle import Tensor, nn
 from pydantic import PositiveInt
-from rapidfuzz.distance import Levenshtein
 
 from ppdata.base.errors import ConfigError, DataError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.base.options import options
 from ppdata.batching.padding import stack_padded
 from ppdata.commands.train.layers import LineFeatures
-from ppdata.commands.train.task import SHOWN, Batch, Task, operator_of
+from ppdata.commands.train.scores import TextPair, score_texts
+from ppdata.commands.train.task import MAX_PREDICTIONS_SHOWN, Evaluation, NamedBatch, Task, find_operator
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.imaug.rec.labels import CTCLabelEncode
 
 
 class CRNN(nn.Layer):
-    """Takes any height and width, and gives [batch, width / 4, classes]."""
+    """Takes images of any height and width, and gives logits of the shape [batch, width / 4, classes]."""
 
     def __init__(self, classes: int, channels: int, hidden_size: int) -> None:
         super().__init__()
@@ -28,79 +28,101 @@ class CRNN(nn.Layer):
         self.context = nn.LSTM(2 * hidden_size, hidden_size, direction="bidirect")
         self.head = nn.Linear(2 * hidden_size, classes)
 
-    def forward(self, images: Any) -> Any:
+    def forward(self, images: Tensor) -> Tensor:
         columns = self.columns(images)
-        # The path around the LSTM shortens the stretch in which CTC predicts only blanks.
-        return self.head(columns + self.context(columns)[0])
+        context, _ = self.context(columns)
+        # Early in training, a CTC model predicts only blanks. That ends sooner if the head also sees the plain columns.
+        return self.head(columns + context)
 
 
 @options
 class CompactCRNN(Task):
+    """Trains a recognizer for the labels of `CTCLabelEncode`.
+
+    Settings:
+        channels: the width of the first convolution. The other convolutions grow with it.
+        hidden_size: the size of the LSTM's state, in each of its two directions.
+    """
+
     model_type = "rec"
-    sections: ClassVar = {"Loss": "CTCLoss", "PostProcess": "CTCLabelDecode", "Metric": "RecMetric"}
-    train_keys = eval_keys = ("image", "length")
+    section_names: ClassVar = {"Loss": "CTCLoss", "PostProcess": "CTCLabelDecode", "Metric": "RecMetric"}
+    # The labels are needed too. They have one of two names, so `_padded_labels` checks for them.
+    train_keys = ("image", "length")
+    eval_keys = train_keys
     indicators = ("acc", "norm_edit_dis")
 
     channels: PositiveInt = 16
     hidden_size: PositiveInt = 64
 
-    def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> Any:
-        self._encoder = operator_of(dataset, CTCLabelEncode)
-        self._unaligned = 0
+    def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> nn.Layer:
+        self._encoder = find_operator(dataset, CTCLabelEncode)
+        self._too_long_count = 0
+        self._count_for_next_warning = 1
         return CRNN(len(self._encoder.character), self.channels, self.hidden_size)
 
-    def meaning(self) -> Any:
+    def class_names(self) -> Sequence[str]:
         return self._encoder.character
 
-    def loss(self, model: Any, batch: Batch) -> Any:
+    def loss(self, model: nn.Layer, batch: NamedBatch) -> Tensor:
         logits = model(batch["image"])
-        size, columns, _ = logits.shape
-        labels, lengths = _label_rows(batch), batch["length"].numpy()
-        # CTC needs a column for each character, and one more between equal neighbors.
-        fits = lengths + ((labels[:, 1:] == labels[:, :-1]) & (labels[:, 1:] > 0)).sum(axis=1) <= columns
+        batch_size, column_count, _ = logits.shape
+        labels = _padded_labels(batch)
+        lengths = batch["length"].numpy()
+        fits = _columns_needed(labels, lengths) <= column_count
         if not fits.all():
-            self._report_unaligned(labels[~fits], columns, fits.any())
+            self._report_too_long(labels[~fits], column_count, batch_size)
+        # A label that does not fit has no finite loss. So it is cut to one character, and its loss is multiplied by 0.
+        usable_lengths = np.where(fits, lengths, 1)
         losses = nn.functional.ctc_loss(
             logits.transpose([1, 0, 2]),
             paddle.to_tensor(labels, "int32"),
-            paddle.full([size], columns, "int64"),
-            paddle.to_tensor(np.where(fits, lengths, 1), "int64"),
+            paddle.full([batch_size], column_count, "int64"),
+            paddle.to_tensor(usable_lengths, "int64"),
             reduction="none",
         )
         return (losses * paddle.to_tensor(fits, "float32")).mean()
 
-    def _report_unaligned(self, labels: np.ndarray, columns: int, others_fit: bool) -> None:
-        before, self._unaligned = self._unaligned, self._unaligned + len(labels)
+    def _report_too_long(self, labels: np.ndarray, column_count: int, batch_size: int) -> None:
+        self._too_long_count += len(labels)
+        example = self._encoder.decode(labels[0])
         message = (
-            f"{self._unaligned} labels so far, such as {self._encoder.decode(labels[0])!r}, need more than the "
-            f"model's {columns} columns, and so teach it nothing. Widen image_shape: a column is 4 pixels."
+            f"{self._too_long_count} labels so far, such as {example!r}, need more than the model's {column_count} "
+            "columns, so it learns nothing from them. Make image_shape wider: a column is 4 pixels."
         )
-        if not others_fit and len(labels) > 1:
+        is_whole_batch = len(labels) == batch_size
+        if is_whole_batch and batch_size > 1:
             raise DataError(message)
-        if self._unaligned.bit_length() > before.bit_length():
+        # The warning comes when the count reaches 1, 2, 4, 8 and so on.
+        if self._too_long_count >= self._count_for_next_warning:
             DEFAULT_LOGGER.warning(message)
+        while self._count_for_next_warning <= self._too_long_count:
+            self._count_for_next_warning *= 2
 
-    def evaluate(self, model: Any, batches: Iterable[Batch]) -> tuple[dict[str, float], list[str]]:
-        pairs: list[tuple[str, str]] = []
+    def evaluate(self, model: nn.Layer, batches: Iterable[NamedBatch]) -> Evaluation:
+        pairs: list[TextPair] = []
         for batch in batches:
-            guesses = self._encoder.decode(model(batch["image"]).argmax(-1).numpy(), merge_repeats=True)
-            pairs += zip(self._encoder.decode(_label_rows(batch)), guesses, strict=True)
-        return score_texts(pairs)
+            likeliest_indices = model(batch["image"]).argmax(-1).numpy()
+            guesses = self._encoder.decode(likeliest_indices, merge_repeats=True)
+            truths = self._encoder.decode(_padded_labels(batch))
+            pairs += zip(truths, guesses, strict=True)
+        predictions = [f"{truth!r:24} read as {guess!r}" for truth, guess in pairs[:MAX_PREDICTIONS_SHOWN]]
+        return Evaluation(score_texts(pairs), predictions)
 
 
-def _label_rows(batch: Batch) -> np.ndarray:
+def _columns_needed(labels: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """CTC needs a column for each character, and one for a blank between equal neighbors. So "hello" needs 6."""
+    is_like_previous = labels[:, 1:] == labels[:, :-1]
+    is_character = labels[:, 1:] > 0  # The padding is 0.
+    return lengths + np.count_nonzero(is_like_previous & is_character, axis=1)
+
+
+def _padded_labels(batch: NamedBatch) -> np.ndarray:
+    """Return one row of indices for each sample."""
     if "label" in batch:
         return batch["label"].numpy()
     if "joined_label" not in batch:
         raise ConfigError("CompactCRNN needs `label` among KeepKeys' keep_keys.")
-    lengths = batch["length"].numpy()
-    return stack_padded(np.split(batch["joined_label"].numpy(), lengths.cumsum()[:-1]), np.empty)
-
-
-def score_texts(pairs: Sequence[tuple[Any, Any]]) -> tuple[dict[str, float], list[str]]:
-    """From (truth, guess): the share that is exactly right, and, as in PaddleOCR, 1 less the mean edit distance."""
-    scores = {
-        "acc": float(np.mean([truth == guess for truth, guess in pairs])),
-        "norm_edit_dis": float(np.mean([Levenshtein.normalized_similarity(*pair) for pair in pairs])),
-    }
-    return scores, [f"{truth!r:24} read as {guess!r}" for truth, guess in pairs[:SHOWN]]
+    # `joined_label` has the batch's labels one after another, with no padding.
+    ends = batch["length"].numpy().cumsum()
+    labels = np.split(batch["joined_label"].numpy(), ends[:-1])
+    return stack_padded(labels, np.empty)

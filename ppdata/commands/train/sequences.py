@@ -1,155 +1,193 @@
-"""From an image to a sequence of tokens, for formulas and code: a compact encoder with a Transformer decoder."""
+"""Reading an image as a sequence of tokens, for formulas and code, with a small CNN and a Transformer decoder."""
 
-import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import paddle
-from paddle import nn
+from paddle import Tensor, nn
 from pydantic import PositiveInt
 
 from ppdata.base.options import options
 from ppdata.commands.train.layers import conv_block, with_three_channels
-from ppdata.commands.train.recognition import score_texts
-from ppdata.commands.train.task import SHOWN, Batch, Task, operator_of
+from ppdata.commands.train.scores import TextPair, bleu, score_texts
+from ppdata.commands.train.task import MAX_PREDICTIONS_SHOWN, Evaluation, NamedBatch, Task, find_operator
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.imaug.common.tokens import TokenEncoder
 
+# The convolutions give one vector for each square of this many pixels on a side.
 _STRIDE = 8
-_IGNORED = -100
-_FAR = -1e4
+# A target with this index adds nothing to the loss.
+_IGNORED_TARGET = -100
+# An attention mask has this value for what must not be seen, and 0 for the rest.
+_HIDDEN = -1e4
+# In a position's encoding, the slowest wave is about this many times slower than the fastest.
+_WAVELENGTH_RATIO = 100
 
 
-def _positions(count: int, size: int) -> Any:
-    angles = np.arange(count)[:, None] / 100 ** (np.arange(size // 2) / (size // 2))
+def _encode_positions(count: int, size: int) -> Tensor:
+    """Give each of `count` positions a vector of `size` sines and cosines."""
+    wave_count = size // 2
+    slowness = _WAVELENGTH_RATIO ** (np.arange(wave_count) / wave_count)
+    angles = np.arange(count)[:, None] / slowness
     return paddle.to_tensor(np.hstack([np.sin(angles), np.cos(angles)]), "float32")
 
 
+class _EncodedImages(NamedTuple):
+    features: Tensor  # [batch, places in the image, size]
+    attention_mask: Tensor  # It hides the padding. It is None if the batch does not say where the padding is.
+
+
 class ImageToSequence(nn.Layer):
+    """Takes images and the tokens so far. For each of those tokens, it gives the logits of the next token."""
+
     def __init__(self, classes: int, channels: int) -> None:
         super().__init__()
-        self.size = size = 4 * channels
+        size = 4 * channels
+        self.size = size
         self.features = nn.Sequential(
-            conv_block(3, channels, 2),
-            conv_block(channels, 2 * channels, 2),
-            conv_block(2 * channels, size, 2),
+            conv_block(3, channels, stride=2),
+            conv_block(channels, 2 * channels, stride=2),
+            conv_block(2 * channels, size, stride=2),
             conv_block(size, size),
         )
         self.embedding = nn.Embedding(classes, size, weight_attr=nn.initializer.Normal(std=0.5))
-        self.decoder = nn.TransformerDecoder(nn.TransformerDecoderLayer(size, 4, 2 * size, 0, normalize_before=True), 2)
+        layer = nn.TransformerDecoderLayer(size, nhead=4, dim_feedforward=2 * size, dropout=0, normalize_before=True)
+        self.decoder = nn.TransformerDecoder(layer, num_layers=2)
         self.head = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, classes))
 
-    def look(self, images: Any, is_real: np.ndarray | None) -> tuple[Any, Any]:
-        """A vector for each place in the image, and the attention mask that hides the padding."""
+    def encode(self, images: Tensor, is_real_pixel: np.ndarray | None) -> _EncodedImages:
+        """`is_real_pixel` has the shape [batch, height, width], and is False on the padding."""
         features = self.features(with_three_channels(images)).transpose([0, 2, 3, 1])
-        _, rows, columns, _ = features.shape
-        down, across = _positions(rows, self.size // 2)[:, None], _positions(columns, self.size // 2)[None]
-        features += paddle.concat([down.tile([1, columns, 1]), across.tile([rows, 1, 1])], axis=2)
-        if is_real is None:
-            return features.flatten(1, 2), None
-        mask = np.where(is_real[:, ::_STRIDE, ::_STRIDE], 0, _FAR).reshape(len(is_real), 1, 1, -1)
-        return features.flatten(1, 2), paddle.to_tensor(mask, "float32")
+        batch_size, row_count, column_count, _ = features.shape
+        # One half of each vector gets its row's encoding, and the other half gets its column's.
+        rows = _encode_positions(row_count, self.size // 2)[:, None].tile([1, column_count, 1])
+        columns = _encode_positions(column_count, self.size // 2)[None].tile([row_count, 1, 1])
+        features += paddle.concat([rows, columns], axis=2)
+        features = features.flatten(1, 2)
+        if is_real_pixel is None:
+            return _EncodedImages(features, None)
+        is_real_place = is_real_pixel[:, ::_STRIDE, ::_STRIDE]
+        mask = np.where(is_real_place, 0, _HIDDEN).reshape(batch_size, 1, 1, -1)
+        return _EncodedImages(features, paddle.to_tensor(mask, "float32"))
 
-    def predict(self, tokens: Any, features: Any, mask: Any) -> Any:
-        """The logits of what follows each token."""
+    def predict(self, tokens: Tensor, images: _EncodedImages) -> Tensor:
         count = tokens.shape[1]
-        future = paddle.triu(paddle.full([count, count], _FAR), 1)
-        return self.head(self.decoder(self.embedding(tokens) + _positions(count, self.size), features, future, mask))
+        later_tokens_mask = paddle.triu(paddle.full([count, count], _HIDDEN), 1)
+        vectors = self.embedding(tokens) + _encode_positions(count, self.size)
+        return self.head(self.decoder(vectors, images.features, later_tokens_mask, images.attention_mask))
 
-    def forward(self, images: Any, is_real: np.ndarray | None, tokens: Any) -> Any:
-        return self.predict(tokens, *self.look(images, is_real))
+    def forward(self, images: Tensor, is_real_pixel: np.ndarray | None, tokens: Tensor) -> Tensor:
+        return self.predict(tokens, self.encode(images, is_real_pixel))
 
 
 @options
 class _SequenceTask(Task):
-    """Takes the batches of any collator for sequences. The model has one token of its own, to start and to end."""
+    """Trains `ImageToSequence` on the batches of any collator for sequences.
 
-    sections: ClassVar = {"Loss": "AttentionLoss"}
-    train_keys = eval_keys = ("image", "label")
+    The model has one more token than the dictionary. That boundary token both starts and ends a sequence.
+
+    Settings:
+        channels: the width of the first convolution. The decoder's vectors have 4 times as many values.
+    """
+
+    section_names: ClassVar = {"Loss": "AttentionLoss"}
+    train_keys = ("image", "label")
+    eval_keys = train_keys
 
     channels: PositiveInt = 16
 
-    def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> Any:
-        self._encoder = operator_of(dataset, TokenEncoder)
+    def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> nn.Layer:
+        self._encoder = find_operator(dataset, TokenEncoder)
         self._boundary = len(self._encoder.character)
         return ImageToSequence(self._boundary + 1, self.channels)
 
-    def meaning(self) -> Any:
+    def class_names(self) -> Sequence[str]:
         return self._encoder.character
 
-    def loss(self, model: Any, batch: Batch) -> Any:
-        rows = _token_rows(batch)
-        given = np.full((len(rows), max(map(len, rows)) + 1), self._boundary)
-        wanted = np.full_like(given, _IGNORED)
-        for at, row in enumerate(rows):
-            given[at, 1 : len(row) + 1], wanted[at, : len(row) + 1] = row, [*row, self._boundary]
-        logits = model(batch["image"], _real_pixels(batch), paddle.to_tensor(given))
-        return nn.functional.cross_entropy(logits, paddle.to_tensor(wanted), ignore_index=_IGNORED)
+    def loss(self, model: nn.Layer, batch: NamedBatch) -> Tensor:
+        """For the label a, b, the model gets the inputs boundary, a, b. Its targets are a, b, boundary."""
+        labels = _unpadded_labels(batch)
+        shape = (len(labels), max(map(len, labels)) + 1)
+        inputs = np.full(shape, self._boundary)
+        targets = np.full(shape, _IGNORED_TARGET)
+        for row, label in enumerate(labels):
+            length = len(label) + 1
+            inputs[row, :length] = [self._boundary, *label]
+            targets[row, :length] = [*label, self._boundary]
+        logits = model(batch["image"], _real_pixels(batch), paddle.to_tensor(inputs))
+        return nn.functional.cross_entropy(logits, paddle.to_tensor(targets), ignore_index=_IGNORED_TARGET)
 
-    def evaluate(self, model: Any, batches: Iterable[Batch]) -> tuple[dict[str, float], list[str]]:
-        pieces, join = self._encoder.vocabulary.pieces, self._encoder.separator.join
-        pairs: list[tuple[list[str], list[str]]] = []
+    def evaluate(self, model: nn.Layer, batches: Iterable[NamedBatch]) -> Evaluation:
+        as_tokens = self._encoder.vocabulary.pieces
+        pairs: list[TextPair] = []
         for batch in batches:
-            truths = _token_rows(batch)
-            guesses = self._read(model, batch, 2 * max(map(len, truths)))
-            pairs += zip(map(pieces, truths), map(pieces, guesses), strict=True)
-        scores, _ = score_texts(pairs)
-        shown = [f"{join(truth)!r} read as {join(guess)!r}" for truth, guess in pairs[:: len(pairs) // SHOWN + 1]]
-        return self._named(scores, pairs), shown
+            truths = _unpadded_labels(batch)
+            guesses = self._read(model, batch, max_length=2 * max(map(len, truths)))
+            for truth, guess in zip(truths, guesses, strict=True):
+                pairs.append((as_tokens(truth), as_tokens(guess)))
+        # The samples may be sorted by size, so the examples are taken from the whole list.
+        step = len(pairs) // MAX_PREDICTIONS_SHOWN + 1
+        join = self._encoder.separator.join
+        predictions = [f"{join(truth)!r} read as {join(guess)!r}" for truth, guess in pairs[::step]]
+        return Evaluation(self._score(pairs), predictions)
 
-    def _named(self, scores: dict[str, float], pairs: Sequence[tuple[list[str], list[str]]]) -> dict[str, float]:
+    def _score(self, pairs: Sequence[TextPair]) -> dict[str, float]:
         raise NotImplementedError
 
-    def _read(self, model: Any, batch: Batch, limit: int) -> list[list[int]]:
-        """Take the likeliest token each time."""
-        seen = model.look(batch["image"], _real_pixels(batch))
-        tokens = np.full((len(batch["image"]), 1), self._boundary)
-        while tokens.shape[1] <= limit and not (tokens[:, 1:] == self._boundary).any(axis=1).all():
-            following = model.predict(paddle.to_tensor(tokens), *seen)[:, -1].argmax(-1).numpy()
-            tokens = np.column_stack([tokens, following])
-        return [row[1 : [*row, self._boundary].index(self._boundary, 1)] for row in tokens.tolist()]
+    def _read(self, model: nn.Layer, batch: NamedBatch, max_length: int) -> list[list[int]]:
+        """Append the likeliest token to each sequence, until all sequences have ended."""
+        images = model.encode(batch["image"], _real_pixels(batch))
+        batch_size = len(batch["image"])
+        tokens = np.full((batch_size, 1), self._boundary)
+        has_ended = np.zeros(batch_size, bool)
+        for _ in range(max_length):
+            logits = model.predict(paddle.to_tensor(tokens), images)
+            next_tokens = logits[:, -1].argmax(-1).numpy()
+            tokens = np.column_stack([tokens, next_tokens])
+            has_ended |= next_tokens == self._boundary
+            if has_ended.all():
+                break
+        return [self._before_boundary(sequence) for sequence in tokens[:, 1:].tolist()]
+
+    def _before_boundary(self, sequence: list[int]) -> list[int]:
+        if self._boundary not in sequence:
+            return sequence
+        return sequence[: sequence.index(self._boundary)]
 
 
 class CompactFormula(_SequenceTask):
+    """Trains a model that reads formulas. `exp_rate` is the share of expressions that are exactly right."""
+
     model_type = "formula"
     indicators = ("exp_rate", "norm_edit_dis")
 
-    def _named(self, scores: dict[str, float], pairs: Sequence[tuple[list[str], list[str]]]) -> dict[str, float]:
+    def _score(self, pairs: Sequence[TextPair]) -> dict[str, float]:
+        scores = score_texts(pairs)
         return {"exp_rate": scores["acc"], "norm_edit_dis": scores["norm_edit_dis"]}
 
 
 class CompactCoder(_SequenceTask):
+    """Trains a model that writes the code for an image."""
+
     model_type = "code"
     indicators = ("bleu", "acc", "norm_edit_dis")
 
-    def _named(self, scores: dict[str, float], pairs: Sequence[tuple[list[str], list[str]]]) -> dict[str, float]:
-        return {"bleu": bleu(pairs), **scores}
+    def _score(self, pairs: Sequence[TextPair]) -> dict[str, float]:
+        return {"bleu": bleu(pairs), **score_texts(pairs)}
 
 
-def bleu(pairs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> float:
-    """Corpus BLEU-4 of (truth, guess) pairs."""
-
-    def grams(tokens: Sequence[str], size: int) -> Counter[tuple[str, ...]]:
-        return Counter(tuple(tokens[at : at + size]) for at in range(len(tokens) - size + 1))
-
-    precision = 1.0
-    for size in range(1, 5):
-        right = sum((grams(truth, size) & grams(guess, size)).total() for truth, guess in pairs)
-        precision *= right / max(1, sum(grams(guess, size).total() for _, guess in pairs))
-    wanted, given = (sum(map(len, side)) for side in zip(*pairs, strict=True))
-    return precision**0.25 * math.exp(min(0, 1 - wanted / max(given, 1)))
-
-
-def _token_rows(batch: Batch) -> list[list[int]]:
-    if isinstance(batch["label"], list):
+def _unpadded_labels(batch: NamedBatch) -> list[list[int]]:
+    if isinstance(batch["label"], list):  # This collator does not pad.
         return batch["label"]
     lengths = batch["length"].numpy() if "length" in batch else batch["label_mask"].numpy().sum(axis=1)
-    return [row[:length] for row, length in zip(batch["label"].tolist(), lengths.tolist(), strict=True)]
+    return [label[:length] for label, length in zip(batch["label"].tolist(), lengths.tolist(), strict=True)]
 
 
-def _real_pixels(batch: Batch) -> np.ndarray | None:
+def _real_pixels(batch: NamedBatch) -> np.ndarray | None:
+    """Return False for each pixel that is padding. The result is None if the batch has no mask."""
     if "padding_mask" in batch:
         return ~batch["padding_mask"].numpy()
-    return batch["image_mask"].numpy()[:, 0] > 0 if "image_mask" in batch else None
+    if "image_mask" in batch:
+        return batch["image_mask"].numpy()[:, 0] > 0
+    return None

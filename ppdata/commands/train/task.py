@@ -1,54 +1,72 @@
 """What the trainer needs to know about a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+
+from paddle import Tensor, nn
 
 from ppdata.base.errors import ConfigError
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.loader.numpy_loader import NumpyLoader
 
 T = TypeVar("T")
-Batch = Mapping[str, Any]  # fields by name
-SHOWN = 10  # predictions, at the end of a run
+
+# A batch's fields by name. A field is a Paddle tensor, or a list if the collator does not stack it.
+NamedBatch: TypeAlias = Mapping[str, Any]
+# The trainer shows up to this many predictions at the end of a run.
+MAX_PREDICTIONS_SHOWN = 10
+
+
+class Evaluation(NamedTuple):
+    scores: dict[str, float]
+    predictions: list[str]  # some examples, as lines for the log
 
 
 class Task:
-    """A model, its loss and its metric. A subclass's options are the keys of the `Architecture` section."""
+    """A model, its loss and its metric. The settings of a subclass are the keys of the `Architecture` section.
+
+    Attributes:
+        model_type: the only value that `Architecture.model_type` may have.
+        section_names: for sections such as `Loss`, the only `name` that each may have.
+        train_keys: the fields that a training batch must have.
+        eval_keys: the fields that an evaluation batch must have.
+        indicators: the scores that `Metric.main_indicator` may name. The first is the default.
+    """
 
     model_type: ClassVar[str]
-    # The only names that these sections may hold, since the task does nothing else.
-    sections: ClassVar[Mapping[str, str]]
+    section_names: ClassVar[Mapping[str, str]]
     train_keys: ClassVar[Sequence[str]]
     eval_keys: ClassVar[Sequence[str]]
-    indicators: ClassVar[Sequence[str]]  # the scores that can choose the best checkpoint; the default first
+    indicators: ClassVar[Sequence[str]]
 
-    def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> Any:
-        """The model, a `paddle.nn.Layer`."""
+    def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> nn.Layer:
+        """Make the model for this training dataset. The trainer calls this before the other methods."""
         raise NotImplementedError
 
-    def loss(self, model: Any, batch: Batch) -> Any:
+    def loss(self, model: nn.Layer, batch: NamedBatch) -> Tensor:
         raise NotImplementedError
 
-    def evaluate(self, model: Any, batches: Iterable[Batch]) -> tuple[dict[str, float], list[str]]:
-        """Scores, and some predictions to show."""
+    def evaluate(self, model: nn.Layer, batches: Iterable[NamedBatch]) -> Evaluation:
         raise NotImplementedError
 
-    def meaning(self) -> Any:
-        """What the model's outputs stand for, as JSON. A checkpoint with another meaning cannot be resumed."""
+    def class_names(self) -> Sequence[str] | None:
+        """What the model's indices stand for, such as the dictionary's entries. Resuming needs the same names."""
         return None
 
 
-def operator_of(dataset: BaseDataSet, kind: type[T]) -> T:
-    for operator in dataset.datasets[0].ops:
-        if isinstance(operator, kind):
+def find_operator(dataset: BaseDataSet, cls: type[T]) -> T:
+    """Return the first operator of this class. In a mix of datasets, only the first dataset is searched."""
+    first_dataset = dataset.datasets[0]
+    for operator in first_dataset.ops:
+        if isinstance(operator, cls):
             return operator
-    raise ConfigError(f"{dataset.datasets[0].where}.transforms: this model needs {kind.__name__}.")
+    raise ConfigError(f"{first_dataset.where}.transforms: this model needs {cls.__name__}.")
 
 
-def field_names(loader: NumpyLoader, needed: Sequence[str]) -> Sequence[str]:
-    if missing := [name for name in needed if name not in loader.field_names]:
+def check_has_fields(loader: NumpyLoader, needed: Sequence[str]) -> None:
+    missing = [name for name in needed if name not in loader.field_names]
+    if missing:
         where = loader.dataset.datasets[0].where
         raise ConfigError(
             f"{where}: this model needs {', '.join(missing)} in its batches. See KeepKeys and collate_fn."
         )
-    return loader.field_names

@@ -1,4 +1,4 @@
-"""Choosing the task that a config names, and never another."""
+"""Creating the task that a config names. A config for any other model is refused, so that no wrong model is trained."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +15,7 @@ from ppdata.commands.train.task import Task
 _TASKS: dict[str, type[Task]] = {
     task.__name__: task for task in [CompactCRNN, CompactDB, CompactCls, CompactFormula, CompactCoder, CompactRecipe]
 }
+# PaddleOCR builds a model from these keys of `Architecture`.
 _PADDLEOCR_PARTS = ("Transform", "Backbone", "Neck", "Head", "Models")
 _USE_PADDLEOCR = (
     "To train PaddleOCR's models on ppdata's loader, go to a PaddleOCR checkout and run "
@@ -26,15 +27,22 @@ def create_task(config: Mapping[str, Any]) -> Task:
     settings = as_mapping(config.get("Architecture"), "Architecture")
     algorithm = settings.pop("algorithm", None)
     if not isinstance(algorithm, str) or algorithm not in _TASKS:
-        found = "no model is named" if algorithm is None else f"ppdata has no model {algorithm!r}"
-        raise ConfigError(f"Architecture.algorithm: {found}. It has {', '.join(_TASKS)}. {_USE_PADDLEOCR}")
-    task = _TASKS[algorithm]
+        problem = "no model is named" if algorithm is None else f"ppdata has no model {algorithm!r}"
+        raise ConfigError(
+            f"Architecture.algorithm: {problem}. ppdata's models are {', '.join(_TASKS)}. {_USE_PADDLEOCR}"
+        )
+    task_class = _TASKS[algorithm]
     for part in _PADDLEOCR_PARTS:
+        # An empty part, such as `Transform:`, is allowed.
         if settings.pop(part, None):
             raise ConfigError(f"Architecture.{part}: {algorithm} has no parts to choose. {_USE_PADDLEOCR}")
-    if (model_type := settings.pop("model_type", task.model_type)) != task.model_type:
-        raise ConfigError(f"Architecture.model_type: {algorithm} is a {task.model_type} model, not {model_type!r}.")
-    for section, ours in task.sections.items():
-        if (name := as_mapping(config.get(section), section).get("name", ours)) != ours:
-            raise ConfigError(f"{section}.name: {algorithm} has only {ours}, not {name!r}. {_USE_PADDLEOCR}")
-    return parse(task, settings, "Architecture")
+    model_type = settings.pop("model_type", task_class.model_type)
+    if model_type != task_class.model_type:
+        raise ConfigError(
+            f"Architecture.model_type: {algorithm} is a {task_class.model_type} model, not {model_type!r}."
+        )
+    for section, expected_name in task_class.section_names.items():
+        name = as_mapping(config.get(section), section).get("name", expected_name)
+        if name != expected_name:
+            raise ConfigError(f"{section}.name: {algorithm} has only {expected_name}, not {name!r}. {_USE_PADDLEOCR}")
+    return parse(task_class, settings, "Architecture")

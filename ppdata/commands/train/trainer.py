@@ -17,18 +17,31 @@ from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.base.options import as_mapping, option_names, options, parse
 from ppdata.base.random_keys import derive_key, seed_of
 from ppdata.builder import build_dataloader
-from ppdata.commands.train.checkpoint import BEST, LATEST, Checkpoints
+from ppdata.commands.train.checkpoint import BEST, LATEST, Checkpoints, Progress
 from ppdata.commands.train.optimizer import OptimizerOptions
 from ppdata.commands.train.stopping import Stopped, StopRequest
-from ppdata.commands.train.task import Batch, field_names
+from ppdata.commands.train.task import NamedBatch, Task, check_has_fields
 from ppdata.commands.train.tasks import create_task
+from ppdata.datasets.interface import BaseDataSet
 from ppdata.examples.paths import ConfigPath
 from ppdata.imaug.common.encoder import Encoder
+from ppdata.loader.numpy_loader import NumpyLoader
+
+_NUMBER_OF_PADDLE_SEEDS = 2**31
 
 
 @options
 class RunOptions:
-    """The keys of `Global` that the trainer reads."""
+    """The keys of `Global` that the trainer reads.
+
+    Settings:
+        epoch_num: the number of epochs, including those before a checkpoint that is resumed.
+        save_model_dir: the folder for checkpoints.
+        use_gpu: whether to use a GPU if Paddle has one.
+        checkpoints: a checkpoint to resume.
+        pretrained_model: a checkpoint whose weights start a new run. It is not read if `checkpoints` is set.
+        eval_epoch_step: the number of epochs between two evaluations.
+    """
 
     epoch_num: PositiveInt
     save_model_dir: ConfigPath = Path("output")
@@ -39,8 +52,9 @@ class RunOptions:
 
 
 def train(config: Mapping[str, Any]) -> "Trainer":
-    """Train to `Global.epoch_num`. On SIGINT or SIGTERM, save and raise `Stopped`."""
-    # Paddle numbers parameters through the process, and the optimizer's state is keyed by those names.
+    """Train until `Global.epoch_num` epochs are done. On SIGINT or SIGTERM, save a checkpoint and raise `Stopped`."""
+    # Paddle names parameters by a counter, and the optimizer's saved state holds those names. The guard restarts the
+    # counter, so that a second model in the same process gets the same names as the first.
     with ExitStack() as cleanup, paddle.utils.unique_name.guard():
         trainer = Trainer(config, cleanup)
         trainer.run()
@@ -48,112 +62,143 @@ def train(config: Mapping[str, Any]) -> "Trainer":
 
 
 class Trainer:
+    """Builds the loaders, the model and the optimizer from a config. `run` then trains, evaluates and saves.
+
+    Attributes:
+        losses: the mean loss of each epoch of this run.
+        scores: the scores of the last evaluation.
+        best: the scores of the best evaluation, which may be from before the checkpoint that was resumed.
+    """
+
     def __init__(self, config: Mapping[str, Any], cleanup: ExitStack) -> None:
-        self.task = task = create_task(config)
-        given = as_mapping(config.get("Global"), "Global")
-        ours = {key: given[key] for key in option_names(RunOptions) if given.get(key) not in (None, "")}
-        self.settings = settings = parse(RunOptions, ours, "Global")
-        self._indicator = as_mapping(config.get("Metric"), "Metric").get("main_indicator", task.indicators[0])
-        if self._indicator not in task.indicators:
-            raise ConfigError(f"Metric.main_indicator: unknown score. {suggest(self._indicator, task.indicators)}")
+        """The loaders are closed when `cleanup` ends."""
+        self._logger = DEFAULT_LOGGER
+        self.losses: list[float] = []
+        self.scores: dict[str, float] | None = None
+        self.best: dict[str, float] | None = None
+        self._predictions: list[str] = []
+
+        # These settings are checked first, because building the loaders may take long.
+        self.task = create_task(config)
+        global_config = as_mapping(config.get("Global"), "Global")
+        self.settings = _parse_run_options(global_config)
+        self._indicator = _main_indicator(config, self.task)
         optimizer_settings = parse(OptimizerOptions, config.get("Optimizer"), "Optimizer")
         self._schedule = optimizer_settings.schedule()
-        self._seed = seed_of(given)
-        self._logger = DEFAULT_LOGGER
+        seed = seed_of(global_config)
 
-        has_gpu = paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count() > 0
-        paddle.set_device("gpu" if settings.use_gpu and has_gpu else "cpu")
+        _select_device(self.settings.use_gpu)
         self._rank, self._world_size = current_ranks()
         if self._world_size > 1:
             paddle.distributed.init_parallel_env()
-        self._stop = StopRequest(self._world_size)
+        self._stop_request = StopRequest(self._world_size)
 
         self.loader = cleanup.enter_context(build_dataloader(config, "Train"))
-        self._train_keys = field_names(self.loader, task.train_keys)
-        self.eval_loader = cleanup.enter_context(build_dataloader(config, "Eval")) if config.get("Eval") else None
-        if self.eval_loader:
-            self._eval_keys = field_names(self.eval_loader, task.eval_keys)
+        check_has_fields(self.loader, self.task.train_keys)
+        self.eval_loader: NumpyLoader | None = None
+        if config.get("Eval"):
+            self.eval_loader = cleanup.enter_context(build_dataloader(config, "Eval"))
+            check_has_fields(self.eval_loader, self.task.eval_keys)
 
-        paddle.seed(derive_key(self._seed, "weights") % 2**31)
-        self.model = task.build(config, self.loader.dataset)
+        paddle.seed(derive_key(seed, "weights") % _NUMBER_OF_PADDLE_SEEDS)
+        self.model = self.task.build(config, self.loader.dataset)
         self._optimizer = optimizer_settings.create(self.model.parameters())
-        encoders = (op for op in self.loader.dataset.datasets[0].ops if isinstance(op, Encoder))
-        dictionary = next((encoder.character_dict_path for encoder in encoders), None)
-        self._checkpoints = Checkpoints(settings.save_model_dir, self.model, self._optimizer, dictionary)
-        self.best: dict[str, float] | None = None
-        self.scores: dict[str, float] | None = None
-        self.losses: list[float] = []  # the mean of each epoch of this run
-        self._predictions: list[str] = []
-        self._restore()
-        self._position = self.loader.state_dict()  # after the last batch that changed the weights
+        dictionary = _dictionary_path(self.loader.dataset)
+        self._checkpoints = Checkpoints(self.settings.save_model_dir, self.model, self._optimizer, dictionary)
+        if self.settings.checkpoints:
+            self._resume(self.settings.checkpoints)
+        elif self.settings.pretrained_model:
+            self._checkpoints.start_from(self.settings.pretrained_model)
+        # This is the loader's state after the last batch that changed the weights. The loader may be one batch further.
+        self._position = self.loader.state_dict()
         self._parallel_model = paddle.DataParallel(self.model) if self._world_size > 1 else self.model
 
     def run(self) -> None:
-        last = self.settings.epoch_num
-        self._logger.info(
-            f"Training {type(self.task).__name__} on {paddle.get_device()}: {len(self.loader.dataset)} samples, "
-            f"{len(self.loader)} steps an epoch" + f" on each of {self._world_size} ranks" * (self._world_size > 1)
-        )
-        with self._stop.listening():
+        self._log_start()
+        with self._stop_request.listening():
             try:
-                if self._position["epoch"] >= last:
-                    self._logger.info(f"All {last} epochs are done. To go on, raise Global.epoch_num.")
-                    self._evaluate()
-                while (epoch := self._position["epoch"]) < last:
-                    self._train_epoch(epoch)
-                    if (epoch + 1) % self.settings.eval_epoch_step == 0 or epoch + 1 == last:
-                        self._evaluate()
-                    self._save(LATEST)
+                self._train_remaining_epochs()
             except Stopped:
                 self._save(LATEST)
                 self._logger.info(f"Stopped. To go on, add: -o Global.checkpoints={self._checkpoints.folder / LATEST}")
                 raise
         if self.best:
             self._logger.info("\n  ".join(["Some predictions:", *self._predictions]))
-            self._logger.info(f"Best: {_format(self.best)}")
+            self._logger.info(f"Best: {_format_scores(self.best)}")
         self._logger.info(f"Checkpoints are in {self._checkpoints.folder}")
 
-    def _restore(self) -> None:
-        if self.settings.checkpoints:
-            progress = self._checkpoints.resume(self.settings.checkpoints)
-            try:
-                if progress["meaning"] != self.task.meaning():
-                    raise ConfigError("It was trained with another dictionary.")
-                self.loader.set_state_dict(progress["loader"])
-            except ConfigError as error:
-                fix = "To start a new run from these weights, give them as Global.pretrained_model."
-                raise ConfigError(f"Global.checkpoints: {error} {fix}") from None
-            self.best = progress["best"]
-            self._logger.info(f"Resuming epoch {progress['loader']['epoch'] + 1} at step {progress['loader']['step']}")
-        elif self.settings.pretrained_model:
-            self._checkpoints.start_from(self.settings.pretrained_model)
+    def _log_start(self) -> None:
+        message = (
+            f"Training {type(self.task).__name__} on {paddle.get_device()}: {len(self.loader.dataset)} samples, "
+            f"{len(self.loader)} steps an epoch"
+        )
+        if self._world_size > 1:
+            message += f" on each of {self._world_size} ranks"
+        self._logger.info(message)
+
+    def _resume(self, checkpoint: Path) -> None:
+        progress = self._checkpoints.resume(checkpoint)
+        position = progress["loader"]
+        try:
+            if progress["meaning"] != self.task.class_names():
+                raise ConfigError("It was trained with another dictionary.")
+            self.loader.set_state_dict(position)
+        except ConfigError as error:
+            fix = "To start a new run from these weights, give them as Global.pretrained_model."
+            raise ConfigError(f"Global.checkpoints: {error} {fix}") from None
+        self.best = progress["best"]
+        self._logger.info(f"Resuming epoch {position['epoch'] + 1} at step {position['step']}")
+
+    def _train_remaining_epochs(self) -> None:
+        epoch_count = self.settings.epoch_num
+        first_epoch = self._position["epoch"]
+        if first_epoch >= epoch_count:
+            self._logger.info(f"All {epoch_count} epochs are done. To go on, raise Global.epoch_num.")
+            self._evaluate()
+        for epoch in range(first_epoch, epoch_count):
+            self._train_epoch(epoch)
+            epochs_done = epoch + 1
+            if epochs_done % self.settings.eval_epoch_step == 0 or epochs_done == epoch_count:
+                self._evaluate()
+            self._save(LATEST)
 
     def _train_epoch(self, epoch: int) -> None:
         self.model.train()
-        title, first, steps = f"epoch {epoch + 1}/{self.settings.epoch_num}", self._position["step"], len(self.loader)
+        title = f"epoch {epoch + 1}/{self.settings.epoch_num}"
+        first_step = self._position["step"]
+        step_count = len(self.loader)
         batches = iter(self.loader)
-        total = waited = 0.0
-        start = time.perf_counter()
-        with tqdm(desc=title, total=steps, initial=first, leave=False, disable=self._rank > 0 or None) as bar:
-            for done, step in enumerate(range(first, steps), 1):
-                asked = time.perf_counter()
-                with self._stop.interruptible():
-                    batch = dict(zip(self._train_keys, next(batches), strict=False))
-                waited += time.perf_counter() - asked
-                total += self._step(batch, epoch + step / steps)
+        sum_of_losses = 0.0
+        seconds_waited = 0.0
+        start_time = time.perf_counter()
+        # With None, tqdm shows the bar only on a terminal.
+        hides_bar = None if self._rank == 0 else True
+        with tqdm(desc=title, total=step_count, initial=first_step, leave=False, disable=hides_bar) as bar:
+            for steps_done, step in enumerate(range(first_step, step_count), start=1):
+                request_time = time.perf_counter()
+                with self._stop_request.interruptible():
+                    batch = _with_names(next(batches), self.loader)
+                seconds_waited += time.perf_counter() - request_time
+
+                sum_of_losses += self._step(batch, epoch + step / step_count)
                 self._position = self.loader.state_dict()
-                status = f"loss {total / done:.4f}, waiting for data {waited / (time.perf_counter() - start):.1%}"
+
+                mean_loss = sum_of_losses / steps_done
+                waiting_share = seconds_waited / (time.perf_counter() - start_time)
+                status = f"loss {mean_loss:.4f}, waiting for data {waiting_share:.1%}"
                 bar.set_postfix_str(status, refresh=False)
                 bar.update()
-                self._stop.check()
-        self.losses.append(total / done)
-        self._logger.info(f"{title}: {status}, {time.perf_counter() - start:.0f} s")
+                self._stop_request.check()
+        self.losses.append(mean_loss)
+        self._logger.info(f"{title}: {status}, {time.perf_counter() - start_time:.0f} s")
 
-    def _step(self, batch: Batch, epoch: float) -> float:
-        self._optimizer.set_lr(self._schedule.at(epoch, self.settings.epoch_num))
+    def _step(self, batch: NamedBatch, epochs_done: float) -> float:
+        """Change the weights once, and return the loss. In the middle of the first epoch, `epochs_done` is 0.5."""
+        self._optimizer.set_lr(self._schedule.rate_after(epochs_done, self.settings.epoch_num))
         loss = self.task.loss(self._parallel_model, batch)
-        if not math.isfinite(value := loss.item()):
-            raise PpdataError(f"The loss is {value} in epoch {int(epoch) + 1}. Lower Optimizer.lr.learning_rate.")
+        value = loss.item()
+        if not math.isfinite(value):
+            raise PpdataError(f"The loss is {value} in epoch {int(epochs_done) + 1}. Lower Optimizer.lr.learning_rate.")
         loss.backward()
         self._optimizer.step()
         self._optimizer.clear_grad()
@@ -162,38 +207,73 @@ class Trainer:
     def _evaluate(self) -> None:
         if self.eval_loader is None:
             return
-        self._share_statistics()
+        self._share_batch_norm_statistics()
         self.model.eval()
-        with paddle.no_grad(), self._stop.interruptible():
-            scores, self._predictions = self.task.evaluate(self.model, self._eval_batches())
-        self._stop.check()
+        with paddle.no_grad(), self._stop_request.interruptible():
+            scores, self._predictions = self.task.evaluate(self.model, self._eval_batches(self.eval_loader))
+        # After a signal, these scores are of only some batches. The check then raises, so they are not kept.
+        self._stop_request.check()
         self.scores = scores
-        self._logger.info(f"eval: {_format(scores)}")
+        self._logger.info(f"eval: {_format_scores(scores)}")
         if self.best is None or scores[self._indicator] >= self.best[self._indicator]:
             self.best = scores
             self._save(BEST)
 
-    def _eval_batches(self) -> Iterator[Batch]:
-        batch = None
-        for batch in self.eval_loader or ():
-            yield dict(zip(self._eval_keys, batch, strict=False))
-            if self._stop.number:
+    def _eval_batches(self, loader: NumpyLoader) -> Iterator[NamedBatch]:
+        has_batches = False
+        for fields in loader:
+            has_batches = True
+            yield _with_names(fields, loader)
+            if self._stop_request.has_arrived:
                 return
-        if batch is None:
+        if not has_batches:
             raise DataError("Eval: every sample was left out, so there is nothing to score.")
 
-    def _share_statistics(self) -> None:
-        """Each rank's batch normalization has seen only its own batches."""
-        if self._world_size > 1:
-            for parameter in self.model.parameters():
-                if parameter.stop_gradient:
-                    paddle.distributed.broadcast(parameter, 0)
+    def _share_batch_norm_statistics(self) -> None:
+        """Each rank's statistics come from its own batches, so they differ. This gives all ranks those of rank 0."""
+        if self._world_size == 1:
+            return
+        for parameter in self.model.parameters():
+            is_statistic = parameter.stop_gradient
+            if is_statistic:
+                paddle.distributed.broadcast(parameter, src=0)
 
     def _save(self, name: str) -> None:
-        self._share_statistics()
+        self._share_batch_norm_statistics()
         if self._rank == 0:
-            self._checkpoints.save(name, {"loader": self._position, "best": self.best, "meaning": self.task.meaning()})
+            progress = Progress(loader=self._position, best=self.best, meaning=self.task.class_names())
+            self._checkpoints.save(name, progress)
 
 
-def _format(scores: Mapping[str, float]) -> str:
+def _parse_run_options(global_config: Mapping[str, Any]) -> RunOptions:
+    # A key with an empty value, such as `checkpoints:`, counts as not set.
+    keys = [key for key in option_names(RunOptions) if global_config.get(key) not in (None, "")]
+    return parse(RunOptions, {key: global_config[key] for key in keys}, "Global")
+
+
+def _main_indicator(config: Mapping[str, Any], task: Task) -> str:
+    """Return the name of the score that chooses the best checkpoint."""
+    indicator = as_mapping(config.get("Metric"), "Metric").get("main_indicator", task.indicators[0])
+    if indicator not in task.indicators:
+        raise ConfigError(f"Metric.main_indicator: unknown score {indicator!r}. {suggest(indicator, task.indicators)}")
+    return indicator
+
+
+def _select_device(use_gpu: bool) -> None:
+    has_gpu = paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count() > 0
+    paddle.set_device("gpu" if use_gpu and has_gpu else "cpu")
+
+
+def _dictionary_path(dataset: BaseDataSet) -> Path | None:
+    for operator in dataset.datasets[0].ops:
+        if isinstance(operator, Encoder):
+            return operator.character_dict_path
+    return None
+
+
+def _with_names(fields: list[Any], loader: NumpyLoader) -> NamedBatch:
+    return dict(zip(loader.field_names, fields, strict=False))
+
+
+def _format_scores(scores: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
