@@ -123,10 +123,10 @@ _FAMILIES = {"FormulaDataSet": _formulas, "HandwritingDataSet": _handwriting, "I
 
 def plain_loader(config: dict[str, Any], mode: str) -> paddle.io.DataLoader:
     """It borrows ppdata's vocabulary and first epoch's batches, so that both do the same work."""
-    _, dataset, pipeline, settings = build_parts(config, mode)
+    _, dataset, batch_maker, settings = build_parts(config, mode)
     ids = {token: at for at, token in enumerate(dataset.info_dict["character"])}
-    batches = [pipeline.plan.draw(0, step).parts[0].indices for step in range(pipeline.plan.steps)]
-    del dataset, pipeline  # lmdb opens an environment only once
+    batches = [batch_maker.plan.draw(0, step).parts[0].indices for step in range(batch_maker.plan.steps)]
+    del dataset, batch_maker  # lmdb opens an environment only once
     gc.collect()
     section = config[mode]["dataset"]
     samples, collate = _FAMILIES.get(section["name"], _recipes)(section, ids)

@@ -34,7 +34,7 @@ Metric:
 Train:
   dataset:
     name: BalancedDataSet
-    # Without this, an epoch ends as soon as any member has been through once, which for a tiny member is at once.
+    # Without this, an epoch ends as soon as any dataset has been through once. A tiny dataset makes it very short.
     steps_per_epoch: 200
     datasets:
       - name: SimpleDataSet
@@ -45,7 +45,7 @@ Train:
       - name: LMDBDataSet
         batch_ratio: 0.3
         data_dir: example:words_lmdb   # one LMDB, or a folder of them
-    transforms:                 # for each member that has none of its own
+    transforms:                 # for each dataset that has none of its own
       - DecodeImage:
           img_mode: BGR
       - RecAug:

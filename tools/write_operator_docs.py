@@ -41,7 +41,7 @@ from ppdata import load_config  # noqa: E402
 from ppdata.base.registry import register_dataset, register_operator  # noqa: E402
 from ppdata.batching.collators import COLLATORS  # noqa: E402
 from ppdata.imaug.common.encoder import Encoder  # noqa: E402
-from ppdata.imaug.det.geometry import AUGMENTERS, IaaAugment  # noqa: E402
+from ppdata.imaug.det.iaa_augment import AUGMENTERS, IaaAugment  # noqa: E402
 
 FIRST_TASKS = ["common", "rec", "det", "cls"]  # The other folders follow in alphabetical order.
 DICTIONARY_KEYS = {field.name for field in dataclasses.fields(Encoder)} | {"use_space_char", "label_split"}

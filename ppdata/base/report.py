@@ -42,7 +42,7 @@ class Report:
         return self.excluded + self.failures
 
 
-def commonest(counts: Counter[str], examples: Mapping[str, Failure]) -> str:
+def describe_most_common_reason(counts: Counter[str], examples: Mapping[str, Failure]) -> str:
     """Describe the most common reason, with an example and its fix. The keys of both arguments are reasons."""
     reason, count = counts.most_common(1)[0]
     example = examples[reason]
@@ -53,4 +53,6 @@ def too_many_bad_samples(
     finding: str, limit: float, counts: Counter[str], examples: Mapping[str, Failure]
 ) -> DataError:
     """`finding` begins the message, and says how many samples are bad."""
-    return DataError(f"{finding}, which is above max_bad_ratio ({limit:.3g}). {commonest(counts, examples)}")
+    return DataError(
+        f"{finding}, which is above max_bad_ratio ({limit:.3g}). {describe_most_common_reason(counts, examples)}"
+    )

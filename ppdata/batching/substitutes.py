@@ -9,7 +9,7 @@ from random import Random
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, DataError, Rejected
 from ppdata.base.random_keys import derive_key
-from ppdata.base.report import commonest
+from ppdata.base.report import describe_most_common_reason
 from ppdata.batching.draft import BatchDraft
 from ppdata.batching.extra_samples import DrawExtraSample
 from ppdata.batching.judge import DatasetJudge
@@ -74,7 +74,7 @@ class SubstituteFinder:
         counts = Counter(failure.reason for failure in failures)
         first_examples = {failure.reason: failure for failure in reversed(failures)}
         raise _NoSubstitute(
-            f"{judge.dataset.where}: {len(failures)} samples in a row were bad. {commonest(counts, first_examples)}"
+            f"{judge.dataset.where}: {len(failures)} samples in a row were bad. {describe_most_common_reason(counts, first_examples)}"
         )
 
     def _add(self, index: int, key: int) -> None:

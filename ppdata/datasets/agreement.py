@@ -55,7 +55,7 @@ def _aspects_of(dataset: Dataset) -> dict[_Aspect, list[object]]:
             aspects[_SPECIAL_TOKENS] = _special_tokens_of(operator)
             aspects[_DICTIONARY] = list(operator.character)
         elif isinstance(operator, ClsLabelEncode):
-            aspects[_CLASSES] = list(operator.names)
+            aspects[_CLASSES] = list(operator.class_names)
         elif isinstance(operator, LatexOCRTokens | UniMERNetLabelEncode):
             aspects[_TOKENIZER] = _tokens_of(operator)
         elif isinstance(getattr(operator, "character", None), list | tuple | str):

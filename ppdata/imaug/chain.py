@@ -11,7 +11,7 @@ from ppdata.base.samples import FinishedSample
 from ppdata.imaug.base import DECODED, Operator
 from ppdata.imaug.common.output import KeepKeys, NormalizeImage
 from ppdata.imaug.create import AnyOperator
-from ppdata.imaug.det.geometry import IaaAugment
+from ppdata.imaug.det.iaa_augment import IaaAugment
 from ppdata.imaug.rec.resize import FitBatchShape, LineResizer
 from ppdata.imaug.user_operators import PlainOperator, UserOperator
 

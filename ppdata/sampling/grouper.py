@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ppdata.base.errors import BadSample, ConfigError, DataError
-from ppdata.base.report import Failure, commonest
+from ppdata.base.report import Failure, describe_most_common_reason
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.measuring import measure_image, measure_label
 from ppdata.sampling.grouped import Grouping, SameShape, WithinBudget
@@ -112,7 +112,7 @@ class Grouper:
             examples = {failure.reason: failure for failure in failures}
             raise DataError(
                 f"{self._dataset.where}: the sampler leaves out {len(failures)} of {len(indices)} samples, which is "
-                f"above max_bad_ratio. {commonest(counts, examples)}"
+                f"above max_bad_ratio. {describe_most_common_reason(counts, examples)}"
             )
         self.excluded += failures
         return np.array(kept)

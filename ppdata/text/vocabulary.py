@@ -19,14 +19,14 @@ class Layout(NamedTuple):
     start: str | None = None  # the token that is put before a label
     end: str | None = None  # the token that is put after a label
     unknown: str | None = None  # the token for an unknown character; without one, such a character is removed
-    extra: int = 0  # a row has `max_text_length` places, and this many more
-    reserved: int = 0  # the longest label is this much shorter than `max_text_length`
+    extra_places: int = 0  # a row has `max_text_length` places, and this many more
+    reserved_places: int = 0  # the longest label is this much shorter than `max_text_length`
 
 
 class Vocabulary:
     """Numbers the special tokens and the dictionary's entries, and builds the rows that a model gets.
 
-        layout = Layout(before=("<pad>", "<end>"), pad="<pad>", end="<end>", reserved=1)
+        layout = Layout(before=("<pad>", "<end>"), pad="<pad>", end="<end>", reserved_places=1)
         vocabulary = Vocabulary(["a", "b", "c"], layout, max_length=5)
         vocabulary.tokens                   # ["<pad>", "<end>", "a", "b", "c"]
         vocabulary.row([2, 0])              # [4, 2, 1, 0, 0], from the dictionary's indices of "c" and "a"
@@ -42,7 +42,7 @@ class Vocabulary:
     def __init__(self, entries: Sequence[str], layout: Layout, max_length: int = 0, ignore_index: int = 0) -> None:
         self.tokens = [*layout.before, *entries, *layout.after]
         self.offset = len(layout.before)
-        self.capacity = max_length - layout.reserved
+        self.capacity = max_length - layout.reserved_places
         self._entry_ids = range(self.offset, self.offset + len(entries))
 
         special_ids = {IGNORED: ignore_index}
@@ -55,7 +55,7 @@ class Vocabulary:
         self._start_ids = [special_ids[layout.start]] if layout.start else []
         self._end_ids = [special_ids[layout.end]] if layout.end else []
         padding_id = special_ids[layout.pad] if layout.pad else 0
-        self._empty_row = np.full(max_length + layout.extra, padding_id, np.int64)
+        self._empty_row = np.full(max_length + layout.extra_places, padding_id, np.int64)
 
     def sequence(self, indices: list[int]) -> list[int]:
         """Turn indices in the dictionary into token ids, and add the start and end tokens."""

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ppdata import DataError, HandwritingDataSet, build_dataloader, load_config
 from ppdata.commands.train.retrieval import rank_recipes
-from ppdata.commands.train.sequences import bleu
+from ppdata.commands.train.scores import bleu
 from ppdata.examples.common import save_image
 from ppdata.examples.recipes import record_of, save_part
 from ppdata.imaug import CodeLabelEncode

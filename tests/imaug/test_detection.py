@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 
 from ppdata import build_dataloader, create_operators, register_operator
 from ppdata.base.context import Context
-from ppdata.commands.train.boxes import BoxFinder, match
+from ppdata.commands.train.boxes import BoxFinder, match_boxes
 from ppdata.pixels.lazy.arrays import compute_all
 from tests.helpers import DECODE, config_for, digests, keep, noise, run_chain
 
@@ -248,14 +248,14 @@ def test_the_icdar_rule():
     padding = np.zeros((4, 2))
     polygons = np.array([box, far, far + 200, padding])
     ignored = np.array([False, True, False, True])
-    assert match([box + 2, box + 3, far, box + np.array([40, 0])], polygons, ignored) == (1, 3, 2)
-    assert match([], polygons[:0], ignored[:0]) == (0, 0, 0)
+    assert match_boxes([box + 2, box + 3, far, box + np.array([40, 0])], polygons, ignored) == (1, 3, 2)
+    assert match_boxes([], polygons[:0], ignored[:0]) == (0, 0, 0)
 
 
 def test_boxes_from_a_perfect_map_match():
     page = lazily([{"MakeShrinkMap": None}], marked_page(BOX, HEXAGON), 0)
     boxes = BoxFinder().find(page["shrink_map"], 320, 440)
-    assert match(boxes, page["polys"] * 2, page["ignore_tags"]) == (2, 2, 2)
+    assert match_boxes(boxes, page["polys"] * 2, page["ignore_tags"]) == (2, 2, 2)
 
 
 def test_class_labels(caplog):

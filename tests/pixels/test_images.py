@@ -123,10 +123,10 @@ def test_a_deferred_resize_has_opencvs_very_pixels_and_writes_nothing_else(sizes
     margins = [(0, 0), (0, padding % 7), (0, padding)]
     expected = np.pad((resized * levels[0] + levels[1]).transpose(2, 0, 1), margins, constant_values=-2)
     memory = np.full(expected.size + 32, 7, np.float32)
-    deferred = NormalizedImage(image, levels, expected.shape[1:], -2, extent=(height, width))
-    deferred.write(memory[offset : offset + expected.size].reshape(expected.shape))
+    lazy = NormalizedImage(image, levels, expected.shape[1:], -2, extent=(height, width))
+    lazy.write(memory[offset : offset + expected.size].reshape(expected.shape))
     assert np.array_equal(memory, np.pad(expected.ravel(), (offset, 32 - offset), constant_values=7))
-    assert np.array_equal(deferred.image, resized)
+    assert np.array_equal(lazy.image, resized)
 
 
 @given(st.tuples(*[st.integers(1, 300)] * 4), st.sampled_from(Image.Resampling), st.booleans())

@@ -3,7 +3,6 @@ import os
 import random
 import signal
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest

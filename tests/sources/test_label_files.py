@@ -64,8 +64,8 @@ def test_paths_from_another_machine(words, mode, workers):
     words.write("C:\\Users\\user\\data\\" + line for line in words.lines)
     with pytest.raises(DataError, match=r"labels\.txt:\d+: missing image: C:/Users/user/data/img.*strip_prefix"):
         labels_in(config_for(words.section(), num_workers=workers), mode)
-    mended = config_for(words.section(strip_prefix="C:\\Users\\user\\data"))
-    assert sorted(labels_in(mended, mode)) == sorted(words.labels)
+    corrected = config_for(words.section(strip_prefix="C:\\Users\\user\\data"))
+    assert sorted(labels_in(corrected, mode)) == sorted(words.labels)
 
 
 def test_absolute_home_and_unusual_paths(words, monkeypatch):

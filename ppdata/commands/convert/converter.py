@@ -17,7 +17,7 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import Operator, image_of
 from ppdata.imaug.chain import run_operators
 from ppdata.imaug.common.color import ColorJitter
-from ppdata.imaug.det.geometry import IaaAugment
+from ppdata.imaug.det.iaa_augment import IaaAugment
 from ppdata.imaug.det.pages import DetLabelEncode, is_page_label, training_polygons
 from ppdata.imaug.rec.augment import RecAug
 from ppdata.pixels.codecs.decode import decode_image

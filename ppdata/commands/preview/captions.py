@@ -37,7 +37,7 @@ def _label_as_text(dataset: Dataset, label: Any, length: np.ndarray | int | None
         return " ".join(label)
     for operator in dataset.ops:
         if isinstance(operator, ClsLabelEncode):
-            return operator.names[label]
+            return operator.class_names[label]
         if hasattr(operator, "decode") and _is_label_encoder(operator):
             return str(operator.decode(label))
     characters = dataset.describe().get("character")

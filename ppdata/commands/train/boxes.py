@@ -61,7 +61,7 @@ class MatchCounts(NamedTuple):
     texts: int  # that the label has
 
 
-def match(boxes: list[np.ndarray], polygons: np.ndarray, ignored: np.ndarray) -> MatchCounts:
+def match_boxes(boxes: list[np.ndarray], polygons: np.ndarray, ignored: np.ndarray) -> MatchCounts:
     """Pair the boxes of one page with its true polygons, one to one.
 
     A box matches a polygon if their intersection is more than half of their union. Ignored polygons are not counted.

@@ -47,7 +47,7 @@ class CompactCls(Task):
     channels: PositiveInt = 16
 
     def build(self, config: Mapping[str, Any], dataset: BaseDataSet) -> nn.Layer:
-        self._names = find_operator(dataset, ClsLabelEncode).names
+        self._names = find_operator(dataset, ClsLabelEncode).class_names
         return Classifier(len(self._names), self.channels)
 
     def class_names(self) -> Sequence[str]:

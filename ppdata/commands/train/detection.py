@@ -10,7 +10,7 @@ from paddle.nn import functional
 from pydantic import NonNegativeFloat, PositiveInt
 
 from ppdata.base.options import options, parse
-from ppdata.commands.train.boxes import BoxFinder, MatchCounts, match
+from ppdata.commands.train.boxes import BoxFinder, MatchCounts, match_boxes
 from ppdata.commands.train.layers import conv_block
 from ppdata.commands.train.task import MAX_PREDICTIONS_SHOWN, Evaluation, NamedBatch, Task
 from ppdata.datasets.interface import BaseDataSet
@@ -150,7 +150,7 @@ class CompactDB(Task):
         for row, probability in enumerate(probabilities):
             source_height, source_width = shapes[row, :2]
             boxes = self._box_finder.find(probability, source_height, source_width)
-            pages.append(match(boxes, polygons[row], ignore_tags[row]))
+            pages.append(match_boxes(boxes, polygons[row], ignore_tags[row]))
         return pages
 
 

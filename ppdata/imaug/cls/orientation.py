@@ -29,13 +29,15 @@ class ClsLabelEncode(Operator):
 
     def __post_init__(self) -> None:
         # YAML reads 180 as a number, but a label file gives the text "180".
-        self.names = [str(name) for name in self.label_list]
+        self.class_names = [str(name) for name in self.label_list]
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         label = sample["label"]
-        if label not in self.names:
+        if label not in self.class_names:
             label = str(label).strip()
-        if label not in self.names:
-            raise BadSample("unknown class", f"{label!r:.80} is not in {self.names}", "Add it to Global.label_list.")
-        sample["label"] = self.names.index(label)
+        if label not in self.class_names:
+            raise BadSample(
+                "unknown class", f"{label!r:.80} is not in {self.class_names}", "Add it to Global.label_list."
+            )
+        sample["label"] = self.class_names.index(label)
         return sample

@@ -18,7 +18,7 @@ from ppdata.text.dictionary import Charset, UnknownPiece
 from ppdata.text.vocabulary import Layout, Vocabulary
 
 # The reason under which `loader.stats` counts labels that have unknown characters.
-UNKNOWN = "characters outside the dictionary"
+UNKNOWN_CHARACTERS = "characters outside the dictionary"
 _UNKNOWN_FIX = "Add them to the file at Global.character_dict_path; for spaces, also set Global.use_space_char."
 
 
@@ -62,7 +62,7 @@ class Encoder(Operator):
         """Return the text of a row, or a list of texts for a batch. Set `merge_repeats` for a CTC model's output."""
         return decode_rows(self.vocabulary, indices, self.separator, merge_repeats)
 
-    def _use(self, charset: Charset, max_length: int = 0, ignore_index: int = 0) -> None:
+    def _set_dictionary(self, charset: Charset, max_length: int = 0, ignore_index: int = 0) -> None:
         """Make `charset` this encoder's dictionary, and add the special tokens to it."""
         self.charset = charset
         self.vocabulary = Vocabulary(charset.entries, self.layout, max_length, ignore_index)
@@ -93,7 +93,7 @@ class Encoder(Operator):
         texts = [piece.text for piece in unknown]
         quoted = f"{self.separator.join(texts)!r:.200}"
         if self.unknown_chars != "strip" or encoded_length == 0:
-            problem = BadSample(UNKNOWN, f"{quoted} in {label!r:.200}", _UNKNOWN_FIX)
+            problem = BadSample(UNKNOWN_CHARACTERS, f"{quoted} in {label!r:.200}", _UNKNOWN_FIX)
             if self.unknown_chars == "error":
                 raise DataError(str(problem))
             raise problem
@@ -107,7 +107,9 @@ class Encoder(Operator):
             for piece in reversed(unknown):
                 indices.insert(piece.position, unknown_index)
         if context is not None:
-            context.notes += (Note(UNKNOWN, f"{action}, not in the dictionary", _UNKNOWN_FIX, len(texts), texts),)
+            context.notes += (
+                Note(UNKNOWN_CHARACTERS, f"{action}, not in the dictionary", _UNKNOWN_FIX, len(texts), texts),
+            )
         return indices
 
     def _check_length(self, label: str | Sequence[str], length: int, encoded_length: int) -> None:
@@ -127,7 +129,7 @@ def decode_rows(vocabulary: Vocabulary, rows: ArrayLike, separator: str = "", me
     return separator.join(vocabulary.pieces(token_ids))
 
 
-def too_long(label: object, needed: int, limit: int) -> BadSample:
+def too_long_error(label: object, needed: int, limit: int) -> BadSample:
     """The error for a label that needs a `max_text_length` of `needed`, where the config has `limit`."""
     fix = f"Raise Global.max_text_length, which is {limit}."
     return BadSample("label too long", f"{label!r:.200} needs {needed} places", fix)

@@ -11,7 +11,7 @@ from ppdata.base.context import Context
 from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
-from ppdata.imaug.common.encoder import Encoder, too_long
+from ppdata.imaug.common.encoder import Encoder, too_long_error
 from ppdata.text.dictionary import Charset, read_dictionary
 from ppdata.text.vocabulary import Layout
 
@@ -42,7 +42,7 @@ class TokenEncoder(Encoder):
         if self.character_dict_path is None:
             raise ValueError("this encoder needs a dictionary. Set Global.character_dict_path.")
         entries = read_dictionary(self.character_dict_path, self.encoding)
-        self._use(Charset(entries))
+        self._set_dictionary(Charset(entries))
 
     @classmethod
     def entries_in(cls, label: Any, settings: dict[str, Any]) -> Sequence[str]:
@@ -132,7 +132,7 @@ class CodeLabelEncode(TokenEncoder):
 
     def _check_length(self, label: str | Sequence[str], length: int, encoded_length: int) -> None:
         if self.max_text_length is not None and length > self.max_text_length:
-            raise too_long("".join(label), length, self.max_text_length)
+            raise too_long_error("".join(label), length, self.max_text_length)
 
 
 @register_operator.add_built_in

@@ -8,7 +8,7 @@ from ppdata.base.context import Context, Note
 from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
-from ppdata.imaug.common.encoder import too_long
+from ppdata.imaug.common.encoder import too_long_error
 from ppdata.imaug.rec.labels import ABINET_LAYOUT, ATTENTION_LAYOUT, NRTR_LAYOUT, SAR_LAYOUT, LabelEncoder
 from ppdata.text.vocabulary import IGNORED, Layout
 
@@ -86,8 +86,8 @@ class SATRNLabelEncode(LabelEncoder):
 
     def _write_labels(self, sample: Sample, indices: list[int], context: Context) -> None:
         if len(indices) > self._capacity:
-            needed_places = len(indices) + self.layout.reserved
-            problem = too_long(sample["label"], needed_places, self.max_text_length)
+            needed_places = len(indices) + self.layout.reserved_places
+            problem = too_long_error(sample["label"], needed_places, self.max_text_length)
             context.notes += (Note("labels cut short", f"cut short: {problem.detail}", problem.fix),)
         super()._write_labels(sample, indices, context)
 
@@ -125,7 +125,7 @@ class PRENLabelEncode(LabelEncoder):
     Writes: label (int64, max_text_length), length (int64).
     """
 
-    layout = Layout(before=("<PAD>", "<EOS>", "<UNK>"), pad="<PAD>", end="<EOS>", unknown="<UNK>", reserved=1)
+    layout = Layout(before=("<PAD>", "<EOS>", "<UNK>"), pad="<PAD>", end="<EOS>", unknown="<UNK>", reserved_places=1)
 
 
 @register_operator.add_built_in
@@ -140,7 +140,7 @@ class ParseQLabelEncode(LabelEncoder):
     Writes: label (int64, max_text_length), length (int64).
     """
 
-    layout = Layout(before=("[E]",), after=("[B]", "[P]"), pad="[P]", start="[B]", end="[E]", reserved=3)
+    layout = Layout(before=("[E]",), after=("[B]", "[P]"), pad="[P]", start="[B]", end="[E]", reserved_places=3)
 
 
 @register_operator.add_built_in
@@ -159,7 +159,7 @@ class ViTSTRLabelEncode(LabelEncoder):
         ignore_index: the number that starts and pads a row. It should be the one that the loss ignores.
     """
 
-    layout = Layout(before=("<s>", "</s>"), pad=IGNORED, start=IGNORED, end="</s>", extra=2, reserved=1)
+    layout = Layout(before=("<s>", "</s>"), pad=IGNORED, start=IGNORED, end="</s>", extra_places=2, reserved_places=1)
 
     ignore_index: int = 0
 
@@ -201,6 +201,6 @@ class SPINLabelEncode(LabelEncoder):
         lower: whether labels are changed to lowercase.
     """
 
-    layout = Layout(before=("sos", "eos"), pad="sos", start="sos", end="eos", extra=2)
+    layout = Layout(before=("sos", "eos"), pad="sos", start="sos", end="eos", extra_places=2)
 
     lower: bool = True

@@ -94,7 +94,7 @@ class CPPDLabelEncode(LabelEncoder):
         ignore_index: the number that pads a row. It should be the one that the loss ignores.
     """
 
-    makes = ("length", "label_node", "label_index")
+    makes = ("length", "label_node")
     layout = ABINET_LAYOUT
 
     ch: bool = False
@@ -110,6 +110,9 @@ class CPPDLabelEncode(LabelEncoder):
                 f"ch needs a dictionary of at least {_CPPD_COUNTED_TOKENS - 1} entries, "
                 f"but this one has {len(self.charset.entries)}. Set ch to false."
             )
+
+    def made_keys(self) -> Sequence[str]:
+        return (*self.makes, "label_index") if self.ch else self.makes
 
     def _write_labels(self, sample: Sample, indices: list[int], context: Context) -> None:
         counts_by_id = Counter(self.vocabulary.sequence(indices))

@@ -13,7 +13,7 @@ from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.base.surroundings import Surroundings
-from ppdata.imaug.common.encoder import Encoder, decode_rows, too_long
+from ppdata.imaug.common.encoder import Encoder, decode_rows, too_long_error
 from ppdata.pixels.lazy.arrays import Histogram
 from ppdata.text.dictionary import DEFAULT_ENTRIES, Charset, LabelSplit, read_dictionary
 from ppdata.text.graphemes import graphemes
@@ -21,10 +21,12 @@ from ppdata.text.vocabulary import IGNORED, Layout, Vocabulary
 
 # Each of these layouts is used by several encoders.
 CTC_LAYOUT = Layout(before=("blank",), pad="blank")
-NRTR_LAYOUT = Layout(before=("blank", "<unk>", "<s>", "</s>"), pad="blank", start="<s>", end="</s>", reserved=2)
-SAR_LAYOUT = Layout(after=("<UKN>", "<BOS/EOS>", "<PAD>"), pad="<PAD>", start="<BOS/EOS>", end="<BOS/EOS>", reserved=2)
-ATTENTION_LAYOUT = Layout(before=("sos",), after=("eos",), pad="sos", start="sos", end="eos", reserved=2)
-ABINET_LAYOUT = Layout(before=("</s>",), pad=IGNORED, end="</s>", extra=1, reserved=1)
+NRTR_LAYOUT = Layout(before=("blank", "<unk>", "<s>", "</s>"), pad="blank", start="<s>", end="</s>", reserved_places=2)
+SAR_LAYOUT = Layout(
+    after=("<UKN>", "<BOS/EOS>", "<PAD>"), pad="<PAD>", start="<BOS/EOS>", end="<BOS/EOS>", reserved_places=2
+)
+ATTENTION_LAYOUT = Layout(before=("sos",), after=("eos",), pad="sos", start="sos", end="eos", reserved_places=2)
+ABINET_LAYOUT = Layout(before=("</s>",), pad=IGNORED, end="</s>", extra_places=1, reserved_places=1)
 
 _LAYOUTS_BY_GTC_ENCODE = {
     "NRTRLabelEncode": NRTR_LAYOUT,
@@ -64,7 +66,7 @@ class LabelEncoder(Encoder):
 
         charset = Charset(self._read_entries(), folds_case, self.label_split)
         self._warning = self._check_for_unreachable_entries(charset)
-        self._use(charset, self.max_text_length, ignore_index)
+        self._set_dictionary(charset, self.max_text_length, ignore_index)
         self._capacity = self.vocabulary.capacity  # the longest label that fits beside the special tokens
 
     def _read_entries(self) -> Sequence[str]:
@@ -131,7 +133,7 @@ class LabelEncoder(Encoder):
         if length > self.max_text_length or encoded_length > self._capacity:
             reserved_places = self.max_text_length - self._capacity
             needed_places = max(length, encoded_length + reserved_places)
-            raise too_long(label, needed_places, self.max_text_length)
+            raise too_long_error(label, needed_places, self.max_text_length)
 
 
 @register_operator.add_built_in

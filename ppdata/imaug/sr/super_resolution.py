@@ -11,7 +11,7 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.examples.paths import ConfigPath
 from ppdata.imaug.base import Operator
-from ppdata.imaug.common.encoder import UNKNOWN, too_long
+from ppdata.imaug.common.encoder import UNKNOWN_CHARACTERS, too_long_error
 from ppdata.imaug.common.output import levels_for
 from ppdata.pixels.kernels.pillow_resize import pillow_resize
 from ppdata.pixels.lazy.arrays import NormalizedImage
@@ -110,9 +110,11 @@ class SRLabelEncode(Operator):
             else:
                 unknown.append(character)
         if len(row) > self.max_text_length:
-            raise too_long(label, len(row), self.max_text_length)
+            raise too_long_error(label, len(row), self.max_text_length)
         if unknown:
-            context.notes += (Note(UNKNOWN, f"no strokes for {unknown}", _UNKNOWN_FIX, len(unknown), unknown),)
+            context.notes += (
+                Note(UNKNOWN_CHARACTERS, f"no strokes for {unknown}", _UNKNOWN_FIX, len(unknown), unknown),
+            )
         padding = [0] * (self.max_text_length - len(row))
         sample["length"] = len(row)
         sample["input_tensor"] = np.array(row + padding)

@@ -14,7 +14,7 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.examples.paths import ConfigPath
 from ppdata.imaug.base import DECODED, Operator
-from ppdata.imaug.common.encoder import Encoder, too_long
+from ppdata.imaug.common.encoder import Encoder, too_long_error
 from ppdata.text.dictionary import Charset, read_dictionary
 from ppdata.text.vocabulary import Layout
 
@@ -63,7 +63,7 @@ class TableLabelEncode(Encoder):
 
     needs = ("structure", "cells")
     makes = ("length", "bboxes", "bbox_masks")
-    layout: ClassVar[Layout] = Layout(("sos",), ("eos",), pad="sos", start="sos", end="eos", extra=2)
+    layout: ClassVar[Layout] = Layout(("sos",), ("eos",), pad="sos", start="sos", end="eos", extra_places=2)
 
     max_text_length: PositiveInt
     character_dict_path: ConfigPath = field()  # Without `field()`, it would inherit the default None.
@@ -78,7 +78,7 @@ class TableLabelEncode(Encoder):
             entries = [entry for entry in entries if entry != "<td>"]
             if _PLAIN_CELL not in entries:
                 entries.append(_PLAIN_CELL)
-        self._use(Charset(entries), self.max_text_length)
+        self._set_dictionary(Charset(entries), self.max_text_length)
         self._index_has_box = np.isin(self.character, _TOKENS_WITH_A_BOX)
 
     def apply(self, sample: Sample, context: Context) -> Sample:
@@ -143,7 +143,7 @@ class TableLabelEncode(Encoder):
 
     def _check_length(self, label: str | Sequence[str], length: int, encoded_length: int) -> None:
         if length > self.max_text_length or encoded_length > self.vocabulary.capacity:
-            raise too_long("".join(label), length + self.layout.reserved, self.max_text_length)
+            raise too_long_error("".join(label), length + self.layout.reserved_places, self.max_text_length)
 
 
 @register_operator.add_built_in
@@ -161,7 +161,9 @@ class TableMasterLabelEncode(TableLabelEncode):
         max_text_length: the longest structure, in tokens, with its start and end. A longer one makes a bad sample.
     """
 
-    layout = Layout((), ("<UKN>", "<SOS>", "<EOS>", "<PAD>"), pad="<PAD>", start="<SOS>", end="<EOS>", reserved=2)
+    layout = Layout(
+        (), ("<UKN>", "<SOS>", "<EOS>", "<PAD>"), pad="<PAD>", start="<SOS>", end="<EOS>", reserved_places=2
+    )
 
 
 @register_operator.add_built_in
