@@ -1,1 +1,1 @@
-"""Arrays in and arrays out. Nothing here knows about samples or configs."""
+"""Work on images and polygons as NumPy arrays. Nothing here knows about operators or configs."""

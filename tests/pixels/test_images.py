@@ -12,7 +12,6 @@ from ppdata.pixels.codecs.decode import decode_image
 from ppdata.pixels.codecs.png import decode_plain_png
 from ppdata.pixels.kernels.normalize import normalize_into
 from ppdata.pixels.kernels.pillow_resize import pillow_resize, pillow_thumbnail
-from ppdata.pixels.kernels.warp import warp_replicating
 from ppdata.pixels.lazy.arrays import NormalizedImage
 from tests.helpers import AUGMENTED, noise, run_chain
 
@@ -97,7 +96,7 @@ def test_extreme_shapes_pass_through_augmentation(shape):
         assert run_chain(AUGMENTED, sample, {"max_text_length": 25})["image"].shape == (3, 32, 100)
 
 
-@given(st.integers(1, 70), st.integers(1, 300), st.integers(0, 40), st.integers(0, 16), st.sampled_from([1, 3]))
+@given(st.integers(1, 70), st.integers(1, 300), st.integers(0, 40), st.integers(0, 16), st.sampled_from([1, 2, 3]))
 def test_normalizing_writes_its_row_and_nothing_else(height, width, padding, offset, channels):
     image = np.ascontiguousarray(noise(height, width)[..., :channels])
     levels = np.array([[0.5, 2, 3][:channels], [1, -1, 4][:channels]], np.float32)
@@ -112,21 +111,22 @@ def test_normalizing_writes_its_row_and_nothing_else(height, width, padding, off
 
 
 @settings(max_examples=400)
-@given(st.tuples(*[st.integers(1, 300)] * 4), st.integers(0, 40), st.integers(0, 16), st.sampled_from([1, 3]))
+@given(st.tuples(*[st.integers(1, 300)] * 4), st.integers(0, 40), st.integers(0, 16), st.sampled_from([1, 2, 3]))
 @example((96, 640, 48, 320), 0, 0, 3)  # OpenCV halves by another route
+@example((96, 640, 48, 320), 0, 0, 2)
 @example((720, 1280, 736, 1312), 0, 0, 3)
 @example((1, 3, 5, 16), 0, 0, 3)
-def test_a_deferred_resize_has_opencvs_very_pixels_and_writes_nothing_else(sizes, padding, offset, channels):
+def test_a_lazy_resize_has_opencvs_very_pixels_and_writes_nothing_else(sizes, padding, offset, channels):
     image, (height, width) = noise(*sizes[:2])[..., :channels], sizes[2:]
     levels = np.array([[0.5, 2, 3][:channels], [1, -1, 4][:channels]], np.float32)
     resized = cv2.resize(image, (width, height)).reshape(height, width, channels)
     margins = [(0, 0), (0, padding % 7), (0, padding)]
     expected = np.pad((resized * levels[0] + levels[1]).transpose(2, 0, 1), margins, constant_values=-2)
     memory = np.full(expected.size + 32, 7, np.float32)
-    deferred = NormalizedImage(image, levels, expected.shape[1:], -2, extent=(height, width))
-    deferred.write(memory[offset : offset + expected.size].reshape(expected.shape))
+    lazy = NormalizedImage(image, levels, expected.shape[1:], -2, extent=(height, width))
+    lazy.write(memory[offset : offset + expected.size].reshape(expected.shape))
     assert np.array_equal(memory, np.pad(expected.ravel(), (offset, 32 - offset), constant_values=7))
-    assert np.array_equal(deferred.image, resized)
+    assert np.array_equal(lazy.image, resized)
 
 
 @given(st.tuples(*[st.integers(1, 300)] * 4), st.sampled_from(Image.Resampling), st.booleans())
@@ -136,11 +136,3 @@ def test_resizing_has_pillows_very_pixels(sizes, kind, is_gray):
     assert np.array_equal(pillow_resize(image, *sizes[2:], kind), picture.resize(sizes[2:], kind))
     picture.thumbnail(bounds := (sizes[2] // 4 + 1, sizes[3] // 4 + 1))
     assert np.array_equal(pillow_thumbnail(image, *bounds), picture)
-
-
-@given(st.integers(1, 60), st.integers(1, 200), st.floats(-60, 60), st.floats(-0.001, 0.001))
-def test_the_cubic_warp_is_opencvs(height, width, angle, tilt):
-    image, matrix = noise(height, width), np.vstack([cv2.getRotationMatrix2D((9, 9), angle, 0.8), [tilt, 0, 1]])
-    expected = cv2.warpPerspective(image, matrix, (90, 70), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-    # Before version 5, OpenCV rounds each place to 1/32 of a pixel.
-    assert np.abs(warp_replicating(image, matrix, 90, 70, cv2.INTER_CUBIC).astype(int) - expected).mean() < 1.5

@@ -1,1 +1,1 @@
-"""From an image file's bytes to its pixels."""
+"""Decoders, which turn the bytes of an image file into pixels. `decode.decode_image` is the entry point."""

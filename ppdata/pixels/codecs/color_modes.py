@@ -1,4 +1,4 @@
-"""From the many kinds of pixels that files hold, to 8 bits and no transparency."""
+"""Convert the many kinds of pixels that files hold to opaque 8-bit pixels."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from PIL import Image
 _FROM_RGB = {"BGR": cv2.COLOR_RGB2BGR, "L": cv2.COLOR_RGB2GRAY}
 _WHITE, _BLACK = 255, 0
 _GRAYS = (128, 160, 96, 192, 64)
-_CLEAR_CONTRAST = 127  # What differs from the background by this many levels is fully visible.
+_CLEAR_CONTRAST = 127  # A pixel that differs from the background by this many levels is fully visible.
 _NEGLIGIBLE_SHARE = 0.005  # A few stray pixels are no reason for a gray background.
 
 
@@ -16,7 +16,7 @@ def from_rgb(rgb: np.ndarray, mode: str) -> np.ndarray:
 
 
 def opaque_rgb(picture: Image.Image) -> np.ndarray:
-    """HxWx3 uint8. What is transparent is laid over a background that keeps the drawing visible."""
+    """Give HxWx3 uint8 pixels. A transparent image is laid over a background on which its drawing stays visible."""
     if picture.mode.startswith("I;16") or (picture.mode == "I" and picture.format == "PNG"):
         picture = _scale_16_bit_gray(picture)
     if not picture.has_transparency_data:
@@ -42,7 +42,7 @@ def _scale_16_bit_gray(picture: Image.Image) -> Image.Image:
 
 
 def _choose_background(gray: np.ndarray, alpha: np.ndarray) -> int:
-    """White under a dark drawing, black under a light one, and a gray if either of those would hide a part of it."""
+    """Choose white for a dark drawing and black for a light one. Choose a gray if that would hide a part of it."""
     by_area = _share_of_each_level(gray, alpha)
     # Text has a small area beside a filled bar, but it has a long outline.
     outline = cv2.subtract(alpha, cv2.erode(alpha, np.ones((3, 3), np.uint8)))
@@ -66,6 +66,7 @@ def _choose_background(gray: np.ndarray, alpha: np.ndarray) -> int:
 
 
 def _share_of_each_level(gray: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Give a histogram of the 256 gray levels, whose sum is 1. Each pixel counts with its weight."""
     counts = cv2.calcHist([gray, weights], [0, 1], None, [256, 256], [0, 256, 0, 256])
     totals = counts @ np.arange(256, dtype=np.float32)
     return totals / totals.sum()

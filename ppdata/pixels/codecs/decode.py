@@ -1,4 +1,8 @@
-"""Image files to pixels, as a person sees them."""
+"""Turn the bytes of an image file into pixels, as an image viewer would show them.
+
+Ordinary PNG, JPEG and BMP files have quick decoders. For any other file, Pillow tells the format. Then OpenCV decodes
+it if it is opaque, and Pillow decodes it if it has transparency or if OpenCV may lack the format.
+"""
 
 import struct
 from collections.abc import Mapping
@@ -15,6 +19,7 @@ from ppdata.pixels.codecs import jpeg_segments, png
 from ppdata.pixels.codecs.color_modes import from_rgb, opaque_rgb
 from ppdata.pixels.codecs.headers import (
     BMP_SIGNATURE,
+    MIN_BMP_HEADER_BYTES,
     TOO_LARGE_FIX,
     check_size,
     is_too_large,
@@ -34,7 +39,10 @@ from ppdata.pixels.codecs.orientation import (
 
 ColorMode = Literal["BGR", "RGB", "GRAY", "L"]
 
-_BMP_HEADER = struct.Struct("<14xIii2xH")
+# The offset of the pixels, the length of the info header, width, height, bits per pixel, and compression.
+_BMP_HEADER = struct.Struct("<10xIIii2xHI")
+_BMP_INFO_START = 14
+_UNCOMPRESSED = 0
 _GRAY_PALETTE = b"".join(bytes([level, level, level, 0]) for level in range(256))
 # OpenCV drops transparency, and some of its builds lack the other formats.
 _OPAQUE_FORMATS_FOR_OPENCV = ("PNG", "BMP", "TIFF", "WEBP", "PPM")
@@ -42,24 +50,28 @@ _FIX = "Replace the image, or remove the sample."
 
 
 def decode_image(content: bytes, mode: ColorMode, orient: bool = True, least_side: int = 0) -> np.ndarray:
-    """HxWx3 uint8, or in mode L, HxW. Outside that mode, opaque images have the very pixels of `cv2.imdecode`.
+    """Decode a file to uint8 pixels. Mode L gives HxW. The other modes give HxWx3, and GRAY has three equal channels.
 
-    With `least_side`, a JPEG may come at a half, a quarter or an eighth of its size, if both sides keep that many.
+    In modes BGR and RGB, an opaque image has exactly the pixels of `cv2.imdecode`.
+    With `orient`, the image is turned as its EXIF block says.
+    With `least_side`, a JPEG may be decoded at a half, a quarter or an eighth of its size, which is quicker. Both of
+    its sides then still have at least `least_side` pixels.
+
     The only error that a file can cause is `BadSample`.
     """
-    own_mode = "L" if mode == "GRAY" else mode
+    decode_mode = "L" if mode == "GRAY" else mode
     image = None
     try:
         if content.startswith(png.SIGNATURE):
-            image = png.decode_plain_png(content, own_mode)
-            if image is None and mode == "L" and (color := png.decode_plain_png(content, "BGR")) is not None:
-                image = cv2.cvtColor(color, cv2.COLOR_BGR2GRAY)
+            image = png.decode_plain_png(content, decode_mode)
+            if image is None and mode == "L":
+                image = _color_png_as_gray(content)
         elif content.startswith(jpeg_segments.SIGNATURE):
-            image = decode_jpeg(content, own_mode, orient, least_side)
+            image = decode_jpeg(content, decode_mode, orient, least_side)
         elif content.startswith(BMP_SIGNATURE):
-            image = _decode_plain_bmp(content, own_mode)
+            image = _decode_plain_bmp(content, decode_mode)
         if image is None:
-            image = _decode_any(content, own_mode, orient)
+            image = _decode_any(content, decode_mode, orient)
     except Exception as error:  # The libraries raise many types of error for damaged files.
         raise _as_bad_sample(error, content) from None
     if mode == "GRAY":
@@ -68,7 +80,7 @@ def decode_image(content: bytes, mode: ColorMode, orient: bool = True, least_sid
 
 
 def image_size(content: bytes, orient: bool = True) -> tuple[int, int]:
-    """The height and width that `decode_image` would give, from the header. The only error is `BadSample`."""
+    """Read from the header the height and width that `decode_image` would give. The only error is `BadSample`."""
     size = image_size_from_start(content, orient)
     if size is not None:
         return size
@@ -119,7 +131,7 @@ def _open(content: bytes) -> Image.Image:
 
 
 def _orientation(picture: Image.Image, content: bytes) -> int:
-    """How we must turn the decoded pixels."""
+    """The EXIF orientation that we must still apply to the decoded pixels."""
     if picture.format == "TIFF":
         return UPRIGHT  # Both libraries turn a TIFF themselves, whether we ask for that or not.
     if picture.format == "PNG":
@@ -142,16 +154,29 @@ def _tiff_size(picture: Image.Image) -> tuple[int, int]:
     return turn_size(tags[ExifTags.Base.ImageLength], tags[ExifTags.Base.ImageWidth], orientation)
 
 
+def _color_png_as_gray(content: bytes) -> np.ndarray | None:
+    image = png.decode_plain_png(content, "BGR")
+    return None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
 def _decode_plain_bmp(content: bytes, mode: str) -> np.ndarray | None:
-    """None for one that may be transparent. Opening it with Pillow would take longer than decoding it."""
-    header_size, width, height, bits = _BMP_HEADER.unpack_from(content.ljust(_BMP_HEADER.size))
-    if header_size < 40 or bits > 24:
+    """Decode a BMP without Pillow, which needs longer to open the file than we need to decode it.
+
+    The result is None if the file may be transparent, or is unusual.
+    """
+    start, info_bytes, width, height, bits, compression = _BMP_HEADER.unpack_from(content.ljust(_BMP_HEADER.size))
+    if info_bytes < MIN_BMP_HEADER_BYTES or bits > 24:
         return None
     check_size(abs(width), abs(height))
-    if bits == 8 and mode == "L" and content[14 + header_size :].startswith(_GRAY_PALETTE) and content[30] == 0 < width:
-        start, stride = int.from_bytes(content[10:14], "little"), -(-width // 4) * 4
-        if len(content) >= start + stride * height > start:
-            return np.frombuffer(content, np.uint8, stride * height, start).reshape(-1, stride)[::-1, :width].copy()
+    stores_gray_levels = (
+        bits == 8 and compression == _UNCOMPRESSED and content.startswith(_GRAY_PALETTE, _BMP_INFO_START + info_bytes)
+    )
+    if mode == "L" and stores_gray_levels and width > 0 and height > 0:
+        # The file's bytes are already the pixels. Its rows go from the bottom up, and are padded to a multiple of 4.
+        row_bytes = (width + 3) // 4 * 4
+        if start + row_bytes * height <= len(content):
+            rows = np.frombuffer(content, np.uint8, row_bytes * height, start).reshape(height, row_bytes)
+            return rows[::-1, :width].copy()
     return _decode_by_opencv(content, mode)
 
 
@@ -161,7 +186,9 @@ def _decode_by_opencv(content: bytes, mode: str) -> np.ndarray | None:
         image = cv2.imdecode(np.frombuffer(content, np.uint8), flags | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
         return None
-    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image is not None and mode == "RGB" else image
+    if image is not None and mode == "RGB":
+        return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    return image
 
 
 def _decode_any(content: bytes, mode: str, orient: bool) -> np.ndarray:

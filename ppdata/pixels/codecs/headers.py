@@ -13,12 +13,14 @@ from ppdata.pixels.codecs.orientation import EXIF_PREFIX
 BMP_SIGNATURE = b"BM"
 TOO_LARGE_FIX = f"Shrink or divide it: the limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE:,} on a side."
 
-_MIN_BMP_HEADER_BYTES = 40  # The older, shorter header has another layout.
+MIN_BMP_HEADER_BYTES = 40  # The older, shorter header has another layout.
 _PNG_HEADER_START = png.SIGNATURE + b"\0\0\0\x0dIHDR"
+_PNG_HEADER_END = 33
+_BMP_SIZES = struct.Struct("<14xIii")  # The length of the info header, the width and the height.
 
 
 class Header(NamedTuple):
-    """The size is that of the stored pixels, before they are turned."""
+    """What the start of a file tells. The size is that of the stored pixels, before they are turned."""
 
     height: int
     width: int
@@ -26,7 +28,7 @@ class Header(NamedTuple):
 
 
 def read_header(content: bytes) -> Header | None:
-    """None for another format, and for a header that is damaged or is not all in `content`."""
+    """The result is None for another format, and for a header that is damaged or is not all in `content`."""
     header = None
     if content.startswith(_PNG_HEADER_START):
         header = _read_png_header(content)
@@ -54,7 +56,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def without_png_exif(content: bytes) -> bytes:
-    """Pillow, and some versions of libpng, refuse a whole file because of a damaged eXIf chunk."""
+    """Remove a PNG's eXIf chunks. If one is damaged, Pillow and some versions of libpng refuse the whole file."""
     if not content.startswith(png.SIGNATURE):
         return content
     kept = []
@@ -72,7 +74,7 @@ def _png_chunks(content: bytes) -> Iterator[tuple[bytes, int, int]]:
     start = len(png.SIGNATURE)
     while start + 8 <= len(content):
         length, kind = struct.unpack_from(">I4s", content, start)
-        end = start + 12 + length
+        end = start + 12 + length  # The length, the kind and the checksum have 4 bytes each.
         yield kind, start, end
         if kind == b"IEND":
             return
@@ -84,9 +86,9 @@ def _has_right_checksum(png_chunk: bytes) -> bool:
 
 
 def _read_png_header(content: bytes) -> Header | None:
-    if len(content) < 33 or not _has_right_checksum(content[8:33]):
+    if len(content) < _PNG_HEADER_END or not _has_right_checksum(content[len(png.SIGNATURE) : _PNG_HEADER_END]):
         return None
-    width, height = struct.unpack_from(">II", content, 16)
+    width, height = struct.unpack_from(">II", content, len(_PNG_HEADER_START))
     has_reached_pixels = False
     for kind, start, end in _png_chunks(content):
         if kind == b"IDAT":
@@ -100,7 +102,8 @@ def _read_png_header(content: bytes) -> Header | None:
 
 
 def _read_jpeg_header(content: bytes) -> Header | None:
-    height, width, exif = 0, 0, b""
+    height = width = 0
+    exif = b""
     for marker, body, _ in jpeg_segments.read_segments(content, header_only=True):
         if marker == jpeg_segments.START_OF_SCAN:
             return Header(height, width, exif)
@@ -112,10 +115,10 @@ def _read_jpeg_header(content: bytes) -> Header | None:
 
 
 def _read_bmp_header(content: bytes) -> Header | None:
-    if len(content) < 26:
+    if len(content) < _BMP_SIZES.size:
         return None
-    header_size, width, height = struct.unpack_from("<Iii", content, 14)
-    if header_size < _MIN_BMP_HEADER_BYTES:
+    header_size, width, height = _BMP_SIZES.unpack_from(content)
+    if header_size < MIN_BMP_HEADER_BYTES:
         return None
     # A negative height means that the rows are stored from the top down.
     return Header(abs(height), width)

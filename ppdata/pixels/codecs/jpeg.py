@@ -1,5 +1,9 @@
-"""JPEG files to pixels, through libjpeg-turbo."""
+"""Decode JPEG files through simplejpeg, which wraps libjpeg-turbo.
 
+OpenCV is about as quick, but it does not pass on libjpeg's warnings. So it gives pixels even for a damaged file.
+"""
+
+import math
 from io import BytesIO
 
 import numpy as np
@@ -15,15 +19,17 @@ from ppdata.pixels.codecs.orientation import EXIF_PREFIX, UPRIGHT, orientation_i
 _UNNEEDED_SEGMENTS = jpeg_segments.METADATA - {jpeg_segments.APP0, jpeg_segments.APP14}
 # Below this size, searching the whole file for an EXIF block is quicker than reading the header.
 _SMALL_FILE_BYTES = 16_000
+_MAX_REDUCTION = 8
 
 
 def decode_jpeg(content: bytes, mode: str, orient: bool, least_side: int) -> np.ndarray:
-    """Raises OSError if the compressed pixels are damaged."""
+    """The arguments are those of `decode_image`. This raises OSError if the compressed pixels are damaged."""
     orientation = _read_orientation(content) if orient else UPRIGHT
     image = _decode_ordinary(content, mode, orientation, least_side)
     if image is not None:
         return image
 
+    # The file is either damaged or only unusual. Find out which.
     header = read_header(content)
     if header is None:
         raise OSError("the JPEG header is damaged or cut off")
@@ -50,7 +56,7 @@ def _read_orientation(content: bytes) -> int:
 
 
 def _decode_ordinary(content: bytes, mode: str, orientation: int, least_side: int) -> np.ndarray | None:
-    """The quick way. The result is None if there is any doubt about the file."""
+    """Decode in the quick way. The result is None if there is any doubt about the file."""
     if jpeg_damage.file_has_hole(content):
         return None
     try:
@@ -60,17 +66,24 @@ def _decode_ordinary(content: bytes, mode: str, orientation: int, least_side: in
             return _decode_turned(content, mode, orientation, color_space)
         colors = "GRAY" if mode == "L" else mode
         if least_side and min(width, height) >= 2 * least_side:
-            factor = next(factor for factor in (8, 4, 2) if min(width, height) >= factor * least_side)
-            return simplejpeg.decode_jpeg(
-                content, colors, min_height=-(-height // factor), min_width=-(-width // factor)
-            )
+            return _decode_reduced(content, colors, height, width, least_side)
         return simplejpeg.decode_jpeg(content, colors)
     except (ValueError, KeyError):  # simplejpeg raises KeyError for a subsampling that it has no name for.
         return None
 
 
+def _decode_reduced(content: bytes, colors: str, height: int, width: int, least_side: int) -> np.ndarray:
+    """Decode at a half, a quarter or an eighth of the size: the smallest at which both sides keep `least_side`."""
+    factor = _MAX_REDUCTION
+    while min(width, height) < factor * least_side:
+        factor //= 2
+    new_height = math.ceil(height / factor)
+    new_width = math.ceil(width / factor)
+    return simplejpeg.decode_jpeg(content, colors, min_height=new_height, min_width=new_width)
+
+
 def _decode_turned(content: bytes, mode: str, orientation: int, color_space: str) -> np.ndarray | None:
-    """A turned file has Pillow's pixels. simplejpeg gives the same ones more quickly, except from CMYK."""
+    """A turned file must get Pillow's pixels. simplejpeg gives the same ones more quickly, except from CMYK."""
     if color_space in ("CMYK", "YCCK"):
         return None
     if mode == "L":

@@ -10,7 +10,7 @@ _DEPTH_OFFSET = 42
 
 
 def open_deep_jpeg2000(content: bytes) -> Image.Image | None:
-    """The image, scaled to 8 bits. None if it has only 8 bits, or if OpenCV cannot read it."""
+    """Decode the image and scale it to 8 bits. The result is None if it has only 8 bits, or OpenCV cannot read it."""
     depth_byte = content[content.index(_CODESTREAM_START) + _DEPTH_OFFSET]
     bits = (depth_byte & 0x7F) + 1
     if bits <= 8:

@@ -32,7 +32,7 @@ _IS_CUT_OFF = "the JPEG data is cut off"
 
 
 def find_damage(segments: list[Segment]) -> str | None:
-    """What is wrong with the compressed pixels, or None if they seem intact."""
+    """Say what is wrong with the compressed pixels. The result is None if they seem intact."""
     if _lacks_scans(segments):
         return _IS_CUT_OFF
     segments = _without_harmless_oddities(segments)
@@ -74,8 +74,10 @@ def _lacks_scans(segments: list[Segment]) -> bool:
     unfinished: set[tuple[int, int]] = set()
     for marker, body, _ in segments:
         if marker in jpeg_segments.FRAMES:
+            # From byte 6 on, a frame lists its color components, with 3 bytes for each. Each has 64 coefficients.
             unfinished = {(component, index) for component in body[6::3] for index in range(64)}
         if marker == jpeg_segments.START_OF_SCAN:
+            # A scan lists its components with 2 bytes for each. Then it names its coefficients, and their bits.
             first, last, bit_positions = body[-3:] if is_progressive else _ALL_COEFFICIENTS
             has_lowest_bit = bit_positions & 0x0F == 0
             if has_lowest_bit:
@@ -150,8 +152,10 @@ def _first_huffman_symbols(segments: list[Segment]) -> dict[int, bytes]:
     """A table has one byte for its number, 16 bytes that count its codes of each length, and then its symbols."""
     first_symbols = {}
     for marker, body, _ in segments:
+        if marker != jpeg_segments.HUFFMAN_TABLES:
+            continue
         start = 0
-        while marker == jpeg_segments.HUFFMAN_TABLES and start < len(body):
+        while start < len(body):
             symbols_start = start + 17
             first_symbols[body[start]] = body[symbols_start : symbols_start + 1]
             start = symbols_start + sum(body[start + 1 : symbols_start])

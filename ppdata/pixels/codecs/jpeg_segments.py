@@ -55,7 +55,7 @@ def read_segments(content: bytes, header_only: bool = False) -> Iterator[Segment
 
 
 def join_segments(segments: Iterable[Segment]) -> bytes:
-    """A JPEG file with these segments. It always has an end marker."""
+    """Make a JPEG file from these segments. It always has an end marker."""
     parts = [b"\xff\xd8"]
     for marker, body, scan_data in segments:
         if marker != END_OF_IMAGE:

@@ -1,4 +1,8 @@
-"""Resizing to Pillow's very pixels, for the models that were trained on them. These loops vectorize, unlike its own."""
+"""Resize with exactly the pixels of Pillow, for the models that were trained on those pixels.
+
+Pillow resizes the width and the height in two passes, and its loops are not vectorized. We have one kernel, which
+changes the height. It adds whole rows together, so it vectorizes well. To change the width, we transpose the image.
+"""
 
 import math
 from functools import cache
@@ -10,138 +14,205 @@ from PIL import Image
 
 from ppdata.base.jit import helper, kernel, reads
 
-_LANCZOS, _BILINEAR, _BICUBIC = 1, 2, 3  # Pillow's numbers
-_BITS = 22
+# The values of `Image.Resampling`, as plain numbers that a kernel can use.
+_LANCZOS = 1
+_BILINEAR = 2
+_BICUBIC = 3
+
+_WEIGHT_BITS = 22  # In Pillow, a weight of 1 is the whole number 2**22.
+_RECIPROCAL_BITS = 24
+_MAX_HEIGHT_PER_WIDTH = 100  # For a taller image, some versions of Pillow swap the two passes.
 
 
 def pillow_resize(
     image: np.ndarray, width: int, height: int, kind: Image.Resampling, extent: tuple[float, float] | None = None
 ) -> np.ndarray:
-    """`extent` is the width and height of the part to resize, from the top left."""
-    old_width, old_height = extent or image.shape[1::-1]
-    # For a very tall image, some versions of Pillow swap the passes.
-    if kind not in (_LANCZOS, _BILINEAR, _BICUBIC) or image.dtype != np.uint8 or len(image) > 100 * image.shape[1]:
-        return np.asarray(Image.fromarray(image).resize((width, height), kind, (0, 0, old_width, old_height)))
-    is_down_first = len(image) - height > max(0, 2 * (image.shape[1] - width)) and _shrinks_the_height_first()
-    for is_down in (is_down_first, not is_down_first):
-        if is_down and not height == old_height == len(image):
-            image = _resized_down_the_rows(image, old_height, height, kind)
-        elif not is_down and not width == old_width == image.shape[1]:
-            image = cv2.transpose(_resized_down_the_rows(cv2.transpose(image), old_width, width, kind))
-    return image
+    """Give the pixels of `Image.resize`.
+
+    With `extent`, only the part of the image with that width and height is resized. That part starts at the top left.
+    """
+    old_height, old_width = image.shape[:2]
+    used_width, used_height = extent or (old_width, old_height)
+    is_too_tall = old_height > _MAX_HEIGHT_PER_WIDTH * old_width
+    if kind not in (_LANCZOS, _BILINEAR, _BICUBIC) or image.dtype != np.uint8 or is_too_tall:
+        return np.asarray(Image.fromarray(image).resize((width, height), kind, (0, 0, used_width, used_height)))
+
+    mostly_loses_height = old_height - height > max(0, 2 * (old_width - width))
+    if mostly_loses_height and _pillow_may_shrink_the_height_first():
+        image = _resize_height(image, used_height, height, kind)
+        return _resize_width(image, used_width, width, kind)
+    image = _resize_width(image, used_width, width, kind)
+    return _resize_height(image, used_height, height, kind)
 
 
 @cache
-def _shrinks_the_height_first() -> bool:
-    """Later versions of Pillow do, where that saves work. Each pass rounds, so the order shows in the pixels."""
+def _pillow_may_shrink_the_height_first() -> bool:
+    """Later versions of Pillow do so where it saves work. Each pass rounds, so the order changes the pixels."""
     picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (32, 16), np.uint8))
-    return picture.resize((23, 9)) != picture.resize((23, 32)).resize((23, 9))
+    width_first = picture.resize((23, 32)).resize((23, 9))
+    return picture.resize((23, 9)) != width_first
+
+
+def _resize_height(image: np.ndarray, used_height: float, height: int, kind: int) -> np.ndarray:
+    if height == used_height == len(image):
+        return image
+    rows = np.ascontiguousarray(image).reshape(len(image), -1)
+    return _resample_rows(rows, used_height, height, int(kind)).reshape(height, *image.shape[1:])
+
+
+def _resize_width(image: np.ndarray, used_width: float, width: int, kind: int) -> np.ndarray:
+    if width == used_width == image.shape[1]:
+        return image
+    return cv2.transpose(_resize_height(cv2.transpose(image), used_width, width, kind))
 
 
 def pillow_thumbnail(image: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Shrink to fit, as `Image.thumbnail` does."""
+    """Shrink the image until it fits into this size, and keep its proportions. These are `Image.thumbnail`'s pixels."""
     old_height, old_width = image.shape[:2]
     if width >= old_width and height >= old_height:
         return image
-    ratio = old_width / old_height
-    if width / height >= ratio:
-        width = max(1, min(_around(height * ratio), key=lambda side: abs(ratio - side / height)))
-    else:
-        height = max(1, min(_around(width / ratio), key=lambda side: side and abs(ratio - width / side)))
-    across, down = int(old_width / width / 2) or 1, int(old_height / height / 2) or 1
-    if across > 1 or down > 1:
-        reduced = _block_means(np.ascontiguousarray(np.atleast_3d(image)), across, down)
-        image = reduced.reshape(reduced.shape[: image.ndim])
-    return pillow_resize(image, width, height, Image.Resampling.BICUBIC, (old_width / across, old_height / down))
+    width, height = _thumbnail_size(old_width / old_height, width, height)
+    # Pillow first averages blocks of pixels, which is quick. It leaves at least a factor of 2 to the bicubic resize.
+    block_width = max(1, int(old_width / width / 2))
+    block_height = max(1, int(old_height / height / 2))
+    if block_width > 1 or block_height > 1:
+        means = _block_means(np.ascontiguousarray(np.atleast_3d(image)), block_width, block_height)
+        image = means[..., 0] if image.ndim == 2 else means
+    extent = (old_width / block_width, old_height / block_height)
+    return pillow_resize(image, width, height, Image.Resampling.BICUBIC, extent)
 
 
-def _around(number: float) -> tuple[int, int]:
-    return math.floor(number), math.ceil(number)
+def _thumbnail_size(ratio: float, max_width: int, max_height: int) -> tuple[int, int]:
+    """One side gets its limit. The other is rounded up or down, whichever brings width / height nearer to `ratio`."""
+    if max_width / max_height >= ratio:
+        widths = _whole_sides_around(max_height * ratio)
+        return min(widths, key=lambda width: abs(ratio - width / max_height)), max_height
+    heights = _whole_sides_around(max_width / ratio)
+    return max_width, min(heights, key=lambda height: abs(ratio - max_width / height))
 
 
-def _resized_down_the_rows(image: np.ndarray, extent: float, count: int, kind: int) -> np.ndarray:
-    rows = np.ascontiguousarray(image).reshape(len(image), -1)
-    return _resample(rows, extent, count, int(kind)).reshape(count, *image.shape[1:])
+def _whole_sides_around(length: float) -> tuple[int, int]:
+    return max(1, math.floor(length)), math.ceil(length)
 
 
 @helper
-def _weight(kind: int, distance: float) -> float:
+def _filter_radius(kind: int) -> int:
     if kind == _BILINEAR:
-        return max(0.0, 1 - distance)
+        return 1
     if kind == _BICUBIC:
+        return 2
+    return 3
+
+
+@helper
+def _filter_weight(kind: int, distance: float) -> float:
+    """How much an old pixel counts at this distance from the center of a new pixel."""
+    if distance >= _filter_radius(kind):
+        return 0.0
+    if kind == _BILINEAR:
+        return 1 - distance
+    if kind == _BICUBIC:  # Keys's cubic, with a = -0.5.
         if distance < 1:
             return (1.5 * distance - 2.5) * distance * distance + 1
-        return (((distance - 5) * distance + 8) * distance - 4) * -0.5 if distance < 2 else 0.0
-    if distance == 0 or distance >= 3:
-        return 1.0 * (distance == 0)
+        return (((distance - 5) * distance + 8) * distance - 4) * -0.5
+    if distance == 0:
+        return 1.0
+    # Lanczos is sinc(angle) * sinc(angle / 3). A sine is slow, so the triple-angle rule gives one from the other.
     angle = distance * np.pi
-    third = np.sin(angle / 3)
-    return (3 - 4 * third * third) * third / angle * third / (angle / 3)  # one sine, by the triple-angle rule
+    sine_of_third = np.sin(angle / 3)
+    sine = (3 - 4 * sine_of_third * sine_of_third) * sine_of_third
+    return sine / angle * sine_of_third / (angle / 3)
+
+
+@helper
+def _round_away_from_zero(number: float) -> np.int32:
+    return np.int32(number + (0.5 if number >= 0 else -0.5))
 
 
 @kernel((reads(uint8, 2), float64, int64, int64))
-def _resample(rows: np.ndarray, extent: float, count: int, kind: int) -> np.ndarray:
-    scale = np.float64(np.float32(extent)) / count
-    stretch = max(scale, 1.0)
-    reach = (1 if kind == _BILINEAR else 2 if kind == _BICUBIC else 3) * stretch
-    out = np.empty((count, rows.shape[1]), np.uint8)
-    weights, sums = np.empty(2 * int(reach) + 3), np.empty(rows.shape[1], np.int32)
-    for at in range(count):
-        center = (at + 0.5) * scale
-        first, stop = max(0, int(center - reach + 0.5)), min(len(rows), int(center + reach + 0.5))
-        total = 0.0
-        for tap in range(stop - first):
-            weights[tap] = _weight(kind, abs((tap + first - center + 0.5) * (1 / stretch)))
-            total += weights[tap]
+def _resample_rows(rows: np.ndarray, used_height: float, height: int, kind: int) -> np.ndarray:
+    """Make `height` new rows. Each is a weighted sum of the old rows near its center."""
+    scale = np.float64(np.float32(used_height)) / height  # Pillow holds the size as a 32-bit float.
+    # When the image shrinks, the filter widens, so that every old row counts.
+    widening = max(scale, 1.0)
+    radius = _filter_radius(kind) * widening
+    out = np.empty((height, rows.shape[1]), np.uint8)
+    weights = np.empty(2 * int(radius) + 3)
+    sums = np.empty(rows.shape[1], np.int32)
+    for y in range(height):
+        center = (y + 0.5) * scale
+        first_row = max(0, int(center - radius + 0.5))
+        row_count = min(len(rows), int(center + radius + 0.5)) - first_row
+        total_weight = 0.0
+        for number in range(row_count):
+            distance = abs((number + first_row - center + 0.5) * (1 / widening))
+            weights[number] = _filter_weight(kind, distance)
+            total_weight += weights[number]
+
         for x in range(len(sums)):
-            sums[x] = 1 << (_BITS - 1)
-        for tap in range(stop - first):
-            share = weights[tap] / total * (1 << _BITS)
-            weight, row = np.int32(share + (0.5 if share >= 0 else -0.5)), rows[first + tap]
+            sums[x] = 1 << (_WEIGHT_BITS - 1)  # This half level makes the final shift round.
+        for number in range(row_count):
+            weight = _round_away_from_zero(weights[number] / total_weight * (1 << _WEIGHT_BITS))
+            row = rows[first_row + number]
             for x in range(len(sums)):
                 sums[x] += np.int32(np.int32(row[x]) * weight)
-        line = out[at]
+
+        out_row = out[y]
         for x in range(len(sums)):
-            line[x] = min(np.int32(255), max(np.int32(0), np.int32(sums[x] >> np.int32(_BITS))))
+            level = np.int32(sums[x] >> np.int32(_WEIGHT_BITS))
+            out_row[x] = min(np.int32(255), max(np.int32(0), level))
     return out
 
 
 @helper
-def _store_means(sums: np.ndarray, step: int, across: int, area: int, line: np.ndarray) -> None:
-    """Pillow divides by way of a 24-bit reciprocal, which shows in the pixels."""
-    reciprocal = np.uint32(np.float32(1 << 24) / np.float32(area))
-    for x in range(len(line) // step):
-        for channel in range(step):
+def _store_means(column_sums: np.ndarray, channels: int, block_width: int, area: int, out: np.ndarray) -> None:
+    """Add the sums of each block's columns, and divide by the block's area.
+
+    Pillow divides by multiplying with a rounded reciprocal, which changes some pixels. So we do the same.
+    The indices are unsigned, so that Numba adds no check for negative ones.
+    """
+    reciprocal = np.uint32(np.float32(1 << _RECIPROCAL_BITS) / np.float32(area))
+    for x in range(len(out) // channels):
+        for channel in range(channels):
             total = np.uint32(area // 2)
-            for offset in range(across):
-                total = np.uint32(total + sums[np.uint64((x * across + offset) * step + channel)])
-            line[np.uint64(x * step + channel)] = np.uint32(total * reciprocal) >> np.uint32(24)
+            for offset in range(block_width):
+                column = x * block_width + offset
+                total = np.uint32(total + column_sums[np.uint64(column * channels + channel)])
+            out[np.uint64(x * channels + channel)] = np.uint32(total * reciprocal) >> np.uint32(_RECIPROCAL_BITS)
 
 
 @kernel((reads(uint8, 3), int64, int64))
-def _block_means(image: np.ndarray, across: int, down: int) -> np.ndarray:
-    """`Image.reduce`. The blocks at the right and bottom edges may be smaller."""
+def _block_means(image: np.ndarray, block_width: int, block_height: int) -> np.ndarray:
+    """Replace each block by its mean, as `Image.reduce` does. Blocks at the right and bottom edges may be smaller."""
     height, width, channels = image.shape
-    rows, (whole, rest) = image.reshape(height, -1), divmod(width, across)
-    out = np.empty((-(-height // down), whole + (rest > 0), channels), np.uint8)
-    sums = np.empty(width * channels, np.uint32)
-    for y in range(len(out)):
-        band, line = rows[y * down : (y + 1) * down], out[y].reshape(-1)
-        sums[:] = 0
-        for at in range(len(band)):
-            row = band[at]
-            for x in range(len(sums)):
-                sums[x] += np.uint32(row[x])
-        area, body = across * len(band), line[: whole * channels]
-        # Only constant steps are vectorized.
-        if channels == 1 and across == 2:
-            _store_means(sums, 1, 2, area, body)
-        elif channels == 1 and across == 3:
-            _store_means(sums, 1, 3, area, body)
-        elif channels == 3 and across == 2:
-            _store_means(sums, 3, 2, area, body)
+    rows = image.reshape(height, -1)
+    whole_blocks, leftover_width = divmod(width, block_width)
+    out_height = (height + block_height - 1) // block_height
+    out_width = (width + block_width - 1) // block_width
+    out = np.empty((out_height, out_width, channels), np.uint8)
+    column_sums = np.empty(width * channels, np.uint32)
+    for y in range(out_height):
+        band = rows[y * block_height : (y + 1) * block_height]
+        column_sums[:] = 0
+        for number in range(len(band)):
+            row = band[number]
+            for x in range(len(column_sums)):
+                column_sums[x] += np.uint32(row[x])
+
+        out_row = out[y].reshape(-1)
+        whole_means = out_row[: whole_blocks * channels]
+        area = block_width * len(band)
+        # The common cases have constant steps, which let the compiler vectorize the loop.
+        if channels == 1 and block_width == 2:
+            _store_means(column_sums, 1, 2, area, whole_means)
+        elif channels == 1 and block_width == 3:
+            _store_means(column_sums, 1, 3, area, whole_means)
+        elif channels == 3 and block_width == 2:
+            _store_means(column_sums, 3, 2, area, whole_means)
         else:
-            _store_means(sums, channels, across, area, body)
-        if rest:
-            _store_means(sums[whole * across * channels :], channels, rest, rest * len(band), line[len(body) :])
+            _store_means(column_sums, channels, block_width, area, whole_means)
+        if leftover_width:
+            leftover_sums = column_sums[whole_blocks * block_width * channels :]
+            leftover_area = leftover_width * len(band)
+            _store_means(leftover_sums, channels, leftover_width, leftover_area, out_row[len(whole_means) :])
     return out

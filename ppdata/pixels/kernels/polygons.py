@@ -1,4 +1,8 @@
-"""Polygons, each an array of (x, y). A page's are one float32 array, padded by repeating each one's last point."""
+"""Geometry of polygons. A polygon is an array with one row (x, y) for each point.
+
+All polygons of a page are one float32 array of shape (polygons, points, 2). A polygon with fewer points than the
+others is padded: its last point is repeated.
+"""
 
 import cv2
 import numpy as np
@@ -7,44 +11,72 @@ from numba import float32, float64, int64
 
 from ppdata.base.jit import helper, kernel, reads, writes
 
+_MIN_AREA = 0.01  # In square pixels. A polygon with less encloses nothing.
+# Rounding can make two edges on one straight line seem to cross. This margin prevents that.
+_CROSSING_MARGIN = 1
+# An edge counts as horizontal if it rises by less than this share of its length.
+_MIN_RISE = 0.01
+
 
 @helper
-def _side(a: np.ndarray, b: np.ndarray, point: np.ndarray) -> float:
-    return np.float64(b[0] - a[0]) * (point[1] - a[1]) - np.float64(b[1] - a[1]) * (point[0] - a[0])
+def _side(start: np.ndarray, end: np.ndarray, point: np.ndarray) -> float:
+    """Twice the area of the triangle of these points. The sign tells on which side of the edge `point` lies."""
+    dx = np.float64(end[0] - start[0])
+    dy = np.float64(end[1] - start[1])
+    return dx * (point[1] - start[1]) - dy * (point[0] - start[0])
+
+
+@helper
+def _separates(start: np.ndarray, end: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether the line through `start` and `end` has the two other points on opposite sides."""
+    return _side(start, end, first) * _side(start, end, second) < -_CROSSING_MARGIN
 
 
 @kernel((reads(float32, 3),))
 def are_doubtful(polygons: np.ndarray) -> np.ndarray:
-    """Whether each encloses nothing, or crosses itself."""
-    result = np.zeros(len(polygons), np.bool_)
+    """Give one bool for each polygon: True if it encloses nothing, has a NaN, or crosses itself.
+
+    Shapely's `is_valid` cannot do this job. It also refuses a polygon whose edges only touch or overlap, and such a
+    polygon is good for training.
+    """
+    doubtful = np.zeros(len(polygons), np.bool_)
     for number, points in enumerate(polygons):
         area = 0.0
-        for i in range(len(points)):
-            a, b = points[i - 1], points[i]
-            area += _side(points[0], a, b) / 2
-            for j in range(i - 1 if a[0] != b[0] or a[1] != b[1] else 0):
-                c, d = points[j - 1], points[j]
-                # The margin keeps rounding from making collinear edges cross.
-                if _side(a, b, c) * _side(a, b, d) < -1 and _side(c, d, a) * _side(c, d, b) < -1:
-                    result[number] = True
-        result[number] |= not abs(area) > 0.01
-    return result
+        for edge in range(len(points)):
+            start, end = points[edge - 1], points[edge]
+            area += _side(points[0], start, end) / 2
+            if start[0] == end[0] and start[1] == end[1]:
+                continue  # This is padding.
+            for earlier_edge in range(edge - 1):  # The edge just before this one can only touch it.
+                other_start, other_end = points[earlier_edge - 1], points[earlier_edge]
+                if _separates(start, end, other_start, other_end) and _separates(other_start, other_end, start, end):
+                    doubtful[number] = True
+        if np.isnan(area) or abs(area) <= _MIN_AREA:
+            doubtful[number] = True
+    return doubtful
 
 
 def areas_and_perimeters(polygons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    x, y = np.moveaxis(polygons.astype(np.float64), -1, 0)
-    next_x, next_y = np.roll(x, -1, -1), np.roll(y, -1, -1)
-    return np.abs((x * next_y - next_x * y).sum(-1)) / 2, np.hypot(next_x - x, next_y - y).sum(-1)
+    xs, ys = np.moveaxis(polygons.astype(np.float64), -1, 0)
+    next_xs = np.roll(xs, -1, axis=-1)
+    next_ys = np.roll(ys, -1, axis=-1)
+    areas = np.abs((xs * next_ys - next_xs * ys).sum(axis=-1)) / 2  # This is the shoelace formula.
+    perimeters = np.hypot(next_xs - xs, next_ys - ys).sum(axis=-1)
+    return areas, perimeters
 
 
 def offset(polygon: np.ndarray, distance: float) -> list[np.ndarray]:
-    """The outlines at `distance` outside a polygon, or inside if it is negative, in whole pixels."""
+    """Widen a polygon by `distance` pixels, or shrink it if `distance` is negative.
+
+    The result is a list of int32 polygons, because a polygon that shrinks may vanish or fall into pieces.
+    """
     clipper = pyclipper.PyclipperOffset()
     clipper.AddPath(polygon.astype(np.int64).tolist(), pyclipper.JT_ROUND, pyclipper.ET_CLOSEDPOLYGON)
     return [np.array(outline, np.int32) for outline in clipper.Execute(distance)]
 
 
 def moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Apply a 3x3 matrix to points. The last axis of `points` is (x, y), and the result is float32."""
     mapped = points @ matrix[:, :2].T + matrix[:, 2]
     return (mapped[..., :2] / mapped[..., 2:]).astype(np.float32)
 
@@ -57,54 +89,86 @@ def without_padding(polygon: np.ndarray) -> np.ndarray:
 
 
 def upright(polygon: np.ndarray) -> tuple[np.ndarray, int, int]:
-    """The matrix that takes a polygon to a box at the origin, and that box's width and height.
+    """Give the matrix that moves a polygon into an upright box at the origin, and that box's width and height.
 
-    A quadrilateral fills the box. Any other polygon keeps its shape.
+    A convex polygon with four corners is stretched until it fills the box. Any other polygon keeps its shape.
     """
-    is_quad = len(polygon) == 4 and cv2.isContourConvex(polygon)
-    quad = polygon if is_quad else _box_along(polygon)
-    top, right, bottom, left = np.hypot(*(np.roll(quad, -1, 0) - quad).T).tolist()
-    width, height = max(1, int(max(top, bottom))), max(1, int(max(left, right)))
-    return cv2.getPerspectiveTransform(quad, box_corners(0, 0, width, height)), width, height
+    has_four_corners = len(polygon) == 4 and cv2.isContourConvex(polygon)
+    corners = polygon if has_four_corners else _smallest_turned_box(polygon)
+    edges = np.roll(corners, -1, axis=0) - corners
+    top, right, bottom, left = np.hypot(edges[:, 0], edges[:, 1]).tolist()
+    width = max(1, int(max(top, bottom)))
+    height = max(1, int(max(left, right)))
+    return cv2.getPerspectiveTransform(corners, box_corners(0, 0, width, height)), width, height
 
 
-def _box_along(polygon: np.ndarray) -> np.ndarray:
-    """The smallest box, clockwise from the corner nearest to the first point."""
-    box = cv2.boxPoints(cv2.minAreaRect(polygon))
-    return np.roll(box, -int(np.hypot(*(box - polygon[0]).T).argmin()), 0)
+def _smallest_turned_box(polygon: np.ndarray) -> np.ndarray:
+    """The corners go clockwise, and start with the one nearest to the polygon's first point."""
+    corners = cv2.boxPoints(cv2.minAreaRect(polygon))
+    steps = corners - polygon[0]
+    nearest = int(np.hypot(steps[:, 0], steps[:, 1]).argmin())
+    return np.roll(corners, -nearest, axis=0)
 
 
 def box_corners(left: float, top: float, right: float, bottom: float) -> np.ndarray:
+    """The four corners of an upright box, clockwise from the top left."""
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
 
 
 @kernel((writes(float32, 2), reads(float32, 2), float64, float64, float64, int64, int64, int64, int64))
 def draw_border(
-    canvas: np.ndarray, points: np.ndarray, reach: float, low: float, high: float, x: int, y: int, w: int, h: int
+    canvas: np.ndarray,
+    points: np.ndarray,
+    reach: float,
+    low: float,
+    high: float,
+    box_x: int,
+    box_y: int,
+    box_width: int,
+    box_height: int,
 ) -> None:
-    """Within a box, raise `canvas` to `high` on the polygon's edges, falling to `low` at `reach` from them.
+    """Draw one polygon into DB's threshold map. Only pixels inside the box change, and they can only rise.
 
-    As in DB's own code, a pixel outside the circle that has an edge as its diameter is measured to the edge's ends.
+    A pixel on an edge gets `high`. The value falls with the distance from the edge, and is `low` at `reach` pixels.
+
+    The distance is that of DB's own code. Think of the circle that has the edge as its diameter. Inside that circle, a
+    pixel is measured to the edge. Outside it, a pixel is measured to the nearer end of the edge.
     """
-    peak, slope = np.float32(high), np.float32((high - low) / reach)
-    for i in range(len(points)):
-        ax, ay, bx, by = points[i - 1, 0], points[i - 1, 1], points[i, 0], points[i, 1]
-        dx, dy = bx - ax, by - ay
+    peak = np.float32(high)
+    slope = np.float32((high - low) / reach)
+    for edge in range(len(points)):
+        # The edge runs from point a to point b.
+        a_x, a_y = points[edge - 1, 0], points[edge - 1, 1]
+        b_x, b_y = points[edge, 0], points[edge, 1]
+        dx, dy = b_x - a_x, b_y - a_y
         length = np.sqrt(dx * dx + dy * dy)
         if length == 0:
             continue
         normal_x, normal_y = dy / length, -dx / length
-        first, last = max(0, x, int(min(ax, bx) - reach)), min(canvas.shape[1], x + w, int(max(ax, bx) + reach) + 2)
-        for row in range(max(0, y, int(min(ay, by) - reach)), min(len(canvas), y + h, int(max(ay, by) + reach) + 2)):
-            start, stop = first, last
-            if abs(normal_x) > 0.01:  # only where the row crosses the band along the edge
-                center, half = ax + (row - ay) * dx / dy, reach / abs(normal_x)
-                start, stop = max(start, int(center - half) - 1), min(stop, int(center + half) + 2)
-            line = canvas[row, start : max(start, stop)]
-            from_ay, from_by = np.float32(row) - ay, np.float32(row) - by
-            for at in range(len(line)):
-                from_ax, from_bx = np.float32(start + at) - ax, np.float32(start + at) - bx
-                to_ends = np.sqrt(min(from_ax * from_ax + from_ay * from_ay, from_bx * from_bx + from_by * from_by))
-                to_edge = abs(from_ax * normal_x + from_ay * normal_y)
-                distance = to_ends if from_ax * from_bx + from_ay * from_by > 0 else to_edge
-                line[at] = max(line[at], peak - distance * slope)
+
+        # Only the pixels within reach of the edge can change.
+        left = max(0, box_x, int(min(a_x, b_x) - reach))
+        right = min(canvas.shape[1], box_x + box_width, int(max(a_x, b_x) + reach) + 2)
+        top = max(0, box_y, int(min(a_y, b_y) - reach))
+        bottom = min(len(canvas), box_y + box_height, int(max(a_y, b_y) + reach) + 2)
+        for y in range(top, bottom):
+            start, stop = left, right
+            if abs(normal_x) > _MIN_RISE:
+                # A slanted edge is within reach only near the place where it crosses this row.
+                crossing = a_x + (y - a_y) * dx / dy
+                half_width = reach / abs(normal_x)
+                start = max(start, int(crossing - half_width) - 1)
+                stop = min(stop, int(crossing + half_width) + 2)
+            pixels = canvas[y, start : max(start, stop)]
+            y_from_a, y_from_b = np.float32(y) - a_y, np.float32(y) - b_y
+            # This loop computes both distances and then picks one. Without a branch, it can be vectorized.
+            for index in range(len(pixels)):
+                x = np.float32(start + index)
+                x_from_a, x_from_b = x - a_x, x - b_x
+                squared_to_a = x_from_a * x_from_a + y_from_a * y_from_a
+                squared_to_b = x_from_b * x_from_b + y_from_b * y_from_b
+                to_nearer_end = np.sqrt(min(squared_to_a, squared_to_b))
+                to_edge = abs(x_from_a * normal_x + y_from_a * normal_y)
+                is_outside_circle = x_from_a * x_from_b + y_from_a * y_from_b > 0
+                distance = to_nearer_end if is_outside_circle else to_edge
+                pixels[index] = max(pixels[index], peak - distance * slope)

@@ -1,6 +1,17 @@
-"""A linear `cv2.resize`, normalized, transposed and padded in the same pass. It follows OpenCV's arithmetic to the bit.
+"""Resize linearly, normalize, transpose and pad in one pass, with exactly the pixels of `cv2.resize`.
 
-The two inner steps are written as vectors. Left to the compiler, rows as short as a word's run mostly in scalar tails.
+The kernel has the two steps of OpenCV on x86, and the same whole-number arithmetic:
+
+1. `_stretch` brings a row of the source to the new width. Each new value mixes a left and a right neighbor.
+2. `_blend` mixes two stretched rows into an output row.
+
+Only the last two stretched rows are kept, so the resized image never exists in memory.
+
+Both steps handle a vector of 16 pixels at a time, and are written as LLVM instructions. With ordinary loops, the
+compiler would leave most of a short row, such as a word's, to the slow loop that handles one pixel at a time.
+An `intrinsic` is a function whose `generate` writes such instructions. Ours take arrays as addresses in bytes.
+
+Other builds of OpenCV round in other ways. `resize_check.can_resize` tells whether this kernel may be used.
 """
 
 from typing import Any
@@ -11,161 +22,230 @@ from numba import float32, float64, int64, uint8, void
 from numba.extending import intrinsic
 
 from ppdata.base.jit import helper, kernel, reads, writes
-from ppdata.pixels.kernels.normalize import finish_streaming
 
-_LANES = 16  # floats in a cache line
-_WORD = 8  # bytes in one load, which holds two neighboring pixels
-_ONE = np.float32(2048)  # OpenCV's weights have 11 bits
-_I16, _I32, _I64, _F32 = (ir.VectorType(kind, _LANES) for kind in (*map(ir.IntType, (16, 32, 64)), ir.FloatType()))
+LANES = 16  # The number of values in a vector.
+LOAD_BYTES = 8  # One load of this size fetches a pixel together with its right neighbor.
+MAX_CHANNELS = 3
 
+_FULL_WEIGHT = np.float32(2048)  # In OpenCV, the weights of two neighbors are whole numbers with this sum.
 
-def can_resize(image: np.ndarray, out_width: int) -> bool:
-    _, width, channels = image.shape
-    return image.dtype.char == "B" and channels <= 3 and width * channels >= _WORD and out_width >= _LANES
+# For each vector of new pixels, `_column_table` has these four rows, with a number for each pixel.
+_LOAD_OFFSET = 0  # Where to load, in bytes from the start of the source row.
+_SKIPPED_BITS = 1  # How many of the loaded bits come before the left neighbor.
+_LEFT_WEIGHT = 2
+_RIGHT_WEIGHT = 3
 
-
-def _pointer(builder: Any, address: Any, kind: Any, at: Any = 0) -> Any:
-    at = ir.IntType(64)(at) if isinstance(at, int) else at
-    return builder.gep(builder.inttoptr(address, kind.as_pointer()), [at])
-
-
-def _in_all_lanes(builder: Any, value: Any, kind: Any) -> Any:
-    value = builder.trunc(value, kind.element) if isinstance(value.type, ir.IntType) else value
-    return builder.shuffle_vector(builder.insert_element(kind(None), value, _I32.element(0)), kind(None), _I32(None))
+_INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
+_INT16_VECTOR = ir.VectorType(ir.IntType(16), LANES)
+_INT32_VECTOR = ir.VectorType(_INT32, LANES)
+_INT64_VECTOR = ir.VectorType(_INT64, LANES)
+_FLOAT_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
-def _put(builder: Any, values: Any, target: Any) -> None:
-    """An aligned vector is streamed, as in `normalize_into`."""
-    place = _pointer(builder, target, _F32)
-    is_aligned = builder.icmp_unsigned("==", builder.and_(target, target.type(4 * _LANES - 1)), target.type(0))
-    with builder.if_else(is_aligned) as (aligned, unaligned):
-        with aligned:
-            store = builder.store(values, place, align=4 * _LANES)
-            store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
-        with unaligned:
-            builder.store(values, place, align=1)
+def _load(builder: ir.IRBuilder, address: ir.Value, kind: ir.Type, index: int = 0) -> ir.Value:
+    """Read item `index` of the array of `kind` that starts at `address`."""
+    array = builder.inttoptr(address, kind.as_pointer())
+    return builder.load(builder.gep(array, [_INT64(index)]), align=1)
+
+
+def _store(builder: ir.IRBuilder, value: ir.Value, address: ir.Value) -> None:
+    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def _repeat(builder: ir.IRBuilder, value: ir.Value, kind: ir.VectorType) -> ir.Value:
+    """A vector that has `value` in every lane."""
+    if isinstance(value.type, ir.IntType):
+        value = builder.trunc(value, kind.element)
+    in_first_lane = builder.insert_element(kind(None), value, _INT32(0))
+    return builder.shuffle_vector(in_first_lane, kind(None), _INT32_VECTOR(0))
+
+
+def _weighted_channel(builder: ir.IRBuilder, pixels: ir.Value, channel: int, weights: ir.Value) -> ir.Value:
+    """Multiply byte number `channel` of each lane by that lane's weight."""
+    shifted = builder.lshr(builder.trunc(pixels, _INT32_VECTOR), _INT32_VECTOR(8 * channel))
+    values = builder.and_(shifted, _INT32_VECTOR(255))
+    # This mask changes no weight. It shows the compiler that the quicker 16-bit multiplication is enough.
+    small_weights = builder.and_(weights, _INT32_VECTOR(4095))
+    return builder.mul(values, small_weights)
+
+
+@intrinsic
+def _stretch(typing_context: Any, row: Any, table: Any, channels: Any, target: Any, plane_bytes: Any) -> Any:
+    """Make one vector of new pixels from a source row. `table` is that vector's part of `_column_table`.
+
+    Each channel goes to a plane of its own, as 16-bit numbers that are 128 times the level.
+    """
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
+        row, table, channels, target, plane_bytes = arguments
+        loaded = _INT64_VECTOR(None)
+        for lane in range(LANES):
+            offset = builder.zext(_load(builder, table, _INT32, _LOAD_OFFSET * LANES + lane), _INT64)
+            neighbors = _load(builder, builder.add(row, offset), _INT64)
+            loaded = builder.insert_element(loaded, neighbors, _INT32(lane))
+        skipped_bits = _load(builder, table, _INT32_VECTOR, _SKIPPED_BITS)
+        left_weights = _load(builder, table, _INT32_VECTOR, _LEFT_WEIGHT)
+        right_weights = _load(builder, table, _INT32_VECTOR, _RIGHT_WEIGHT)
+
+        pixel_bits = _repeat(builder, builder.mul(channels, _INT64(8)), _INT64_VECTOR)
+        left_pixels = builder.lshr(loaded, builder.zext(skipped_bits, _INT64_VECTOR))
+        right_pixels = builder.lshr(left_pixels, pixel_bits)
+        for channel in range(MAX_CHANNELS):  # A gray image fills the other planes too, but nothing reads them.
+            left_part = _weighted_channel(builder, left_pixels, channel, left_weights)
+            right_part = _weighted_channel(builder, right_pixels, channel, right_weights)
+            mixed = builder.lshr(builder.add(left_part, right_part), _INT32_VECTOR(4))
+            _store(builder, builder.trunc(mixed, _INT16_VECTOR), target)
+            target = builder.add(target, plane_bytes)
+
+    return void(int64, int64, int64, int64, int64), generate
+
+
+def _weighted_row(builder: ir.IRBuilder, row: ir.Value, weight: ir.Value) -> ir.Value:
+    """Multiply a vector of stretched values by a weight, and keep the upper 16 bits. That gives 4 times the level."""
+    values = builder.zext(_load(builder, row, _INT16_VECTOR), _INT32_VECTOR)
+    weights = builder.zext(_repeat(builder, weight, _INT16_VECTOR), _INT32_VECTOR)
+    upper_bits = builder.lshr(builder.mul(values, weights), _INT32_VECTOR(16))
+    return builder.trunc(upper_bits, _INT16_VECTOR)
+
+
+@intrinsic
+def _blend(typing_context: Any, above: Any, below: Any, weights: Any, count: Any, scaling: Any, target: Any) -> Any:
+    """Mix two stretched rows by their two `weights`, normalize the result, and write it as one vector.
+
+    `scaling` is (gain, bias, fill). Only the first `count` lanes belong to the image. The others get the fill.
+    """
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
+        above, below, weights, count, scaling, target = arguments
+        gain = _repeat(builder, builder.extract_value(scaling, 0), _FLOAT_VECTOR)
+        bias = _repeat(builder, builder.extract_value(scaling, 1), _FLOAT_VECTOR)
+        fill = _repeat(builder, builder.extract_value(scaling, 2), _FLOAT_VECTOR)
+
+        upper_part = _weighted_row(builder, above, builder.extract_value(weights, 0))
+        lower_part = _weighted_row(builder, below, builder.extract_value(weights, 1))
+        # (total + 2) >> 2 divides by 4, and rounds.
+        total = builder.add(builder.add(upper_part, lower_part), _INT16_VECTOR(2))
+        levels = builder.zext(builder.lshr(total, _INT16_VECTOR(2)), _INT32_VECTOR)
+
+        # "contract" allows one instruction to multiply and add, as in `normalize_into`.
+        scaled = builder.fmul(builder.sitofp(levels, _FLOAT_VECTOR), gain, flags=["contract"])
+        values = builder.fadd(scaled, bias, flags=["contract"])
+        lane_numbers = _INT32_VECTOR(list(range(LANES)))
+        is_image = builder.icmp_signed("<", lane_numbers, _repeat(builder, count, _INT32_VECTOR))
+        _store(builder, builder.select(is_image, values, fill), target)
+
+    return void(int64, int64, weights, int64, scaling, int64), generate
 
 
 @intrinsic
 def _pad(typing_context: Any, fill: Any, target: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        _put(builder, _in_all_lanes(builder, arguments[0], _F32), arguments[1])
+    """Write one vector of `fill`."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
+        fill, target = arguments
+        _store(builder, _repeat(builder, fill, _FLOAT_VECTOR), target)
 
     return void(float32, int64), generate
 
 
-@intrinsic
-def _stretch(typing_context: Any, row: Any, taps: Any, channels: Any, target: Any, plane_bytes: Any) -> Any:
-    """Interpolate one vector of pixels along a row, into a plane for each channel. Arrays come as addresses."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        row, taps, channels, target, plane_bytes = arguments
-        words = _I64(None)
-        for lane in range(_LANES):
-            offset = builder.zext(builder.load(_pointer(builder, taps, _I32.element, lane)), _I64.element)
-            word = builder.load(_pointer(builder, builder.add(row, offset), _I64.element), align=1)
-            words = builder.insert_element(words, word, _I32.element(lane))
-        shift, near, far = (builder.load(_pointer(builder, taps, _I32, at), align=4) for at in (1, 2, 3))
-        left = builder.lshr(words, builder.zext(shift, _I64))
-        right = builder.lshr(left, _in_all_lanes(builder, builder.mul(channels, channels.type(8)), _I64))
-        for channel in range(3):  # a gray image's other planes are never read
-            shares = [
-                builder.mul(
-                    builder.and_(builder.lshr(builder.trunc(pixel, _I32), _I32(8 * channel)), _I32(255)),
-                    builder.and_(weight, _I32(4095)),  # tells the compiler that a 16-bit multiply will do
-                )
-                for pixel, weight in ((left, near), (right, far))
-            ]
-            mixed = builder.trunc(builder.lshr(builder.add(*shares), _I32(4)), _I16)
-            builder.store(mixed, _pointer(builder, target, _I16), align=2)
-            target = builder.add(target, plane_bytes)
-
-    return void(*[int64] * 5), generate
+@helper
+def _scale(old_length: int, new_length: int) -> float:
+    return 1 / (new_length / old_length)  # OpenCV divides twice, which can change the last bit.
 
 
-@intrinsic
-def _blend(
-    typing_context: Any, above: Any, below: Any, near: Any, far: Any, count: Any, scaling: Any, target: Any
-) -> Any:
-    """Interpolate `count` values between two rows, and write them and padding as one vector.
+@helper
+def _neighbors(position: int, scale: float) -> tuple[int, int, int]:
+    """The old pixel just before a new pixel's center, its weight, and the weight of the next old pixel.
 
-    `scaling` is the gain, the bias and the padding.
+    At the start of an enlarged row or column, that old pixel is number -1.
     """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        above, below, near, far, count, scaling, target = arguments
-        gain, bias, fill = (_in_all_lanes(builder, builder.extract_value(scaling, at), _F32) for at in range(3))
-        total = _I16(2)
-        for row, weight in (above, near), (below, far):
-            factors = builder.load(_pointer(builder, row, _I16), align=2), _in_all_lanes(builder, weight, _I16)
-            product = builder.mul(*(builder.zext(factor, _I32) for factor in factors))
-            total = builder.add(total, builder.trunc(builder.lshr(product, _I32(16)), _I16))
-        levels = builder.sitofp(builder.zext(builder.lshr(total, _I16(2)), _I32), _F32)
-        values = builder.fadd(builder.fmul(levels, gain, flags=["contract"]), bias, flags=["contract"])
-        is_image = builder.icmp_signed("<", _I32(list(range(_LANES))), _in_all_lanes(builder, count, _I32))
-        _put(builder, builder.select(is_image, values, fill), target)
-
-    return void(*[int64] * 5, scaling, int64), generate
+    center = np.float32((position + 0.5) * scale - 0.5)
+    before = np.floor(center)
+    fraction = center - before
+    first_weight = np.rint((np.float32(1) - fraction) * _FULL_WEIGHT)
+    second_weight = np.rint(fraction * _FULL_WEIGHT)
+    return int(before), int(first_weight), int(second_weight)
 
 
 @helper
-def _tap(at: int, scale: float) -> tuple[int, int, int]:
-    """The old pixel before a new one, from -1, and the weights of that and the next."""
-    place = np.float32((at + 0.5) * scale - 0.5)
-    fraction = place - np.floor(place)
-    return int(np.floor(place)), int(np.rint((np.float32(1) - fraction) * _ONE)), int(np.rint(fraction * _ONE))
+def _vectors_for(count: int) -> int:
+    return (count + LANES - 1) // LANES
 
 
 @helper
-def _column_taps(old_width: int, width: int, channels: int) -> np.ndarray:
-    """For each vector: where to load, how many bits to drop, and the two weights. No load passes the row's end."""
-    taps, scale = np.zeros((-(-width // _LANES), 4, _LANES), np.int32), 1 / (width / old_width)
+def _column_table(old_width: int, width: int, channels: int) -> np.ndarray:
+    """Where each new column finds its two neighbors, and their weights. This is the same for all rows."""
+    table = np.zeros((_vectors_for(width), 4, LANES), np.int32)
+    scale = _scale(old_width, width)
+    last_offset = old_width * channels - LOAD_BYTES
     for x in range(width):
-        column, near, far = _tap(x, scale)
-        if column < 0:
-            column, near, far = 0, int(_ONE), 0
-        elif column >= old_width - 1:
-            column, near, far = old_width - 1, int(_ONE), 0
-        start, vector, lane = min(column * channels, old_width * channels - _WORD), x // _LANES, x % _LANES
-        taps[vector, 0, lane], taps[vector, 1, lane] = start, 8 * (column * channels - start)
-        taps[vector, 2, lane], taps[vector, 3, lane] = near, far
-    return taps
+        column, left_weight, right_weight = _neighbors(x, scale)
+        if column < 0 or column >= old_width - 1:  # At an edge, there is only one neighbor.
+            column = min(max(column, 0), old_width - 1)
+            left_weight = int(_FULL_WEIGHT)
+            right_weight = 0
+        # A load must not pass the end of the row. So near the end it starts earlier, and skips some bits.
+        offset = min(column * channels, last_offset)
+        vector = x // LANES
+        lane = x % LANES
+        table[vector, _LOAD_OFFSET, lane] = offset
+        table[vector, _SKIPPED_BITS, lane] = 8 * (column * channels - offset)
+        table[vector, _LEFT_WEIGHT, lane] = left_weight
+        table[vector, _RIGHT_WEIGHT, lane] = right_weight
+    return table
 
 
 @helper
-def _address(array: np.ndarray) -> int:
-    return np.int64(array.ctypes.data)
+def _address(array: np.ndarray, index: int) -> int:
+    """The address of `array[index]`. This is quicker than making that view."""
+    return np.int64(array.ctypes.data) + index * array.strides[0]
 
 
 @kernel((reads(uint8, 3), int64, int64, reads(float32, 2), float64, writes(float32, 3)))
 def resize_into(image: np.ndarray, height: int, width: int, levels: np.ndarray, fill: float, out: np.ndarray) -> None:
-    """As `normalize_into` of `image` at `height` and `width`, where `can_resize`."""
-    (old_height, old_width, channels), (_, out_height, out_width) = image.shape, out.shape
-    if not (old_height and channels <= 3 and old_width * channels >= _WORD and out_width >= _LANES):
+    """Resize an HWC image to `height` and `width`, and write it to `out` as `normalize_into` does."""
+    old_height, old_width, channels = image.shape
+    out_channels, out_height, out_width = out.shape
+    # The intrinsics check no bounds, so these checks keep them inside the arrays.
+    if old_height == 0 or channels > MAX_CHANNELS or old_width * channels < LOAD_BYTES or out_width < LANES:
         raise ValueError("this image cannot be resized in one pass")
-    if not (len(out) == levels.shape[1] == channels and 0 < height <= out_height and 0 < width <= out_width):
+    has_same_channels = out_channels == channels and levels.shape[1] == channels
+    if not (has_same_channels and 0 < height <= out_height and 0 < width <= out_width):
         raise ValueError("the image does not fit the output")
-    taps, stretched = _column_taps(old_width, width, channels), np.zeros((2, 3, out_width + _LANES), np.int16)
-    row_bytes, plane_bytes = stretched.strides[:2]
-    scale, done = 1 / (height / old_height), -1
+
+    table = _column_table(old_width, width, channels)
+    # The latest even source row is in `stretched[0]`, and the latest odd one is in `stretched[1]`.
+    stretched = np.zeros((2, MAX_CHANNELS, out_width + LANES), np.int16)
+    plane_bytes = stretched.strides[1]
+    last_stretched_row = -1
+    scale = _scale(old_height, height)
+    # If the width is no multiple of 16, the last vector of a row overlaps the one before it.
+    last_x = out_width - LANES
+
     for y in range(out_height):
-        top, near, far = _tap(min(y, height - 1), scale)
-        first, second = max(top, 0), min(top + 1, old_height - 1)
-        for row in range(max(first, done + 1), second + 1):
-            source, target = _address(image) + row * image.strides[0], _address(stretched) + (row & 1) * row_bytes
-            for vector in range(len(taps)):
-                own_taps = _address(taps) + vector * taps.strides[0]
-                _stretch(source, own_taps, channels, target + 2 * _LANES * vector, plane_bytes)
-        done, used = second, width if y < height else 0
-        blended = out_width if used > out_width - _LANES else -(-used // _LANES) * _LANES
+        row_before, upper_weight, lower_weight = _neighbors(min(y, height - 1), scale)
+        upper_row = max(row_before, 0)
+        lower_row = min(row_before + 1, old_height - 1)
+        for row in range(max(upper_row, last_stretched_row + 1), lower_row + 1):
+            source = _address(image, row)
+            target = _address(stretched, row & 1)
+            for vector in range(len(table)):
+                _stretch(source, _address(table, vector), channels, target + 2 * LANES * vector, plane_bytes)
+        last_stretched_row = lower_row
+
+        image_width = width if y < height else 0
+        # If the last vector overlaps the image, it must be blended too. Padding it would erase those pixels.
+        blended_width = out_width if image_width > last_x else _vectors_for(image_width) * LANES
+        weights = (upper_weight, lower_weight)
         for channel in range(channels):
-            plane = _address(stretched) + channel * plane_bytes
-            above, below = plane + (first & 1) * row_bytes, plane + (second & 1) * row_bytes
-            scaling = levels[0, channel], levels[1, channel], np.float32(fill)
-            target = _address(out) + channel * out.strides[0] + y * out.strides[1]
-            for start in range(0, blended, _LANES):
-                x = min(start, out_width - _LANES)  # the last vector may overlap the one before it
-                _blend(above + 2 * x, below + 2 * x, near, far, used - x, scaling, target + 4 * x)
-            for start in range(blended, out_width, _LANES):
-                _pad(np.float32(fill), target + 4 * min(start, out_width - _LANES))
-    finish_streaming()
+            above = _address(stretched, upper_row & 1) + channel * plane_bytes
+            below = _address(stretched, lower_row & 1) + channel * plane_bytes
+            scaling = (levels[0, channel], levels[1, channel], np.float32(fill))
+            target = _address(out, channel) + y * out.strides[1]
+            # A stretched value has 2 bytes, and an output value has 4.
+            for start in range(0, blended_width, LANES):
+                x = min(start, last_x)
+                _blend(above + 2 * x, below + 2 * x, weights, image_width - x, scaling, target + 4 * x)
+            for start in range(blended_width, out_width, LANES):
+                _pad(np.float32(fill), target + 4 * min(start, last_x))

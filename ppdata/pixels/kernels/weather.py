@@ -1,65 +1,115 @@
-"""Fog, frost, snow, rain and shadow over an RGB image, after ImageNet-C (Hendrycks and Dietterich, 2019)."""
+"""Fog, frost, snow, rain and shadow over an RGB image, after ImageNet-C (Hendrycks and Dietterich, 2019).
+
+Each function leaves the image as it is, and returns a new one. Fog, frost and snow draw one of three strengths.
+"""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-
-Generator = np.random.Generator
-
-
-def _clouds(height: int, width: int, cell: float, decay: float, rng: Generator) -> np.ndarray:
-    """Noise at ever finer scales, from 0 to 1."""
-    field, strength = np.zeros((2, 2), np.float32), 1.0
-    while cell >= 2:
-        shape = int(height / cell) + 2, int(width / cell) + 2
-        field = cv2.resize(field, shape[::-1]) + strength * rng.random(shape, np.float32)
-        cell, strength = cell / 2, strength / decay
-    return cv2.resize((field - field.min()) / max(float(np.ptp(field)), 1e-6), (width, height))
+from numpy.random import Generator
 
 
-def _blend(image: np.ndarray, gain: float, layer: np.ndarray) -> np.ndarray:
-    return cv2.addWeighted(image, gain, cv2.cvtColor(cv2.convertScaleAbs(layer), cv2.COLOR_GRAY2RGB), 1, 0)
+class _Fog(NamedTuple):
+    density: float
+    smoothness: float  # See `_clouds`.
+
+
+class _Snow(NamedTuple):
+    # Each pixel draws a brightness around `mean`. It becomes a flake if that is at least `threshold`.
+    mean: float
+    threshold: float
+    trail_length: int  # In pixels.
+    image_share: float
+
+
+_FOGS = (_Fog(1.5, 4), _Fog(2, 4), _Fog(2.5, 2.9))
+_FROST_SHARES = (0.22, 0.36, 0.5)
+_SNOWS = (_Snow(0.1, 0.5, 4, 0.8), _Snow(0.2, 0.5, 4, 0.7), _Snow(0.55, 0.9, 8, 0.7))
+_RAIN_COLOR = (200, 200, 200)
+
+
+def _clouds(height: int, width: int, cell_size: float, smoothness: float, rng: Generator) -> np.ndarray:
+    """A cloudy texture with values from 0 to 1.
+
+    It is a sum of layers of noise. The first layer has cells of `cell_size` pixels. Each further layer has cells of
+    half the size, and is `smoothness` times weaker.
+    """
+    texture = np.zeros((2, 2), np.float32)
+    strength = 1.0
+    while cell_size >= 2:
+        rows = int(height / cell_size) + 2
+        columns = int(width / cell_size) + 2
+        texture = cv2.resize(texture, (columns, rows)) + strength * rng.random((rows, columns), np.float32)
+        cell_size /= 2
+        strength /= smoothness
+    value_range = max(float(np.ptp(texture)), 1e-6)
+    return cv2.resize((texture - texture.min()) / value_range, (width, height))
+
+
+def _add_gray_layer(image: np.ndarray, image_share: float, layer: np.ndarray) -> np.ndarray:
+    """Give `image * image_share + layer`."""
+    rgb_layer = cv2.cvtColor(cv2.convertScaleAbs(layer), cv2.COLOR_GRAY2RGB)
+    return cv2.addWeighted(image, image_share, rgb_layer, 1, 0)
 
 
 def fog(image: np.ndarray, rng: Generator) -> np.ndarray:
-    density, decay = [(1.5, 4), (2, 4), (2.5, 2.9)][rng.integers(3)]
+    """Mix the image with soft clouds. The result is no brighter than the image's brightest value."""
+    density, smoothness = _FOGS[rng.integers(len(_FOGS))]
     height, width, _ = image.shape
-    gain = (peak := int(image.max()) / 255) / (peak + density)
-    return _blend(
-        image, gain, (0.15 + 0.7 * _clouds(height, width, max(height, width), decay, rng)) * density * gain * 255
-    )
+    brightest = int(image.max()) / 255
+    gain = brightest / (brightest + density)
+    clouds = 0.15 + 0.7 * _clouds(height, width, max(height, width), smoothness, rng)
+    return _add_gray_layer(image, gain, clouds * density * gain * 255)
 
 
 def frost(image: np.ndarray, rng: Generator) -> np.ndarray:
-    """PaddleOCR lays photographs of frost over the image. This texture is generated."""
-    share = [0.22, 0.36, 0.5][rng.integers(3)]
+    """Mix the image with a rough texture. PaddleOCR uses photographs of frost, but we generate the texture."""
+    share = _FROST_SHARES[rng.integers(len(_FROST_SHARES))]
     height, width, _ = image.shape
-    return _blend(image, 1 - share, share * (50 + 200 * _clouds(height, width, max(height, width) / 4, 1.1, rng)))
+    texture = 50 + 200 * _clouds(height, width, max(height, width) / 4, 1.1, rng)
+    return _add_gray_layer(image, 1 - share, share * texture)
 
 
 def snow(image: np.ndarray, rng: Generator) -> np.ndarray:
-    mean, least, reach, kept = [(0.1, 0.5, 4, 0.8), (0.2, 0.5, 4, 0.7), (0.55, 0.9, 8, 0.7)][rng.integers(3)]
-    flakes = mean + 0.3 * rng.standard_normal(image.shape[:2], np.float32)
+    """Brighten the image, and add white flakes with short trails."""
+    mean, threshold, length, image_share = _SNOWS[rng.integers(len(_SNOWS))]
+    brightness = mean + 0.3 * rng.standard_normal(image.shape[:2], np.float32)
+    flakes = np.where(brightness >= threshold, brightness.clip(max=1), np.float32(0))
+
     angle = np.radians(rng.uniform(45, 135))
-    end = round(reach * (1 + np.cos(angle))), round(reach * (1 + np.sin(angle)))
-    trail = cv2.line(np.zeros((2 * reach + 1,) * 2, np.float32), (reach, reach), end, (1,))
-    flakes = cv2.filter2D(flakes.clip(max=1) * (flakes >= least), -1, trail / trail.sum())
-    glow = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) * np.float32(1.5 * kept) + 127.5
-    return _blend(image, kept, (1 - kept) * glow + 255 * (flakes + flakes[::-1, ::-1]))
+    trail_end = (round(length * (1 + np.cos(angle))), round(length * (1 + np.sin(angle))))
+    trail = np.zeros((2 * length + 1, 2 * length + 1), np.float32)
+    cv2.line(trail, (length, length), trail_end, (1,))
+    flakes = cv2.filter2D(flakes, -1, trail / trail.sum())
+
+    glow = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) * np.float32(1.5 * image_share) + 127.5
+    upside_down_flakes = flakes[::-1, ::-1]
+    return _add_gray_layer(image, image_share, (1 - image_share) * glow + 255 * (flakes + upside_down_flakes))
 
 
 def rain(image: np.ndarray, rng: Generator) -> np.ndarray:
-    count, slant = int(rng.integers(49, 69)), np.radians(rng.integers(-60, 60))
-    starts = rng.random((count, 2)) * image.shape[1::-1]
-    ends = starts + rng.integers(5, 10, (count, 1)) * np.array([np.sin(slant), np.cos(slant)])
-    return cv2.polylines(image.copy(), list(np.stack([starts, ends], axis=1).astype(np.int32)), False, (200, 200, 200))
+    """Draw about 60 short gray lines, all with the same slant."""
+    height, width, _ = image.shape
+    count = int(rng.integers(49, 69))
+    slant = np.radians(rng.integers(-60, 60))
+    starts = rng.random((count, 2)) * (width, height)
+    lengths = rng.integers(5, 10, (count, 1))
+    ends = starts + lengths * np.array([np.sin(slant), np.cos(slant)])
+    lines = np.stack([starts, ends], axis=1).astype(np.int32)
+    return cv2.polylines(image.copy(), list(lines), False, _RAIN_COLOR)
 
 
 def shadow(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Darken a band that runs from the top edge to the bottom edge."""
     height, width, _ = image.shape
-    xs = (rng.random(4) + np.array([0, 1, 1, 0])) * width / 2
+    # The corners go clockwise from the top left. Each lies in the image's left half (0) or right half (1).
+    halves = np.array([0, 1, 1, 0])
+    xs = (rng.random(4) + halves) * width / 2
     outline = np.stack([xs, [0, 0, height, height]], axis=1).astype(np.int32)
     mask = cv2.fillPoly(np.zeros((height, width), np.uint8), [outline], (1,))
-    return cv2.copyTo(cv2.convertScaleAbs(image, alpha=1 - rng.integers(64, 96) / 255), mask, image.copy())
+    darkened = cv2.convertScaleAbs(image, alpha=1 - rng.integers(64, 96) / 255)
+    return cv2.copyTo(darkened, mask, image.copy())
 
 
-WEATHERS = fog, frost, snow, rain, shadow
+WEATHERS = (fog, frost, snow, rain, shadow)

@@ -1,189 +1,233 @@
-"""An image with pending changes. Its pixels are resampled once, at the size at which they are first needed.
+"""An image whose flips, turns, resizes and crops are still pending.
 
-Matrices are 3x3, and map the centers of pixels, as OpenCV's do.
+Those steps are multiplied into one matrix. So the pixels are resampled only once, at the size at which they are first
+needed. A step that is no movement, such as pasting a word, is kept as a layer, which is drawn after the resampling.
+
+Matrices are 3x3. As in OpenCV, a whole number is the center of a pixel.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ppdata.pixels.kernels.polygons import box_corners, moved
 from ppdata.pixels.lazy.arrays import LazyArray
+from ppdata.pixels.lazy.resampling import is_resize, outline_of_image, resample, resize_matrix
 
 Color = tuple[float, ...]
 BLACK = (0, 0, 0)
+
 _IDENTITY = np.eye(3)
-_FRACTION_BITS = 4
+_FRACTION_BITS = 4  # `cv2.fillPoly` gets its points in sixteenths of a pixel.
+_SAME_PLACE_PIXELS = 0.01
 
 
 def shift(x: float, y: float) -> np.ndarray:
+    """The matrix that moves right by `x` and down by `y`."""
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
 
 
 def scaling(x: float, y: float) -> np.ndarray:
+    """The matrix that multiplies the coordinates by `x` and `y`. A factor of -1 mirrors."""
     return np.array([[x, 0, 0], [0, y, 0], [0, 0, 1]], np.float64)
 
 
 def rotation(degrees: float, scale: float = 1) -> np.ndarray:
-    """Counterclockwise, about the origin."""
+    """The matrix that turns counterclockwise around the origin."""
     return np.vstack([cv2.getRotationMatrix2D((0, 0), degrees, scale), _IDENTITY[2]])
 
 
-class _Layer:
-    """Something laid over the picture at one point in the chain."""
+def _fixed_point(points: np.ndarray) -> np.ndarray:
+    return np.round(points * (1 << _FRACTION_BITS)).astype(np.int32)
 
-    def draw(self, out: np.ndarray, matrix: np.ndarray) -> None:
-        """`matrix` leads from the picture as it was then to `out`."""
+
+class _Layer:
+    """Something that an operator laid over the image. Its coordinates are those of the image at that time."""
+
+    def draw(self, out: np.ndarray, to_out: np.ndarray) -> None:
+        """The matrix `to_out` moves the layer's coordinates to those of `out`."""
         raise NotImplementedError
 
 
 class _Frame(_Layer):
-    """All that was outside the picture has one color, even where the source goes on."""
+    """One color over everything outside the image. It also hides what an earlier crop cut off from the source."""
 
     def __init__(self, width: int, height: int, color: Color) -> None:
-        self.outline = box_corners(-0.5, -0.5, width - 0.5, height - 0.5)
+        self.outline = outline_of_image(width, height)
         self.color = color
 
-    def shows_in(self, out: np.ndarray, matrix: np.ndarray) -> bool:
-        corners = moved(box_corners(0, 0, out.shape[1] - 1, len(out) - 1), np.linalg.inv(matrix))
-        return bool((corners < self.outline[0]).any() or (corners > self.outline[2]).any())
+    def shows_in(self, out: np.ndarray, to_out: np.ndarray) -> bool:
+        height, width = out.shape[:2]
+        corners = moved(box_corners(0, 0, width - 1, height - 1), np.linalg.inv(to_out))
+        top_left, _, bottom_right, _ = self.outline
+        return bool((corners < top_left).any() or (corners > bottom_right).any())
 
-    def draw(self, out: np.ndarray, matrix: np.ndarray) -> None:
-        if self.shows_in(out, matrix):
-            inner = moved(self.outline, matrix)
-            low, high = np.minimum(inner.min(0), 0) - 2, np.maximum(inner.max(0), out.shape[1::-1]) + 2
-            outlines = [_fixed_point(box_corners(*low, *high)), _fixed_point(inner)]
-            cv2.fillPoly(out, outlines, self.color, shift=_FRACTION_BITS)
+    def surrounds_exactly(self, source: np.ndarray, source_matrix: np.ndarray) -> bool:
+        """Whether the whole source, moved by this matrix, has the frame's outline."""
+        height, width = source.shape[:2]
+        corners = moved(outline_of_image(width, height), source_matrix)
+        # A flip changes the order of the corners, so we sort them.
+        differences = np.sort(corners, axis=0) - np.sort(self.outline, axis=0)
+        return bool(np.abs(differences).max() < _SAME_PLACE_PIXELS)
+
+    def draw(self, out: np.ndarray, to_out: np.ndarray) -> None:
+        if not self.shows_in(out, to_out):
+            return
+        # `fillPoly` fills the space between two outlines. The outer one lies around both `out` and the inner one.
+        height, width = out.shape[:2]
+        inner = moved(self.outline, to_out)
+        left, top = np.minimum(inner.min(axis=0), 0) - 2
+        right, bottom = np.maximum(inner.max(axis=0), (width, height)) + 2
+        outer = box_corners(left, top, right, bottom)
+        cv2.fillPoly(out, [_fixed_point(outer), _fixed_point(inner)], self.color, shift=_FRACTION_BITS)
 
 
 class _Patch(_Layer):
+    """Another image, which is moved by `matrix` and shows only inside `outline`."""
+
     def __init__(self, source: np.ndarray, matrix: np.ndarray, outline: np.ndarray) -> None:
         self.source = source
         self.matrix = matrix
         self.outline = outline
 
-    def draw(self, out: np.ndarray, matrix: np.ndarray) -> None:
-        outline = moved(self.outline, matrix)
+    def draw(self, out: np.ndarray, to_out: np.ndarray) -> None:
+        outline = moved(self.outline, to_out)
         x, y, width, height = cv2.boundingRect(outline)
         left, top = max(x, 0), max(y, 0)
-        region = out[top : max(y + height, 0), left : max(x + width, 0)]
-        if region.size:
-            pixels, mask = np.empty(region.shape, out.dtype), np.zeros(region.shape[:2], np.uint8)
-            _resample(self.source, shift(-left, -top) @ matrix @ self.matrix, pixels)
-            cv2.fillPoly(mask, [_fixed_point(outline - (left, top))], (1,), shift=_FRACTION_BITS)
-            cv2.copyTo(pixels, mask, region)
+        right, bottom = max(x + width, 0), max(y + height, 0)
+        region = out[top:bottom, left:right]
+        if region.size == 0:
+            return
+        pixels = np.empty(region.shape, out.dtype)
+        resample(self.source, shift(-left, -top) @ to_out @ self.matrix, pixels)
+        mask = np.zeros(region.shape[:2], np.uint8)
+        cv2.fillPoly(mask, [_fixed_point(outline - (left, top))], (1,), shift=_FRACTION_BITS)
+        cv2.copyTo(pixels, mask, region)
 
 
 class _Tint(_Layer):
+    """A change of color."""
+
     def __init__(self, change: Callable[[np.ndarray], np.ndarray]) -> None:
         self.change = change
 
-    def draw(self, out: np.ndarray, matrix: np.ndarray) -> None:
+    def draw(self, out: np.ndarray, to_out: np.ndarray) -> None:
         out[...] = self.change(out)
 
 
-class WarpedImage(LazyArray):
-    """Each method gives a new image, and leaves this one and its source as they are."""
+class _PlacedLayer(NamedTuple):
+    layer: _Layer
+    source_matrix: np.ndarray  # The image's matrix at the time when the layer was added.
 
-    __slots__ = ("_layers", "_matrix", "_source", "_window", "dtype", "height", "width")
+
+class WarpedImage(LazyArray):
+    """A source image with pending steps. Each method gives a new image, and changes neither this one nor the source.
+
+    This example resamples only 640x640 pixels, however large the page is:
+
+        WarpedImage(page).resized(4000, 3000).cropped(100, 200, 640, 640).compute()
+    """
+
+    __slots__ = ("_layers", "_matrix", "_source", "_unpadded_box", "dtype", "height", "width")
 
     def __init__(self, source: np.ndarray) -> None:
         self._source = source
-        self._matrix = _IDENTITY
-        self._layers: tuple[tuple[_Layer, np.ndarray], ...] = ()  # each with `_matrix` as it was then
-        self._window: tuple[int, int, int, int] | None = None  # (x, y, width, height) of all that is not padding
+        self._matrix = _IDENTITY  # It moves the source's coordinates to this image's.
+        self._layers: tuple[_PlacedLayer, ...] = ()
+        # If the last step was `padded`, this is the (x, y, width, height) of the image inside the padding.
+        self._unpadded_box: tuple[int, int, int, int] | None = None
         self.height, self.width = source.shape[:2]
-        self.shape, self.dtype = source.shape, source.dtype
+        self.shape = source.shape
+        self.dtype = source.dtype
 
     def mapped(self, matrix: np.ndarray, width: int, height: int, fill: Color | None = None) -> "WarpedImage":
-        """Give `fill` unless the new picture lies within the old one."""
-        base = self if fill is None else self._with(_Frame(self.width, self.height, fill))
+        """Move the image by `matrix` onto a canvas of this size.
+
+        `fill` is the color of the canvas around the image. Leave it out only if the image covers the whole canvas.
+        """
         result = WarpedImage(self._source)
-        result._matrix, result._layers = matrix @ self._matrix, base._layers
-        result.width, result.height, result.shape = width, height, (height, width, *self.shape[2:])
+        result._matrix = matrix @ self._matrix
+        result._layers = self._layers
+        if fill is not None:
+            result._layers += (_PlacedLayer(_Frame(self.width, self.height, fill), self._matrix),)
+        result.width = width
+        result.height = height
+        result.shape = (height, width, *self.shape[2:])
         return result
 
     def resized(self, width: int, height: int) -> "WarpedImage":
-        return self.mapped(_resizing(self.width, self.height, width, height), width, height)
+        return self.mapped(resize_matrix(self.width, self.height, width, height), width, height)
 
     def cropped(self, x: int, y: int, width: int, height: int) -> "WarpedImage":
-        if self._matrix is _IDENTITY and not self._layers:
+        """The box must lie inside the image."""
+        if self._is_just_the_source():
             return WarpedImage(self._source[y : y + height, x : x + width])
         return self.mapped(shift(-x, -y), width, height)
 
     def padded(self, x: int, y: int, width: int, height: int) -> "WarpedImage":
-        """At (x, y) on black."""
+        """Put the image at (x, y) on a black canvas of this size."""
         result = self.mapped(shift(x, y), width, height, BLACK)
-        result._window = x, y, self.width, self.height
+        result._unpadded_box = (x, y, self.width, self.height)
         return result
 
     def patched(self, source: np.ndarray, matrix: np.ndarray, outline: np.ndarray) -> "WarpedImage":
-        """Show `source`, moved by `matrix`, inside `outline`."""
-        return self._with(_Patch(source, matrix, outline))
+        """Move the image `source` by `matrix`, and paste the part of it that then lies inside `outline`."""
+        return self._with_layer(_Patch(source, matrix, outline))
 
     def tinted(self, change: Callable[[np.ndarray], np.ndarray]) -> "WarpedImage":
-        """Apply a change of color that treats each pixel alone."""
-        return self._with(_Tint(change))
+        """Change the colors. `change` runs after the resampling, so it must treat each pixel by itself."""
+        return self._with_layer(_Tint(change))
 
-    def _with(self, layer: _Layer) -> "WarpedImage":
+    def _with_layer(self, layer: _Layer) -> "WarpedImage":
         result = self.mapped(_IDENTITY, self.width, self.height)
-        result._layers += ((layer, self._matrix),)
+        result._layers += (_PlacedLayer(layer, self._matrix),)
         return result
 
+    def _is_just_the_source(self) -> bool:
+        return self._matrix is _IDENTITY and not self._layers
+
     def source_if_only_resized(self) -> np.ndarray | None:
-        is_plain = not self._layers and _is_resize(self._source, self._matrix, self.width, self.height)
-        return self._source if is_plain else None
+        """The source, if the pending steps together are no more than a resize. Otherwise None."""
+        if not self._layers and is_resize(self._source, self._matrix, self.width, self.height):
+            return self._source
+        return None
 
     def compute(self) -> np.ndarray:
-        return self._source if self._matrix is _IDENTITY and not self._layers else super().compute()
+        return self._source if self._is_just_the_source() else super().compute()
 
     def write(self, out: np.ndarray) -> None:
-        matrix, layers = self._matrix, self._layers
-        if self._window:  # padding needs no resampling
-            x, y, width, height = self._window
-            out[:y] = out[y + height :] = out[y : y + height, :x] = out[y : y + height, x + width :] = 0
-            out, matrix, layers = out[y : y + height, x : x + width], shift(-x, -y) @ matrix, layers[:-1]
-        placed = [(layer, matrix @ np.linalg.inv(then)) for layer, then in layers]
-        border = None
-        # Until a tint, a frame around the source itself is just the border of the resampling.
-        for at, (layer, then) in enumerate(layers):
-            if isinstance(layer, _Frame) and layer.shows_in(out, placed[at][1]) and self._fills(layer, then):
-                border = layer.color
-                del placed[at]
-            if not isinstance(layer, _Patch):
-                break
-        _resample(self._source, matrix, out, border)
-        for layer, onward in placed:
-            layer.draw(out, onward)
+        matrix = self._matrix
+        layers = list(self._layers)
+        if self._unpadded_box:
+            # Padding needs no resampling. We write it now, and go on with the box inside it.
+            x, y, width, height = self._unpadded_box
+            out[:y] = 0
+            out[y + height :] = 0
+            out[y : y + height, :x] = 0
+            out[y : y + height, x + width :] = 0
+            out = out[y : y + height, x : x + width]
+            matrix = shift(-x, -y) @ matrix
+            layers.pop()  # This is the frame that `padded` added.
+        border = self._take_border(layers, matrix, out)
+        resample(self._source, matrix, out, border)
+        for layer, source_matrix in layers:
+            layer.draw(out, matrix @ np.linalg.inv(source_matrix))
 
-    def _fills(self, frame: _Frame, matrix: np.ndarray) -> bool:
-        """Whether the source, moved by `matrix`, has the frame's outline."""
-        height, width = self._source.shape[:2]
-        corners = moved(box_corners(-0.5, -0.5, width - 0.5, height - 0.5), matrix)
-        return bool(np.abs(np.sort(corners, 0) - np.sort(frame.outline, 0)).max() < 0.01)
+    def _take_border(self, layers: list[_PlacedLayer], matrix: np.ndarray, out: np.ndarray) -> Color | None:
+        """If the resampling can draw a frame as its border, remove that frame from `layers` and give its color.
 
-
-def _resizing(width: int, height: int, new_width: int, new_height: int) -> np.ndarray:
-    x, y = new_width / width, new_height / height
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
-
-
-def _is_resize(source: np.ndarray, matrix: np.ndarray, width: int, height: int) -> bool:
-    return bool(np.abs(matrix - _resizing(source.shape[1], source.shape[0], width, height)).max() < 1e-9)
-
-
-def _resample(source: np.ndarray, matrix: np.ndarray, out: np.ndarray, border: Color | None = None) -> None:
-    size = out.shape[1], out.shape[0]
-    edge: Any = {"borderMode": cv2.BORDER_REPLICATE} if border is None else {"borderValue": border}
-    if _is_resize(source, matrix, *size):
-        cv2.resize(source, size, out)  # a warp would differ from PaddleOCR's Eval by a gray level
-    elif matrix[2].tolist() == [0, 0, 1]:
-        cv2.warpAffine(source, matrix[:2], size, out, **edge)
-    else:
-        cv2.warpPerspective(source, matrix, size, out, **edge)
-
-
-def _fixed_point(points: np.ndarray) -> np.ndarray:
-    return np.round(points * (1 << _FRACTION_BITS)).astype(np.int32)
+        That works for a frame around the whole source, if no layer but a patch comes before it.
+        """
+        for number, (layer, source_matrix) in enumerate(layers):
+            if isinstance(layer, _Patch):
+                continue
+            if not isinstance(layer, _Frame):
+                return None
+            to_out = matrix @ np.linalg.inv(source_matrix)
+            if not (layer.shows_in(out, to_out) and layer.surrounds_exactly(self._source, source_matrix)):
+                return None
+            del layers[number]
+            return layer.color
+        return None
