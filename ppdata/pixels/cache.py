@@ -31,9 +31,9 @@ class ImageCache:
         self._memory = np.frombuffer(mmap.mmap(-1, size), np.uint8)
         header_bytes = 8 * (1 + slot_count * _NUMBERS_PER_SLOT)
         numbers = self._memory[:header_bytes].view(np.int64)
-        self._used_bytes = numbers[:1]
+        self._used = numbers[:1]  # In bytes. It is a view, so that all workers see the same number.
         self._table = numbers[1:].reshape(slot_count, _NUMBERS_PER_SLOT)
-        self._used_bytes[0] = header_bytes
+        self._used[0] = header_bytes
         # Writers lock this file. Unlike a semaphore, a file lock is freed when its holder is killed.
         self._lock_file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._lock_file.close)
@@ -63,11 +63,11 @@ class ImageCache:
             os.lockf(self._lock_file.fileno(), os.F_ULOCK, 0)
 
     def _has_room_for(self, image: np.ndarray) -> bool:
-        return self._used_bytes[0] + image.size <= len(self._memory)
+        return self._used[0] + image.size <= len(self._memory)
 
     def _write(self, slot: int, key: int, image: np.ndarray) -> None:
-        offset = int(self._used_bytes[0])
-        self._used_bytes[0] += image.size
+        offset = int(self._used[0])
+        self._used[0] += image.size
         self._memory[offset : offset + image.size] = image.reshape(-1)
         missing_sides = [0] * (_MAX_SIDES - image.ndim)
         self._table[slot, 1:] = [offset, *image.shape, *missing_sides]
