@@ -73,9 +73,8 @@ class SubstituteFinder:
         failures = [judge.describe_failure(index, problem) for index, problem in problems]
         counts = Counter(failure.reason for failure in failures)
         first_examples = {failure.reason: failure for failure in reversed(failures)}
-        raise _NoSubstitute(
-            f"{judge.dataset.where}: {len(failures)} samples in a row were bad. {describe_most_common_reason(counts, first_examples)}"
-        )
+        reason = describe_most_common_reason(counts, first_examples)
+        raise _NoSubstitute(f"{judge.dataset.where}: {len(failures)} samples in a row were bad. {reason}")
 
     def _add(self, index: int, key: int) -> None:
         dataset = self._judge.dataset

@@ -124,7 +124,7 @@ class Checkout:
         global_config = as_mapping(config.get("Global"), "Global")
         for part in _loader_parts(config.get(mode), mode, global_config):
             if self.class_to_use(part.kind, part.name, part.is_built_in, global_config) is not None:
-                self._report_need_for_its_loader(part, mode, can_use_its_loader)
+                self._check_its_loader_can_run(part, config, mode, can_use_its_loader)
                 return self._find("builder", BUILDER)
         # The log lists only operators, datasets and collators, which are chosen after this.
         self._choices.clear()
@@ -162,7 +162,10 @@ class Checkout:
                 "its changes."
             ) from import_error
 
-    def _report_need_for_its_loader(self, part: _LoaderPart, mode: str, can_use_its_loader: bool) -> None:
+    def _check_its_loader_can_run(
+        self, part: _LoaderPart, config: Mapping[str, Any], mode: str, can_use_its_loader: bool
+    ) -> None:
+        """Raise if the config needs ppdata's loader too. Otherwise warn that the checkout's is slower."""
         cause = f"because of {part.name}: {self._choices.reason_for(part.name)}."
         other_way = ""
         if part.is_built_in:
@@ -171,6 +174,14 @@ class Checkout:
             raise ConfigError(
                 f"{mode} needs the checkout's own loader {cause} That loader gives only Paddle's tensors, and takes "
                 f"its rank from Paddle. To use it, leave out tensors=, rank= and world_size=.{other_way}"
+            )
+        section = config.get(mode)
+        sampler = section.get("sampler") if isinstance(section, Mapping) else None
+        import_plugins(as_mapping(config.get("Global"), "Global"))  # A plugin may register this sampler.
+        if isinstance(sampler, Mapping) and str(sampler.get("name")) in register_sampler.registered:
+            raise ConfigError(
+                f"{mode} needs the checkout's own loader {cause} That loader cannot use the registered sampler "
+                f"{sampler['name']}.{other_way}"
             )
         self._logger.warning(f"ppdata: {mode} runs on the checkout's own, slower loader {cause}{other_way}")
 

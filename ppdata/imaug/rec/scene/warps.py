@@ -11,7 +11,6 @@ from ppdata.base.limits import MAX_SIDE
 from ppdata.imaug.rec.scene.draws import draw_around_zero, draw_interpolation, draw_mostly_small
 from ppdata.imaug.rec.tia import INWARD_SIGNS
 from ppdata.pixels.kernels.polygons import box_corners
-from ppdata.pixels.kernels.warp import warp_replicating
 
 _MAX_ROTATION_DEGREES = 45
 _MAX_X_SHEAR_DEGREES = 45
@@ -122,7 +121,7 @@ def _warp_centered(image: np.ndarray, matrix: np.ndarray, width: int, height: in
 def _warp(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interpolation: int) -> np.ndarray:
     """Warp onto a canvas of this size. If that canvas is too large, give the same picture at a smaller scale."""
     if width * height <= _MAX_CANVAS_PIXELS and max(width, height) <= MAX_SIDE:
-        return warp_replicating(image, matrix, width, height, interpolation)
+        return _warp_replicating(image, matrix, width, height, interpolation)
     scale_for_area = math.sqrt(_REDUCED_CANVAS_PIXELS / (width * height))
     scale_for_side = MAX_SIDE / max(width, height)
     scale = min(scale_for_area, scale_for_side)
@@ -141,9 +140,16 @@ def _warp(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interp
     small_matrix = (to_small_canvas @ square_matrix @ from_small_image)[:rows]
     canvas_width = max(1, int(width * scale))
     canvas_height = max(1, int(height * scale))
-    return warp_replicating(small_image, small_matrix, canvas_width, canvas_height, interpolation)
+    return _warp_replicating(small_image, small_matrix, canvas_width, canvas_height, interpolation)
 
 
 def _resize_matrix(x_scale: float, y_scale: float) -> np.ndarray:
     """The matrix that moves the center of each pixel as `cv2.resize` does."""
     return np.array([[x_scale, 0, (x_scale - 1) / 2], [0, y_scale, (y_scale - 1) / 2], [0, 0, 1]])
+
+
+def _warp_replicating(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interpolation: int) -> np.ndarray:
+    """Warp by a 2x3 affine matrix or a 3x3 perspective matrix. The image's edge pixels fill the space around it."""
+    if len(matrix) == 2:
+        return cv2.warpAffine(image, matrix, (width, height), None, interpolation, cv2.BORDER_REPLICATE)
+    return cv2.warpPerspective(image, matrix, (width, height), None, interpolation, cv2.BORDER_REPLICATE)
