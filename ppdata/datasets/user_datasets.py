@@ -27,6 +27,10 @@ _MAX_CHANNELS = 4
 _KEYS_THAT_WE_APPLY = ("max_bad_ratio", "ratio_list", *SPLIT_KEYS)
 
 
+class ItemWithoutLabel(BadSample):
+    """An item of a plain dataset was read, but it has no label that we can find."""
+
+
 class _PlainItems(Source):
     """A plain dataset as a source. An item need not be a record: it may be a finished sample."""
 
@@ -49,7 +53,7 @@ class _PlainItems(Source):
         with global_generators_preserved():
             item = self.read(index, Context(0))
         if not (isinstance(item, dict) and "label" in item):
-            raise BadSample("missing label", "the item is not a dict with a 'label'")
+            raise ItemWithoutLabel("missing label", "the item is not a dict with a 'label'")
         return item["label"]
 
     def _get_item(self, key: object, context: Context) -> Any:

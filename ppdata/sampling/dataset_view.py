@@ -4,9 +4,9 @@ import operator
 from typing import Any, SupportsIndex
 
 from ppdata.base.errors import BadSample, ConfigError
-from ppdata.base.random_keys import global_generators_preserved
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.measuring import measure_image
+from ppdata.datasets.user_datasets import ItemWithoutLabel
 
 
 class DatasetView:
@@ -26,16 +26,14 @@ class DatasetView:
         """The label as the dataset stores it, which is usually a str. None if it cannot be read."""
         source, index_in_source = self._dataset.records.source_of(self._checked(index))
         try:
-            # Reading a user's dataset seeds `random` and `numpy.random`, and the sampler may be drawing from those.
-            with global_generators_preserved(self._dataset.reading_seeds_global_generators):
-                return source.label(index_in_source)
-        except BadSample:
-            return None
-        except (LookupError, TypeError) as error:
+            return source.label(index_in_source)
+        except (ItemWithoutLabel, KeyError) as error:
             raise ConfigError(
                 f"{self._dataset.where}: the sampler asks for labels, but this dataset's samples are not dicts with "
                 "the key 'label'. Give them that key, or use a sampler that needs no labels."
             ) from error
+        except BadSample:
+            return None
 
     def image_size(self, index: SupportsIndex) -> tuple[int, int] | None:
         """The image's (height, width) before any resize, from its header. None if it cannot be read."""

@@ -302,3 +302,10 @@ for name in ("Mine", "PixelBudgetSampler", "MultiScaleSampler", "OnlyHere"):
     done = run_python(checkout.folder, "-c", script)
     assert done.returncode == 0, done.stderr
     assert [line for line in done.stdout.splitlines() if line.startswith("RESULT")] == ["RESULT OnlyHere"]
+
+
+def test_a_changed_builder_refuses_a_registered_sampler(checkout, words):
+    checkout.replace("__init__.py", 'loader_config["batch_size_per_card"]', "5")
+    plugins = {"plugins": [str(ROOT / "docs" / "examples" / "balanced_labels.py")]}
+    with pytest.raises(AssertionError, match="cannot use the registered sampler BalancedLabels"):
+        checkout.run(config_with(words, sampler={"name": "BalancedLabels"}, global_config=plugins))

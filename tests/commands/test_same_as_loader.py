@@ -11,7 +11,7 @@ from ppdata import Operator, build_dataloader, register_operator
 from ppdata.builder import build_parts
 from ppdata.commands.preview.tiles import make_tiles
 from ppdata.commands.profile.timing import time_steps
-from ppdata.imaug.rec.labels import CTCLabelEncode, NRTRLabelEncode
+from ppdata.imaug import CTCLabelEncode, NRTRLabelEncode
 from tests.helpers import DECODE, RESIZE, config_for, keep
 from tests.imaug.test_detection import BOX, label_of, pages_config
 

@@ -271,3 +271,19 @@ def test_check_and_dict_work(section, tmp_path, capsys):
 
     main(["dict", "-c", str(config), "--out", str(tmp_path / "dict.txt")])
     assert (tmp_path / "dict.txt").read_text().split() == list("0123456789w")
+
+
+def test_a_plain_dataset_is_grouped_by_size():
+    class Plain:
+        def __init__(self, config, global_config):
+            pass
+
+        def __len__(self):
+            return 8
+
+        def __getitem__(self, index):
+            return {"image": noise(24, 400 if index % 2 else 40)}
+
+    dataset = {"name": Plain, "transforms": [{"KeepKeys": {"keep_keys": ["image"]}}]}
+    config = config_for(dataset, {"name": "PixelBudgetSampler"}, batch_size_per_card=4)
+    assert [list(images.shape[:3]) for (images,) in build_dataloader(config, "Eval")] == [[4, 24, 40], [4, 24, 400]]
