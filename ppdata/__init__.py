@@ -1,6 +1,7 @@
 """A fast, reproducible PaddlePaddle data pipeline for OCR."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from ppdata.base import zlib_repair  # noqa: F401 (it must come before Paddle, and before any compiled module)
@@ -64,6 +65,8 @@ _NAMES_BY_MODULE = {
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
 __all__ = sorted(_MODULE_OF)
+if find_spec("paddle") is None:  # `from ppdata import *` must work without Paddle
+    __all__.remove("BatchBalancedDataLoader")
 
 
 def __getattr__(name: str) -> Any:

@@ -66,12 +66,12 @@ def build_dataloader(
     surroundings = find_surroundings(logger)
     if isinstance(surroundings.checkout, Checkout):
         can_use_its_loader = tensors == "paddle" and ranks == framework_ranks
-        checkouts_builder = surroundings.checkout.builder_to_use(config, mode, can_use_its_loader)
-        if checkouts_builder is not None:
-            return checkouts_builder(deepcopy(config), mode, device, surroundings.logger, seed)
+        builder_from_checkout = surroundings.checkout.builder_to_use(config, mode, can_use_its_loader)
+        if builder_from_checkout is not None:
+            return builder_from_checkout(deepcopy(config), mode, device, surroundings.logger, seed)
     parts = build_parts(config, mode, ranks, surroundings)
     loader = loader_class(parts, surroundings.logger, seed or 0, device)
-    if mode == "Train" and not surroundings.is_strict:
+    if mode == "Train" and is_under_paddleocrs_script():
         check_config_on_the_command_line(surroundings)
         give_trainers_the_loader(loader, config, build_dataloader)
     return loader
@@ -93,6 +93,7 @@ def find_surroundings(logger: logging.Logger | None = None) -> Surroundings:
     return Surroundings(logger, find_checkout(logger), is_strict=not is_under_paddleocrs_script())
 
 
+# A user may build a dataset without a loader. `datasets/` may not import `adapters/`, so it gets this function here.
 BaseDataSet.find_surroundings = find_surroundings
 
 
@@ -197,7 +198,7 @@ def _choose_collator(
     if not isinstance(name, str) or surroundings.checkout is None:
         return name
     # PaddleOCR's LaTeXOCRDataSet makes whole batches, which only its own collator takes.
-    needs_checkouts_own = name == "LaTeXOCRCollator" and isinstance(dataset, PaddleOCRDataset)
-    is_built_in = name in COLLATORS and not needs_checkouts_own
-    checkouts_class = surroundings.checkout.class_to_use("collator", name, is_built_in, global_config)
-    return name if checkouts_class is None else checkouts_class()
+    must_come_from_checkout = name == "LaTeXOCRCollator" and isinstance(dataset, PaddleOCRDataset)
+    is_built_in = name in COLLATORS and not must_come_from_checkout
+    class_from_checkout = surroundings.checkout.class_to_use("collator", name, is_built_in, global_config)
+    return name if class_from_checkout is None else class_from_checkout()

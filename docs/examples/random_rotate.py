@@ -8,7 +8,7 @@ from ppdata import DECODED, Operator, drop_polygons_outside, options, register_o
 @register_operator
 @options
 class RandomRotate(Operator):
-    needs = (DECODED,)  # optional: a chain without DecodeImage then gets a clear error
+    needs = (DECODED, "polys")  # DecodeImage and DetLabelEncode must come before it
 
     degrees: float = 10  # each field with a type is a setting in YAML
     prob: float = 0.5

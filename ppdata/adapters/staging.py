@@ -10,17 +10,17 @@ from ppdata.base.errors import DataError
 from ppdata.base.samples import Batch
 from ppdata.loader.numpy_loader import map_arrays
 
-# Paddle reads uint16 as bfloat16. Neither framework can compute with these types.
-_SIGNED_TYPES = {np.dtype(np.uint16): np.int32, np.dtype(np.uint32): np.int64, np.dtype(np.uint64): np.int64}
+# Paddle reads uint16 as bfloat16. Neither framework can compute with these unsigned types.
+_SIGNED_TYPE_FOR = {np.dtype(np.uint16): np.int32, np.dtype(np.uint32): np.int64, np.dtype(np.uint64): np.int64}
 
 
 def ready_for_a_tensor(array: np.ndarray) -> np.ndarray:
     """The array itself if a tensor can use its memory, and otherwise a copy that a tensor can use."""
-    if array.flags.carray and array.dtype.isnative and array.dtype not in _SIGNED_TYPES:
+    if array.flags.carray and array.dtype.isnative and array.dtype not in _SIGNED_TYPE_FOR:
         return array
     if array.dtype == np.uint64 and array.size and array.max() > np.iinfo(np.int64).max:
         raise DataError(f"A tensor has no integer type that holds {array.max()}.")
-    dtype = _SIGNED_TYPES.get(array.dtype, array.dtype.newbyteorder("="))
+    dtype = _SIGNED_TYPE_FOR.get(array.dtype, array.dtype.newbyteorder("="))
     return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
 
 

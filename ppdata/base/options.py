@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from typing_extensions import dataclass_transform
 
 from ppdata.base.errors import ConfigError, UnknownKey, suggest
+from ppdata.base.registry import is_ppdata_code
 from ppdata.base.surroundings import Surroundings
 
 T = TypeVar("T")
@@ -136,6 +137,9 @@ def unknown_keys(cls: type, values: Mapping[str, Any]) -> list[str]:
 def unknown_key_error(cls: type, key: str, where: str) -> UnknownKey:
     known = [*option_names(cls), *_other_spellings(cls)]
     advice = suggest(key, known) if known else f"{cls.__name__} takes no settings."
+    is_field_without_type = isinstance(vars(cls).get(key), int | float | str | list | tuple)
+    if is_field_without_type and not is_ppdata_code(cls):
+        advice = f"To make {cls.__name__}.{key} a setting, give it a type, as in `prob: float = 0.5`."
     return UnknownKey(f"{where}.{key}: unknown key. {advice}")
 
 

@@ -89,9 +89,11 @@ class Registry:
             built_in_class = self.built_in.get(name)
         if checkout is not None:
             is_built_in = built_in_class is not None
-            checkouts_class = checkout.class_to_use(self.kind, str(name), is_built_in, global_config, setting_values)
-            if checkouts_class is not None:
-                return Found(checkouts_class, is_from_checkout=True)
+            class_from_checkout = checkout.class_to_use(
+                self.kind, str(name), is_built_in, global_config, setting_values
+            )
+            if class_from_checkout is not None:
+                return Found(class_from_checkout, is_from_checkout=True)
         if built_in_class is None:
             raise ConfigError(
                 f"{where}: unknown {self.kind} {name!r}. {suggest(name, self.built_in | self.registered)} "

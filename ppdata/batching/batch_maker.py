@@ -76,7 +76,7 @@ class BatchMaker:
         draft = BatchDraft(started.planned, self._epoch_for_operators(epoch))
         first_key = started.planned.parts[0].keys[0]
         with global_generators_preserved(self._has_user_code):
-            if self._has_user_code:  # a subclass of Operator should draw from context.rng, but it may not
+            if self._has_user_code:  # a subclass of Operator should draw from context.rng, but it might use `random`
                 seed_global_generators(Random(derive_key("batch", first_key)))
             for reader in started.readers:
                 self._add_samples(draft, reader, epoch)
@@ -109,16 +109,16 @@ class BatchMaker:
         dataset = judge.dataset
         is_training = self.plan.settings.training
         failures_before = len(draft.report.failures)
-        heads, draw_extra_sample = self._prepare_extra_samples(dataset, reader)
+        head_results, draw_extra_sample = self._prepare_extra_samples(dataset, reader)
         substitutes = SubstituteFinder(self.plan, judge, draft, draw_extra_sample)
         for row, index in enumerate(planned.indices):
             context = reader.contexts[row]
             try:
-                if heads is None:
+                if head_results is None:
                     after_head = _run_head(dataset, reader, row)
                 else:
-                    judge.announce(index)
-                    after_head = heads.take(row)
+                    judge.note_current_sample(index)
+                    after_head = head_results.take(row)
                 draft.finish_and_add(dataset, index, after_head, context, draw_extra_sample)
             except BadSample as problem:
                 judge.report(draft.report, index, problem, epoch, is_replaced=is_training)
@@ -130,16 +130,18 @@ class BatchMaker:
         if is_training and not draft.samples:
             substitutes.fill_empty_batch(planned.keys[0])
 
-    def _prepare_extra_samples(self, dataset: Dataset, reader: RecordReader) -> tuple["_Heads | None", DrawExtraSample]:
+    def _prepare_extra_samples(
+        self, dataset: Dataset, reader: RecordReader
+    ) -> tuple["_HeadResults | None", DrawExtraSample]:
         """If the batch can be its own source of extra samples, run the chain's head on all of its samples first."""
         planned = reader.planned
         draw_from_dataset = partial(dataset.draw_extra_sample, pick=partial(self.plan.pick, planned))
         is_large_enough = len(planned.indices) >= MIN_SAMPLES_TO_DRAW_FROM
-        if not (dataset.chain.wants_extra_samples and planned.is_uniform and is_large_enough):
+        if not (dataset.chain.wants_extra_samples and planned.can_be_extra_samples and is_large_enough):
             return None, draw_from_dataset
-        heads = _Heads(dataset, reader)
-        good_samples = [(planned.indices[row], sample) for row, sample in heads.samples.items()]
-        return heads, ExtraSamplesOfBatch(dataset, good_samples, draw_from_dataset).draw
+        head_results = _HeadResults(dataset, reader)
+        good_samples = [(planned.indices[row], sample) for row, sample in head_results.samples.items()]
+        return head_results, ExtraSamplesOfBatch(dataset, good_samples, draw_from_dataset).draw
 
     def _collate(self, draft: BatchDraft, allocate: Allocate, key: int) -> Batch:
         samples: list[Any] = draft.samples
@@ -155,13 +157,13 @@ class BatchMaker:
         except Mismatch as error:
             raise DataError(
                 f"{draft.locate(0)} and {draft.locate(error.row)} cannot share a batch: {error.problem}. "
-                "Resize or pad them alike in `transforms`, or set the batch size to 1."
+                "Resize or pad them alike in `transforms`, set `collate_fn: PadCollator`, or set the batch size to 1."
             ) from None
         has_several_fields = isinstance(samples[0], list | tuple | dict)
         return batch if has_several_fields else [batch]
 
 
-class _Heads:
+class _HeadResults:
     """All the samples that a batch takes from one dataset, after the head of its chain. Both dicts are by row."""
 
     def __init__(self, dataset: Dataset, reader: RecordReader) -> None:

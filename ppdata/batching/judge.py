@@ -45,7 +45,7 @@ class DatasetJudge:
         self._can_pass: dict[int, bool] = {}  # for the samples that were rejected
         self._max_draws_needed = 1
 
-    def announce(self, index: int) -> None:
+    def note_current_sample(self, index: int) -> None:
         """Call this before working on a sample, so that it can be named if it hangs or crashes."""
         self._current_sample.set(self.dataset_number, index)
 
@@ -124,7 +124,7 @@ class DatasetJudge:
         return False
 
     def _problem_with(self, index: int, epoch: int, draw: int) -> BadSample | None:
-        self.announce(index)
+        self.note_current_sample(index)
         context = Context(
             derive_key("judge", index, draw), epoch if self.dataset.is_training else 0, self.dataset.shape
         )

@@ -79,7 +79,7 @@ class SubstituteFinder:
     def _add(self, index: int, key: int) -> None:
         dataset = self._judge.dataset
         context = Context(key, self._draft.epoch, self._draft.planned.shape)
-        self._judge.announce(index)
+        self._judge.note_current_sample(index)
         after_head = dataset.run_head(dataset.records.read(index, context), context)
         self._draft.finish_and_add(dataset, index, after_head, context, self._draw_extra_sample)
 

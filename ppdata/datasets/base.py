@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from random import Random
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
@@ -27,6 +27,13 @@ _TRIES_FOR_AN_EXTRA_SAMPLE = 10
 _KEY_BITS = 62  # of a random key
 
 
+class ListedBatching(NamedTuple):
+    """How to make batches for a format that lists the size of each image."""
+
+    batch_size: int
+    drops_smaller_batches: bool
+
+
 class Dataset(BaseDataSet):
     """Sources and one chain of operators.
 
@@ -35,8 +42,7 @@ class Dataset(BaseDataSet):
     """
 
     by_width = False  # whether a batch holds lines of similar aspect ratio (`ds_width`)
-    # For a format that lists each image's size: the batch size, and whether smaller batches are dropped.
-    own_batches: tuple[int, bool] | None = None
+    listed_batching: ListedBatching | None = None
     default_shape: ClassVar[tuple[int, int] | None] = None  # for indexing a multi-scale dataset that has no sampler
     reading_seeds_global_generators = False  # if true, whoever reads a record must restore `random` afterwards
 
@@ -71,6 +77,11 @@ class Dataset(BaseDataSet):
         self.can_read_on_threads = self.max_read_threads > 0
 
     @property
+    def is_plain(self) -> bool:
+        """Whether this is a user's class with only a length and indexing, or another whose records are unknown."""
+        return not self.sources[0].keys
+
+    @property
     def can_measure_images(self) -> bool:
         """Whether `measure_image` can tell the size of the images, so that a plan can group them by size."""
         return True
@@ -80,7 +91,7 @@ class Dataset(BaseDataSet):
         return operators
 
     def refuse_size(self, size: tuple[int, int]) -> BadSample | None:
-        """With `own_batches`: why a sample of this listed (height, width) is left out, or None if it is used."""
+        """With `listed_batching`: why a sample of this listed (height, width) is left out, or None if it is used."""
         return None
 
     def describe(self) -> dict[str, Any]:
@@ -143,7 +154,7 @@ class Dataset(BaseDataSet):
         context.draw_extra_sample = partial(self.draw_extra_sample, index, context.epoch)
         self._tell_paddleocr_epoch(context)
         operators = self.chain.operators if augment else self.chain.without_augmentation()
-        # Seeding is slow, and without augmentation the draws of a user's operator do not matter.
+        # Seeding is slow. `check` turns `augment` off, and does not need the draws that training would get.
         must_seed = self.has_user_code and augment
         with global_generators_preserved(must_seed):
             if must_seed:
@@ -154,9 +165,10 @@ class Dataset(BaseDataSet):
             return run_operators(operators, sample, context, observe)
 
     def run_head(self, record: Record, context: Context) -> FinishedSample:
-        """Run the first half of the chain.
+        """Run the head of the chain, which is the operators that extra samples go through too.
 
-        A batch runs the chain in two halves. Between them, its samples can become each other's extra samples.
+        A batch runs the chain in two parts, the head and the tail. Between them, its samples can become each
+        other's extra samples.
         """
         self._tell_paddleocr_epoch(context)
         sample: Sample = record  # type: ignore[assignment]  # `cast` would cost a call for each sample
@@ -170,7 +182,7 @@ class Dataset(BaseDataSet):
     def draw_extra_sample(
         self, own_index: int, epoch: int, rng: Random, pick: Callable[[Random], int] | None = None
     ) -> Sample | None:
-        """A random good sample other than `own_index`, after the first half of the chain.
+        """A random good sample other than `own_index`, after the head of the chain.
 
         `pick` gives a random index. By default, it may be any index of the dataset.
         A bad sample is skipped without a report. It is reported when a batch holds it.

@@ -43,5 +43,6 @@ def _check_keys_are_known(section: Mapping[str, Any], source_keys: list[str], pl
     known_keys = [*source_keys, *option_names(DatasetOptions)]
     for key in section:
         if key not in known_keys:
-            error = UnknownKey(f"{placement.where}.{key}: unknown key. {suggest(key, known_keys)}")
+            advice = "" if source_keys else " To give the class settings, add @options and fields with types to it."
+            error = UnknownKey(f"{placement.where}.{key}: unknown key. {suggest(key, known_keys)}{advice}")
             placement.surroundings.refuse_or_warn(error, "It is ignored.")

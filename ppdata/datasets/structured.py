@@ -8,6 +8,7 @@ from pydantic import PositiveInt
 from ppdata.base.errors import BadSample
 from ppdata.base.options import option_names, options, parse
 from ppdata.base.registry import register_dataset
+from ppdata.datasets.base import ListedBatching
 from ppdata.datasets.configured import ConfiguredDataset
 from ppdata.datasets.file_list import LabelFileOptions
 from ppdata.datasets.section import DatasetOptions, Placement
@@ -54,7 +55,7 @@ class LaTeXOCRDataSet(ConfiguredDataset):
 
     def open_sources(self, settings: LatexOptions, placement: Placement) -> Sequence[Source]:
         drops_smaller_batches = not settings.keep_smaller_batches
-        self.own_batches = settings.batch_size_per_pair, drops_smaller_batches
+        self.listed_batching = ListedBatching(settings.batch_size_per_pair, drops_smaller_batches)
         return [LatexPickle(settings.data, ImageStore(settings.data_dir))]
 
     def complete_operators(self, operators: list[AnyOperator]) -> list[AnyOperator]:

@@ -83,6 +83,8 @@ class UserSource(Source):
         for key in self._required_keys:
             if given.get(key) is None:
                 raise BadSample(f"missing {key}", f"the record has no {key!r}", "Add it, or remove the record.")
+        if isinstance(given.get("label"), bytes):
+            raise ConfigError(f"{self._class_name}.read gave bytes as `label`, but it must be a str. Call .decode().")
         record = {key: value if type(value) in _IMMUTABLE_TYPES else _copy_of(value) for key, value in given.items()}
         if "img_path" not in record:
             record["img_path"] = self.locate(index)

@@ -28,7 +28,7 @@ class UserCall:
     """The loader is running a user's code on a sample. That code may in turn call our operators and datasets."""
 
     context: Context
-    problem: BadSample | None = None  # why one of our operators gave that code None
+    problem: BadSample | None = None  # why a ppdata operator returned None to the user's code
 
 
 # A user's code passes no context to what it calls, so this is the only way back to the sample.
@@ -60,7 +60,7 @@ class Operator:
         """Return the changed sample, or raise `BadSample`."""
         raise NotImplementedError
 
-    def prepare(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
+    def look_ahead(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
         """Called once, when the whole chain is built. Here an operator can look ahead, or warn about a setting."""
 
     def needed_keys(self) -> Sequence[str]:
@@ -108,7 +108,16 @@ class Operator:
         if call := current_user_call.get():
             call.problem = problem
             return
-        failure = Failure(0, 0, self.step_name, location, problem.reason, problem.detail, problem.fix, "")
+        failure = Failure(
+            dataset_number=0,
+            sample_index=0,
+            source=self.step_name,
+            location=location,
+            reason=problem.reason,
+            detail=problem.detail,
+            fix=problem.fix,
+            traceback="",
+        )
         self._tally.record(Report(failures=[failure]))
 
     def _report_changes(self, location: str, context: Context) -> None:

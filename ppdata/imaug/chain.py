@@ -52,7 +52,7 @@ class Chain:
     """
 
     def __init__(
-        self, operators: Sequence[AnyOperator], operators_for_extra_samples: int, is_multi_scale: bool, where: str
+        self, operators: Sequence[AnyOperator], max_head_length: int, is_multi_scale: bool, where: str
     ) -> None:
         self._where = where
         self.operators = [_as_operator(operator) for operator in operators]
@@ -66,9 +66,9 @@ class Chain:
         mixing = [number for number, operator in enumerate(self.operators) if getattr(operator, "ext_data_num", 0)]
         self.wants_extra_samples = bool(mixing)
         first_mixing = mixing[0] if mixing else 0
-        if first_mixing > 0 and operators_for_extra_samples == 0:
+        if first_mixing > 0 and max_head_length == 0:
             raise ConfigError(f"{where}: with ext_op_transform_idx: 0, extra samples are never decoded. Set it to 1.")
-        head_length = min(operators_for_extra_samples, first_mixing)
+        head_length = min(max_head_length, first_mixing)
         self.head = self.operators[:head_length]
         self.tail = self.operators[head_length:]
 
@@ -81,15 +81,18 @@ class Chain:
     def check_keys(self, record_keys: Iterable[str]) -> None:
         """Fail now, before any sample is read, if an operator needs a key that nothing before it makes."""
         keys = set(record_keys)
+        advice_for_users_code = ""
         for number, operator in enumerate(self.operators):
             for key in operator.needed_keys():
                 if key not in keys:
                     raise ConfigError(
                         f"{self._where}: {operator.step_name} needs {key!r}, which nothing before it makes. "
-                        f"{_how_to_get(key, keys)}"
+                        f"{_how_to_get(key, keys)}{advice_for_users_code}"
                     )
-            if isinstance(operator, UserOperator):
+            if isinstance(operator, PlainOperator):
                 return  # it may make any key
+            if isinstance(operator, UserOperator):
+                advice_for_users_code = f" If {operator.step_name} adds that key, list it in that class's `makes`."
             later = self.operators[number + 1 :]
             if isinstance(operator, KeepKeys) and later and not isinstance(later[0], UserOperator):
                 raise ConfigError(f"{self._where}: KeepKeys must come last, but {later[0].step_name} follows it.")
@@ -112,6 +115,10 @@ class Chain:
 
 
 def _as_operator(operator: AnyOperator) -> Operator:
+    if not callable(operator):
+        raise ConfigError(
+            f"{type(operator).__name__} is no operator. Derive it from ppdata.Operator, and write `apply`."
+        )
     # A subclass that has its own `__call__` is written in PaddleOCR's style, and expects ordinary arrays.
     if type(operator).__call__ is not Operator.__call__:
         return PlainOperator(operator)

@@ -32,7 +32,7 @@ def build_operators(
     for number, operator in enumerate(operators):
         if isinstance(operator, Operator):
             operator.use_logger(surroundings.logger)
-            operator.prepare(operators[number + 1 :], surroundings)
+            operator.look_ahead(operators[number + 1 :], surroundings)
     return operators
 
 
@@ -49,7 +49,7 @@ def _build_operator(
     cls, is_from_checkout = register_operator.find(name, where, global_config, checkout, settings.values())
     where = f"{where}.{name}"
     if is_from_checkout:
-        return _build_checkouts_operator(cls, name, settings, global_config, where)
+        return _build_operator_from_checkout(cls, name, settings, global_config, where)
     if cls in register_operator.built_in.values():
         return _build_built_in_operator(cls, name, settings, global_config, where, surroundings)
     if has_options(cls):
@@ -78,13 +78,13 @@ def _build_built_in_operator(
     try:
         return parse(cls, checkout.translate_settings(name, our_settings), where)
     except ConfigError as refusal:
-        checkouts_class = checkout.operator_for_refused_settings(name, global_config, refusal)
-        if checkouts_class is None:
+        class_from_checkout = checkout.operator_for_refused_settings(name, global_config, refusal)
+        if class_from_checkout is None:
             raise
-    return _build_checkouts_operator(checkouts_class, name, settings, global_config, where)
+    return _build_operator_from_checkout(class_from_checkout, name, settings, global_config, where)
 
 
-def _build_checkouts_operator(
+def _build_operator_from_checkout(
     cls: type, name: str, settings: dict[str, Any], global_config: Mapping[str, Any], where: str
 ) -> AnyOperator:
     arguments = _constructor_arguments(cls, settings, global_config, where)
@@ -109,5 +109,8 @@ def _constructor_arguments(
     try:
         signature.bind(**arguments)
     except TypeError as error:
-        raise ConfigError(f"{where}: {error}.") from None
+        advice = ""
+        if inspect.isclass(cls) and issubclass(cls, Operator) and cls.__init__ is Operator.__init__:
+            advice = " To give the class settings, add @options to it."
+        raise ConfigError(f"{where}: {error}.{advice}") from None
     return arguments

@@ -15,7 +15,7 @@ from ppdata.base.random_keys import seed_global_generators
 from ppdata.base.samples import FinishedSample, Sample
 from ppdata.imaug.base import Operator, UserCall, current_user_call
 from ppdata.imaug.lazy_sample import LazySample
-from ppdata.pixels.lazy.arrays import compute_all
+from ppdata.pixels.lazy.arrays import LazyArray, compute_all
 
 _TRIES_FOR_AN_EXTRA_SAMPLE = 20
 
@@ -40,7 +40,7 @@ def call_user_code(name: str, context: Context, function: Callable[..., _Result 
         return result
     if call.problem:
         raise Rejected(call.problem.reason, call.problem.detail, call.problem.fix)
-    raise Rejected(f"rejected by {name}", fix=f"See why {name} returns None.")
+    raise Rejected(f"rejected by {name}", fix=f"See why {name} returns None. It may lack a `return`.")
 
 
 class UserOperator(Operator):
@@ -56,10 +56,24 @@ class UserOperator(Operator):
         return self._name
 
     def needed_keys(self) -> Sequence[str]:
-        return self.operator.needed_keys()
+        return self._checked_keys("needs", self.operator.needed_keys())
+
+    def made_keys(self) -> Sequence[str]:
+        return self._checked_keys("makes", self.operator.made_keys())
 
     def apply(self, sample: Sample, context: Context) -> FinishedSample:
-        return call_user_code(self._name, context, self.operator.apply, sample, context)
+        try:
+            return call_user_code(self._name, context, self.operator.apply, sample, context)
+        except BadSample as problem:
+            has_crashed = problem.__cause__ is not None and not problem.fix
+            if has_crashed and isinstance(sample, dict) and isinstance(sample.get("image"), LazyArray):
+                problem.fix = 'sample["image"] is a lazy array here. To get its pixels, call image_of(sample).'
+            raise
+
+    def _checked_keys(self, attribute: str, keys: Sequence[str]) -> Sequence[str]:
+        if isinstance(keys, str):
+            raise ConfigError(f"{self._name}.{attribute} must be a tuple. For one key, add a comma: ({keys!r},).")
+        return keys
 
 
 class PlainOperator(UserOperator):

@@ -115,6 +115,7 @@ class NumpyLoader:
             if step == len(self) - 1:
                 epoch_report.finish()
             # We keep no reference to the batch, so that its memory is free as soon as the caller drops it.
+            # A variable would keep it alive during `yield`, so it passes through a list that `pop` empties.
             ready = [] if batch is None else [self._convert(batch)]
             del batch
             self._position.advance(iteration)

@@ -15,7 +15,8 @@ from ppdata.loader.settings import LoaderOptions
 from ppdata.loader.worker import Worker
 
 _POLL_SECONDS = 0.5
-# A message costs as much as several words do. So one request asks for as many batches as take this long to make.
+# Sending a message takes as long as making several small samples.
+# So one request asks for as many batches as take this long to make.
 _SECONDS_FOR_A_REQUEST = 0.004
 _MAX_BATCHES_IN_A_REQUEST = 16
 # More requests could fill a worker's pipe. We would then wait for the worker, while it waits for us to take a batch.
@@ -53,7 +54,7 @@ class Workers:
         return [worker.pid for worker in self._workers]
 
     def get(self, number: int) -> tuple[Batch | None, Report]:
-        """Wait for the batch with this number."""
+        """Wait for a batch. Its number is `epoch * steps in an epoch + step`."""
         if number != self._next_number:  # the caller has jumped, so what was made ahead is of no use
             self._results = {}
             self._next_number = number
@@ -100,7 +101,8 @@ class Workers:
 
     def _may_request_more(self) -> bool:
         batches_ahead = self._first_unrequested - self._next_number
-        return batches_ahead + self._batches_in_a_request <= self._requests_ahead * self._batches_in_a_request
+        most_batches_ahead = self._requests_ahead * self._batches_in_a_request
+        return batches_ahead + self._batches_in_a_request <= most_batches_ahead
 
     def _send_requests(self) -> None:
         if self._running_group() is None:

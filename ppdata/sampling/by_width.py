@@ -43,9 +43,9 @@ class WidthPlan(PassPlan):
         height = scale.shape[0]
         ratio = min(self._aspect_ratios[indices].mean(), self._max_width / height)
         width = height * max(1, round(ratio))
-        part = self._with_keys(epoch, step, 0, indices, is_uniform=False)
+        part = self._with_keys(epoch, step, 0, indices, can_be_extra_samples=False)
         middle_position = int(positions[len(positions) // 2])
-        return PlannedBatch([part], (height, width), int(np.count_nonzero(is_repeated)), origin=middle_position)
+        return PlannedBatch([part], (height, width), int(np.count_nonzero(is_repeated)), place_in_plan=middle_position)
 
     def substitute(self, batch: PlannedBatch, epoch: int, dataset_number: int, rng: Random, attempt: int) -> int:
         """A line with a similar ratio."""
@@ -53,7 +53,9 @@ class WidthPlan(PassPlan):
         # twice as far as the one before.
         samples_per_step = len(batch.parts[0].indices) * self.settings.world_size
         distance = samples_per_step * 2**attempt
-        position = rng.randrange(max(0, batch.origin - distance), min(self.total, batch.origin + distance))
+        position = rng.randrange(
+            max(0, batch.place_in_plan - distance), min(self.total, batch.place_in_plan + distance)
+        )
         return int(self._sorted_indices(epoch)[position])
 
     def description(self) -> list[object]:

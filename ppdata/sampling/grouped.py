@@ -195,13 +195,13 @@ class GroupedPlan(Plan):
         if self.settings.training and self.settings.shuffle:
             key = self.settings.key("groups", choice.pass_number)
         indices = grouping.batch(number_in_grouping, key)
-        part = self._with_keys(epoch, step, choice.dataset_number, indices, is_uniform=False)
+        part = self._with_keys(epoch, step, choice.dataset_number, indices, can_be_extra_samples=False)
         repeated = len(indices) if turn.repeated else 0
-        return PlannedBatch([part], repeated=repeated, origin=batch_number)
+        return PlannedBatch([part], repeated=repeated, place_in_plan=batch_number)
 
     def substitute(self, batch: PlannedBatch, epoch: int, dataset_number: int, rng: Random, attempt: int) -> int:
         """A sample whose size fits the batch."""
-        grouping, number_in_grouping = self._find_batch(dataset_number, batch.origin)
+        grouping, number_in_grouping = self._find_batch(dataset_number, batch.place_in_plan)
         candidates = grouping.substitutes_for(number_in_grouping, batch.parts[0].indices)
         return int(rng.choice(candidates.tolist()))
 

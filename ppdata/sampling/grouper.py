@@ -33,8 +33,8 @@ class Grouper:
     def by_listed_size(self, indices: np.ndarray) -> Grouping:
         """For a format that lists the size of each image, and has a batch size of its own."""
         dataset = self._dataset
-        assert dataset.own_batches is not None
-        batch_size, full_batches_only = dataset.own_batches
+        assert dataset.listed_batching is not None
+        batch_size, full_batches_only = dataset.listed_batching
         size_by_index = {}
         for index in indices.tolist():
             source, index_in_source = dataset.records.source_of(index)

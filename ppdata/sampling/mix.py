@@ -55,7 +55,7 @@ class MixPlan(Plan):
             pass_numbers, positions = np.divmod(slots, pass_length)
             indices = self._indices_across_passes(dataset_number, pass_numbers, positions)
             last_pass = int(pass_numbers[-1])
-            parts.append(self._with_keys(epoch, step, dataset_number, indices, self._draws_uniformly, last_pass))
+            parts.append(self._with_keys(epoch, step, dataset_number, indices, self._batches_are_varied, last_pass))
             first_slot_of_epoch = epoch_starts[dataset_number] * self.settings.world_size
             repeated += int(np.count_nonzero(slots >= first_slot_of_epoch + pass_length))
         return PlannedBatch(parts, scale.shape, repeated)

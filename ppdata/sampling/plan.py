@@ -20,7 +20,7 @@ class PlannedSamples(NamedTuple):
     dataset_number: int  # in a mix; a single dataset has the number 0
     indices: list[int]
     keys: Sequence[int]  # each sample's random key
-    is_uniform: bool  # whether they are varied enough to be each other's extra samples
+    can_be_extra_samples: bool  # whether they are varied enough to be each other's extra samples
     pass_number: int = 0  # of the pass over the dataset that the last of them belongs to
 
 
@@ -30,7 +30,8 @@ class PlannedBatch(NamedTuple):
     parts: list[PlannedSamples]  # one for each dataset that the batch takes samples from
     shape: tuple[int, int] | None = None  # (height, width), if the plan chooses it
     repeated: int = 0  # how many of the samples are used a second time in this epoch, to fill batches
-    origin: int = 0  # where the plan took the batch from, so that it can find similar samples as substitutes
+    # The plan's own note, such as a batch's number or a position. With it, the plan finds similar substitutes.
+    place_in_plan: int = 0
 
 
 @dataclass(frozen=True)
@@ -134,17 +135,23 @@ class Plan:
         return self.pools[dataset_number].select(positions, key, self.settings.shuffle)
 
     @property
-    def _draws_uniformly(self) -> bool:
-        # Under a user's sampler, the batch is the cheapest source of extra samples that the sampler has chosen.
+    def _batches_are_varied(self) -> bool:
+        # Under a user's sampler, extra samples must be ones that it chose. Those in the batch are, and are decoded.
         is_varied = self.settings.shuffle or bool(self._user_orders)
         return self.settings.training and is_varied
 
     def _with_keys(
-        self, epoch: int, step: int, dataset_number: int, indices: np.ndarray, is_uniform: bool, pass_number: int = 0
+        self,
+        epoch: int,
+        step: int,
+        dataset_number: int,
+        indices: np.ndarray,
+        can_be_extra_samples: bool,
+        pass_number: int = 0,
     ) -> PlannedSamples:
         index_list = indices.tolist()
         keys = self.settings.sample_keys(epoch, step, dataset_number, index_list)
-        return PlannedSamples(dataset_number, index_list, keys, is_uniform, pass_number)
+        return PlannedSamples(dataset_number, index_list, keys, can_be_extra_samples, pass_number)
 
 
 class PassPlan(Plan):
@@ -181,6 +188,7 @@ class PassPlan(Plan):
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
         scale, start = self.schedule.scale_and_start(step, self.settings.key("scales", epoch))
+        # Within one pass, the number of a slot is also a position.
         positions = self.settings.slots_of_rank(start, min(scale.size, self.per_rank - start))
         repeated = 0
         if positions[-1] >= self.total:  # the pass is used up, so we go on from its beginning
@@ -190,7 +198,7 @@ class PassPlan(Plan):
         for dataset_number, positions_in_dataset in enumerate(self._split_by_dataset(positions)):
             if len(positions_in_dataset) > 0:
                 indices = self._indices_at(dataset_number, epoch, positions_in_dataset)
-                parts.append(self._with_keys(epoch, step, dataset_number, indices, self._draws_uniformly, epoch))
+                parts.append(self._with_keys(epoch, step, dataset_number, indices, self._batches_are_varied, epoch))
         return PlannedBatch(parts, scale.shape, repeated)
 
     def _split_by_dataset(self, positions: np.ndarray) -> list[np.ndarray]:

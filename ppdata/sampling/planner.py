@@ -29,10 +29,11 @@ _GroupingMethod = Callable[[Grouper, np.ndarray], Grouping]
 class Planner:
     """Chooses and makes the plan. The first case that applies decides:
 
-    1. `ds_width` gets a `WidthPlan`.
-    2. Batches that must follow from image sizes get a `GroupedPlan`, unless a user's sampler decides the order.
-    3. A mix in training gets a `MixPlan`.
-    4. Everything else gets a `PassPlan`.
+    1. A user's sampler decides the order. It gets a `MixPlan` for a mix in training, and otherwise a `PassPlan`.
+    2. `ds_width` gets a `WidthPlan`.
+    3. Batches that must follow from image sizes get a `GroupedPlan`.
+    4. A mix in training gets a `MixPlan`.
+    5. Everything else gets a `PassPlan`.
     """
 
     def __init__(self, dataset: BaseDataSet, settings: PlanSettings, max_bad_ratios: list[float]) -> None:
@@ -85,12 +86,12 @@ class Planner:
             max_padded_area = sampler.max_padded_area or max_padded_area
             return partial(Grouper.by_pixel_budget, sampler=sampler, max_padded_area=max_padded_area)
         # Saved loader states of a user's plain dataset count on batches that ignore the sizes.
-        if not all(dataset.sources[0].keys for dataset in self._datasets):
+        if any(dataset.is_plain for dataset in self._datasets):
             return None
         # In a mix, grouping would take each batch from only one dataset. The shares in a batch matter more.
         if limits_padded_area and batch_size > 1 and self._mix is None:
             return partial(Grouper.by_padded_area, max_padded_area=max_padded_area)
-        if all(dataset.own_batches for dataset in self._datasets):
+        if all(dataset.listed_batching for dataset in self._datasets):
             return Grouper.by_listed_size
         has_pages = any(find_page_resizer(dataset) is not None for dataset in self._datasets)
         if has_pages and batch_size > 1 and not self._settings.training:
@@ -158,7 +159,7 @@ def _check_fits_user_sampler(dataset: Dataset, sampler: UserSampler) -> None:
             f"{dataset.where}.ratio_list: a ratio below 1 chooses the samples of an epoch, but {sampler.name} does "
             "that. Remove ratio_list, and let the sampler leave samples out."
         )
-    if dataset.own_batches is not None:
+    if dataset.listed_batching is not None:
         raise ConfigError(
             f"{dataset.where}: this dataset makes its batches from the sizes that it lists, so it cannot follow the "
             f"order of {sampler.name}. Remove the sampler."

@@ -62,7 +62,7 @@ class Source:
         except Exception as error:  # No sample is at fault, so this stops the run.
             raise DataError(
                 f"{type(self).__name__}.open raised {type(error).__name__}: {error}. Check the dataset's settings. "
-                "If too many files or connections are open, lower the class's max_read_threads."
+                "Only if it says that too many files or connections are open, lower the class's max_read_threads."
             ) from error
 
     def label(self, index: int) -> Any:
@@ -89,7 +89,7 @@ class Source:
         return None
 
     def listed_size(self, index: int) -> tuple[int, int]:
-        """The height and width under which the format lists a record. Only a dataset with `own_batches` asks."""
+        """The height and width under which the format lists a record. Only a dataset with `listed_batching` asks."""
         raise NotImplementedError
 
     def aspect_ratios(self) -> np.ndarray:

@@ -1,8 +1,10 @@
 """What the commands must not import."""
 
 import json
+import subprocess
+import sys
 
-from tests.helpers import augmented_config, own_session
+from tests.helpers import ROOT, augmented_config, own_session
 
 # The first argument names the modules to hide. Python treats a module as missing if `sys.modules` holds None for it.
 RUN_WITHOUT_MODULES = """
@@ -43,3 +45,8 @@ def test_the_data_commands_work_without_paddle(words, tmp_path):
 def test_help_imports_no_slow_library(tmp_path):
     output = run_without("paddle torch numpy cv2 numba PIL pydantic yaml tqdm", ["--help"], tmp_path)
     assert "preview" in output
+
+
+def test_all_public_names_can_be_imported_without_paddle():
+    program = "import sys; sys.modules['paddle'] = None; from ppdata import *; assert Source and build_dataloader"
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)

@@ -287,3 +287,12 @@ def test_a_plain_dataset_is_grouped_by_size():
     dataset = {"name": Plain, "transforms": [{"KeepKeys": {"keep_keys": ["image"]}}]}
     config = config_for(dataset, {"name": "PixelBudgetSampler"}, batch_size_per_card=4)
     assert [list(images.shape[:3]) for (images,) in build_dataloader(config, "Eval")] == [[4, 24, 40], [4, 24, 400]]
+
+
+def test_a_label_of_bytes_is_refused_before_the_first_batch():
+    class Undecoded(Numbers):
+        def read(self, index, context):
+            return {"image": PNG, "label": b"cat"}
+
+    with pytest.raises(ConfigError, match="must be a str"):
+        build_dataloader(config_for({"name": Undecoded}), "Train")

@@ -17,6 +17,7 @@ from ppdata.datasets.base import READ_STEP, Dataset
 from ppdata.datasets.measuring import measure_label
 from ppdata.imaug.det.pages import Bounds, training_polygons
 from ppdata.imaug.rec.labels import CTCLabelEncode, MultiLabelEncode
+from ppdata.pixels.lazy.arrays import compute_all
 
 _MAX_PIXELS_OUTSIDE = 2  # a polygon may pass its image's edge by this much
 _HASH_BYTES = 7  # so that a hash fits an int64
@@ -59,7 +60,9 @@ class Examiner:
             observer = _Observer(self._dataset, context, self._is_training)
             findings = observer.findings
             try:
-                self._dataset.make_sample(index, context, observe=observer.observe, augment=False)
+                sample = self._dataset.make_sample(index, context, observe=observer.observe, augment=False)
+                if self._dataset.has_user_code:
+                    compute_all(sample)  # a function that was given to `change_colors` runs only now
                 findings += self._check_ctc_length(observer.last_sample)
             except BadSample as problem:
                 findings.append(Finding(LOST, problem.reason, problem.detail, problem.fix))

@@ -26,7 +26,7 @@ def caption_of(dataset: Dataset, sample: Mapping[str, Any]) -> str:
 
 def _describe_page(sample: Mapping[str, Any]) -> str:
     ignored_count = np.count_nonzero(sample.get("ignore_tags", ()))
-    counts = f"{len(sample['polys'])} polygons, {ignored_count} ignored (red)"
+    counts = f"polygons: {len(sample['polys'])}, ignored (red): {ignored_count}"
     return " | ".join([counts, *map_keys(sample, image_size(sample))])
 
 

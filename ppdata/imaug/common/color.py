@@ -61,8 +61,8 @@ class ColorJitter(Operator):
     Settings:
         brightness: how far the factor for brightness may be from 1. With 0.3, it is between 0.7 and 1.3.
         contrast: how far the factor for contrast may be from 1.
-        saturation: the limit for a first factor, in the same way. As in Paddle, that factor is then the limit for the
-            one that is used, so even a small setting changes the saturation a lot.
+        saturation: how much the saturation may change. As in Paddle, the factor is drawn twice: the first draw sets
+            the range of the second. So even a small setting changes the saturation a lot.
         hue: how far the hue may turn in either direction, as a share of the full circle, from 0 to 0.5.
     """
 

@@ -52,7 +52,7 @@ class DecodeImage(Operator):
         self._min_side = 0  # If this is set, a JPEG may be decoded smaller, as long as both sides stay this long.
         self._cache = ImageCache(self.cache_mb * _BYTES_PER_MB) if self.cache_mb else None
 
-    def prepare(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
+    def look_ahead(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
         next_operator = later_operators[0] if later_operators else None
         if isinstance(next_operator, ResizePhoto):
             # No operator sees the image before it shrinks, so the full size is not needed.
@@ -61,10 +61,10 @@ class DecodeImage(Operator):
     def apply(self, sample: Sample, context: Context) -> Sample:
         content = sample["image"]
         if not isinstance(content, bytes):
-            raise ConfigError(
-                f"DecodeImage needs a file's bytes in `image`, but got {type(content).__name__}. "
-                "If the image is already decoded, remove this DecodeImage."
-            )
+            fix = "If the image is already decoded, remove this DecodeImage."
+            if isinstance(content, str):
+                fix = "If this is a path, read the file. If it is base64, decode it."
+            raise ConfigError(f"DecodeImage needs a file's bytes in `image`, but got {type(content).__name__}. {fix}")
         if self._cache is None:
             image = self._decode(content)
         else:

@@ -56,7 +56,7 @@ class RandomCropImgMask(Operator):
             else:
                 values[key] = _crop_array(as_array(values[key]), Box(left, top, width, height))
         if "image" in self.crop_keys:
-            move_polygons(sample, shift(-left, -top))
+            move_polygons(sample, shift(-left, -top), maps_move_too=True)
         return sample
 
     def _draw_corner(self, image: WarpedImage, text: Box, rng: Random) -> tuple[int, int]:

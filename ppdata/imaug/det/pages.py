@@ -6,19 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppdata.base.context import Context, Note
-from ppdata.base.errors import BadSample
+from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.limits import MAX_COORDINATE, MAX_POINTS, MAX_POLYGONS
 from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import Operator
 from ppdata.pixels.kernels.polygons import are_doubtful, moved
+from ppdata.pixels.lazy.warped import WarpedImage
 
 PAGE_KEYS = ("polys", "texts", "ignore_tags")
 
 # The points (x, y) of one polygon.
 Outline = Sequence[Sequence[float]] | np.ndarray
 
+_TARGET_MAP_KEYS = ("shrink_map", "threshold_map", "gt_kernels")
 _IGNORED_TEXTS = ("###", "*")
 _FORMAT_FIX = 'Write the label as [{"transcription": "text", "points": [[x, y], ...]}, ...].'
 
@@ -41,6 +43,7 @@ class DetLabelEncode(Operator):
     makes = PAGE_KEYS
 
     def apply(self, sample: Sample, context: Context) -> Sample:
+        _check_image_has_not_moved(sample)
         label = sample["label"]
         try:
             polygons, texts = _parse_label(label)
@@ -60,6 +63,17 @@ class DetLabelEncode(Operator):
         sample["texts"] = texts
         sample["ignore_tags"] = has_ignored_text | has_nan
         return sample
+
+
+def _check_image_has_not_moved(sample: Sample) -> None:
+    """A label's points belong to the image as it was read."""
+    image = sample.get("image")
+    # DetResizeForTest writes `shape`. It leaves the polygons where they were, on purpose.
+    if isinstance(image, WarpedImage) and image.has_moved and "shape" not in sample:
+        raise ConfigError(
+            "An operator has moved the image before DetLabelEncode, so the polygons would not fit it. "
+            "Put DetLabelEncode directly after DecodeImage."
+        )
 
 
 def _parse_label(label: str) -> tuple[np.ndarray, list[str]]:
@@ -122,10 +136,24 @@ def training_polygons(sample: Sample, context: Context) -> tuple[np.ndarray, np.
     return polygons, sample["ignore_tags"]
 
 
-def move_polygons(sample: Sample, matrix: np.ndarray) -> None:
-    """Move the polygons by a 3x3 matrix, if the sample has any. The image stays as it is."""
+def move_polygons(sample: Sample, matrix: np.ndarray, maps_move_too: bool = False) -> None:
+    """Move the polygons by a 3x3 matrix, if the sample has any. The caller moves the image.
+
+    `maps_move_too` says that the caller also moves the target maps.
+    """
+    if not maps_move_too:
+        _check_has_no_target_map(sample)
     if "polys" in sample:
         sample["polys"] = moved(as_polygons(sample["polys"]), matrix)
+
+
+def _check_has_no_target_map(sample: Sample) -> None:
+    for key in _TARGET_MAP_KEYS:
+        if key in sample:
+            raise ConfigError(
+                f"An operator moves the image after {key} was drawn, so the map would not fit it. "
+                "Put all flips, warps and crops before the operators that make the maps."
+            )
 
 
 def keep_polygons(sample: Sample, is_kept: np.ndarray) -> None:

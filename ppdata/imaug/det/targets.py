@@ -1,6 +1,6 @@
 """What detectors learn from: the maps of DB (Liao et al., 2020) and the kernels of PSENet (Wang et al., 2019).
 
-Both papers shrink a polygon by a ratio r in the same way. Its edges move by (1 - r x r) x area / perimeter.
+Both papers shrink a polygon by a ratio r in the same way. Its edges move by (1 - r * r) * area / perimeter.
 Here, area / perimeter is called the polygon's thickness.
 """
 
@@ -29,7 +29,7 @@ class _DBTarget(Operator):
     """A target map of DB.
 
     Settings:
-        shrink_ratio: the ratio r, between 0 and 1. A polygon's edges move by (1 - r x r) x area / perimeter pixels.
+        shrink_ratio: the ratio r, between 0 and 1. A polygon's edges move by (1 - r * r) * area / perimeter pixels.
         total_epoch: if this is set, the ratio grows by 0.2 over this many epochs. As in PaddleOCR, it grows only if
             some entry of the dataset's `ratio_list` is below 1.
     """

@@ -52,6 +52,8 @@ def warp(
         ValueError: the matrix, the size or the color cannot be used.
     """
     image = warped_of(sample)
+    if len(image.shape) == 3 and image.shape[2] > _MAX_CHANNELS:
+        raise ConfigError(f"A warp needs an HxWxC image, but got the shape {image.shape}. Put it before ToCHWImage.")
     matrix = _as_3x3(matrix)
     _check_matrix(matrix, image.width, image.height)
     if size is None:
@@ -146,7 +148,11 @@ def _as_color(fill: float | Sequence[float]) -> Color:
 
 
 def _apply_color_change(function: ColorChange, pixels: np.ndarray) -> np.ndarray:
-    changed = np.asarray(function(pixels))
+    try:
+        changed = np.asarray(function(pixels))
+    except Exception as error:  # The sample is already in its batch, so it is too late to call it a bad one.
+        name = getattr(function, "__qualname__", function)
+        raise ConfigError(f"The function {name}, given to change_colors, raised {error!r}.") from error
     if changed.shape != pixels.shape or changed.dtype != pixels.dtype:
         raise ConfigError(
             f"The function given to change_colors got {pixels.dtype} of shape {pixels.shape}, but returned "

@@ -54,7 +54,7 @@ class RecConAug(Operator):
         if has_channels_first:
             self.image_shape = (second, third, first)
 
-    def prepare(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
+    def look_ahead(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
         # The constructor must not raise this error. If it did, the checkout's RecConAug would be used instead of ours,
         # and that one would make lines with the wrong height.
         if self.image_shape != self._given_shape:

@@ -96,7 +96,7 @@ class LabelEncoder(Encoder):
             raise DataError(f"{problem}, which is all of them, {advice}")
         return f"{problem} of several characters, {advice}"
 
-    def prepare(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
+    def look_ahead(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
         if self._warning is not None:
             surroundings.logger.warning(self._warning)
 

@@ -161,7 +161,8 @@ class RecResizeImg(SVTRRecResizeImg):
         eval_mode: whether a line that is too wide makes the result wider, instead of being squeezed.
             Shorter lines are then always padded.
         infer_mode: has the effect of eval_mode, unless character_dict_path is null.
-        character_dict_path: matters only to infer_mode. The file is never read.
+        character_dict_path: matters only to infer_mode, which asks whether it is null. The file is never read.
+            If the key is missing, that counts as having a dictionary.
     """
 
     eval_mode: bool = False

@@ -142,6 +142,11 @@ class WarpedImage(LazyArray):
         self.shape = source.shape
         self.dtype = source.dtype
 
+    @property
+    def has_moved(self) -> bool:
+        """Whether a pending step moves the source's pixels. A change of color or a paste does not."""
+        return not np.array_equal(self._matrix, _IDENTITY)
+
     def mapped(self, matrix: np.ndarray, width: int, height: int, fill: Color | None = None) -> "WarpedImage":
         """Move the image by `matrix` onto a canvas of this size.
 
