@@ -4,6 +4,10 @@ import numpy as np
 from numba import float32, float64, uint8
 
 from ppdata.base.jit import helper, kernel, reads, writes
+from ppdata.pixels.kernels.streaming import LINE_BYTES, LINE_FLOATS, copy_line, finish_streaming
+
+_BLOCK_FLOATS = 4096  # A block of this size stays in the CPU's fastest cache.
+_FLOAT_BYTES = 4
 
 
 @helper
@@ -14,9 +18,19 @@ def _scale_row(row: np.ndarray, step: int, channel: int, gain: float, bias: floa
 
 
 @helper
-def _fill(values: np.ndarray, fill: np.float32) -> None:
-    for index in range(len(values)):
-        values[index] = fill
+def _stream(source: np.ndarray, target: np.ndarray) -> None:
+    """Fill `target` from the start of `source`. Only the whole cache lines in its middle can be streamed."""
+    source_address = np.int64(source.ctypes.data)
+    target_address = int(np.int64(target.ctypes.data))
+    bytes_to_next_line = -target_address % LINE_BYTES
+    lines_start = min(len(target), bytes_to_next_line // _FLOAT_BYTES)
+    lines_end = len(target) - (len(target) - lines_start) % LINE_FLOATS
+    for index in range(lines_start):
+        target[index] = source[index]
+    for index in range(lines_start, lines_end, LINE_FLOATS):
+        copy_line(source_address + index * _FLOAT_BYTES, target_address + index * _FLOAT_BYTES)
+    for index in range(lines_end, len(target)):
+        target[index] = source[index]
 
 
 @kernel(
@@ -33,21 +47,27 @@ def normalize_into(image: np.ndarray, levels: np.ndarray, fill: float, out: np.n
     if out_channels != channels or levels.shape[1] != channels or out_height < height or out_width < width:
         raise ValueError("the image does not fit the output")
     rows = image.reshape(height, width * channels)
-    padding = np.float32(fill)
-    # All channels of a row are done together, while that row is in the CPU's cache.
-    for y in range(height):
+    planes = out.reshape(channels, out_height * out_width)
+    # A few rows of one channel are made in `block`, and are then streamed. Its columns right of the image keep `fill`.
+    block_height = max(1, _BLOCK_FLOATS // max(1, out_width))
+    block = np.full((block_height, out_width), fill, np.float32)
+    rows_in_use = 0  # These first rows of the block hold pixels, and the others hold `fill`.
+    for top in range(0, out_height, block_height):
+        bottom = min(out_height, top + block_height)
+        image_rows = max(0, min(bottom, height) - top)
+        if image_rows < rows_in_use:
+            block[image_rows:rows_in_use] = fill
+        rows_in_use = image_rows
         for channel in range(channels):
             gain = levels[0, channel]
             bias = levels[1, channel]
-            out_row = out[channel, y]
-            # A constant step lets the compiler vectorize the loop.
-            if channels == 3:
-                _scale_row(rows[y], 3, channel, gain, bias, out_row, width)
-            elif channels == 1:
-                _scale_row(rows[y], 1, 0, gain, bias, out_row, width)
-            else:
-                _scale_row(rows[y], channels, channel, gain, bias, out_row, width)
-            _fill(out_row[width:], padding)
-    planes = out.reshape(channels, out_height * out_width)
-    for channel in range(channels):
-        _fill(planes[channel, height * out_width :], padding)
+            for y in range(image_rows):
+                # A constant step lets the compiler vectorize the loop.
+                if channels == 3:
+                    _scale_row(rows[top + y], 3, channel, gain, bias, block[y], width)
+                elif channels == 1:
+                    _scale_row(rows[top + y], 1, 0, gain, bias, block[y], width)
+                else:
+                    _scale_row(rows[top + y], channels, channel, gain, bias, block[y], width)
+            _stream(block.reshape(-1), planes[channel, top * out_width : bottom * out_width])
+    finish_streaming()

@@ -22,8 +22,9 @@ from numba import float32, float64, int64, uint8, void
 from numba.extending import intrinsic
 
 from ppdata.base.jit import helper, kernel, reads, writes
+from ppdata.pixels.kernels.streaming import LINE_FLOATS, finish_streaming, store_line
 
-LANES = 16  # The number of values in a vector.
+LANES = LINE_FLOATS  # The number of values in a vector.
 LOAD_BYTES = 8  # One load of this size fetches a pixel together with its right neighbor.
 MAX_CHANNELS = 3
 
@@ -133,7 +134,7 @@ def _blend(typing_context: Any, above: Any, below: Any, weights: Any, count: Any
         values = builder.fadd(scaled, bias, flags=["contract"])
         lane_numbers = _INT32_VECTOR(list(range(LANES)))
         is_image = builder.icmp_signed("<", lane_numbers, _repeat(builder, count, _INT32_VECTOR))
-        _store(builder, builder.select(is_image, values, fill), target)
+        store_line(builder, builder.select(is_image, values, fill), target)
 
     return void(int64, int64, weights, int64, scaling, int64), generate
 
@@ -144,7 +145,7 @@ def _pad(typing_context: Any, fill: Any, target: Any) -> Any:
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
         fill, target = arguments
-        _store(builder, _repeat(builder, fill, _FLOAT_VECTOR), target)
+        store_line(builder, _repeat(builder, fill, _FLOAT_VECTOR), target)
 
     return void(float32, int64), generate
 
@@ -249,3 +250,4 @@ def resize_into(image: np.ndarray, height: int, width: int, levels: np.ndarray, 
                 _blend(above + 2 * x, below + 2 * x, weights, image_width - x, scaling, target + 4 * x)
             for start in range(blended_width, out_width, LANES):
                 _pad(np.float32(fill), target + 4 * min(start, last_x))
+    finish_streaming()
