@@ -123,7 +123,7 @@ def default_of(field: dataclasses.Field) -> str:
     if isinstance(default, FieldInfo):
         if default.is_required():
             return REQUIRED
-        default = default.get_default(call_default_factory=True)
+        default = default.default_factory() if default.default_factory else default.default
     elif field.default_factory is not dataclasses.MISSING:
         default = field.default_factory()
     if default is dataclasses.MISSING:

@@ -27,6 +27,7 @@ import json, os, signal, subprocess, sys, time
 import ppdata
 
 config, handlers = json.loads(sys.argv[1]), sys.argv[2]
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with SIGINT ignored
 if handlers == "chained":
     signal.signal(signal.SIGTERM, lambda *arguments: print("own handler", flush=True))
 if handlers != "none":
