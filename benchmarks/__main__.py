@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks import peers
+from benchmarks.arguments import add_data_folders
 from benchmarks.cases import CASES, Case
 from benchmarks.measure import in_own_process
 from benchmarks.statistics import compare
@@ -15,8 +16,7 @@ from benchmarks.statistics import compare
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default all: {', '.join(CASES)}")
-    parser.add_argument("--configs", type=Path, required=True, help="PaddleOCR's configs folder")
-    parser.add_argument("--corpus", type=Path, required=True, help="real data, laid out as docs/benchmarks.md says")
+    add_data_folders(parser)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=8, help="the length of one timing")
     parser.add_argument("--rounds", type=int, default=3, help="timings of each loader")

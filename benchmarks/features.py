@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from benchmarks.arguments import add_data_folders
 from benchmarks.cases import CASES, repeated
 from benchmarks.measure import in_own_process
 from ppdata.base.resources import usable_cores
@@ -79,8 +80,7 @@ def _commands(config: dict[str, Any], words: Path, scratch: Path, count: int = 1
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--configs", type=Path, required=True)
-    parser.add_argument("--corpus", type=Path, required=True)
+    add_data_folders(parser)
     arguments = parser.parse_args()
     logging.disable()
     corpus = arguments.corpus.resolve()

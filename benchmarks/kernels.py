@@ -24,6 +24,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import library_calls
+from benchmarks.arguments import add_data_folders
 from benchmarks.cases import CASES, Case, repeated
 from benchmarks.paddleocr_data import PaddleOCRData
 from ppdata import build_dataloader
@@ -78,8 +79,7 @@ _CASES = CASES | {"det5-curved": Case("PP-OCRv5_mobile_det", "Train", _curved_te
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.kernels", description=__doc__)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"by default all: {', '.join(TRIALS)}")
-    parser.add_argument("--configs", type=Path, required=True, help="PaddleOCR's configs folder")
-    parser.add_argument("--corpus", type=Path, required=True, help="real data, laid out as docs/benchmarks.md says")
+    add_data_folders(parser)
     parser.add_argument("--seconds", type=float, default=4, help="CPU time for one kernel on one config")
     arguments = parser.parse_args()
     if unknown := set(arguments.kernels) - set(TRIALS):

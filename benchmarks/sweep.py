@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import peers
+from benchmarks.arguments import add_data_folders
 from benchmarks.measure import in_own_process
 from benchmarks.paddleocr_data import PaddleOCRData, is_native
 from ppdata import load_config
@@ -29,8 +30,7 @@ def _kind(section: dict[str, Any]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--configs", type=Path, required=True)
-    parser.add_argument("--corpus", type=Path, required=True)
+    add_data_folders(parser)
     parser.add_argument("--seconds", type=float, default=2)
     parser.add_argument("names", nargs="*", help="only these configs")
     arguments = parser.parse_args()

@@ -13,6 +13,7 @@ from typing import Any
 
 import cv2
 
+from benchmarks.arguments import add_data_folders
 from benchmarks.cases import CASES
 from ppdata import Operator, register_operator, warp
 from ppdata.commands.profile.timing import time_loader
@@ -61,8 +62,7 @@ def _compare(what: str, config: dict[str, Any], reference: dict[str, Any]) -> No
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--configs", type=Path, required=True)
-    parser.add_argument("--corpus", type=Path, required=True)
+    add_data_folders(parser)
     arguments = parser.parse_args()
     logging.disable()
     with tempfile.TemporaryDirectory() as scratch:

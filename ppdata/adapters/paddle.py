@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ppdata.adapters.importing_paddle import import_paddle
-from ppdata.adapters.staging import Uploader, ready_for_a_tensor
+from ppdata.adapters.staging import TensorLoader, Uploader, ready_for_a_tensor
 from ppdata.base.errors import ConfigError
 from ppdata.base.samples import Batch
 from ppdata.loader.assembly import LoaderParts, Ranks
-from ppdata.loader.numpy_loader import NumpyLoader, map_arrays
+from ppdata.loader.numpy_loader import map_arrays
 
 if TYPE_CHECKING:
     import paddle
@@ -27,31 +27,23 @@ def current_ranks() -> Ranks:
     return Ranks(paddle.distributed.get_rank(), paddle.distributed.get_world_size())
 
 
-class PaddleLoader(NumpyLoader, paddle.io.DataLoader):
+class PaddleLoader(TensorLoader, paddle.io.DataLoader):
     """A `paddle.io.DataLoader`. None of that class's own code runs, so its constructor is not called."""
 
     def __init__(self, parts: LoaderParts, logger: logging.Logger, epoch: int = 0, device: Any = None) -> None:
         self._place = place_of(device)
         # These GPUs have no float64. Like PaddleOCR, we also look at the current device.
         self._lacks_float64 = "iluvatar" in f"{self._place} {paddle.get_device()}"
-        self._uploader = None
         if self._place is not None:
             upload_array = partial(_upload_array, self._place, paddle.is_compiled_with_cuda())
             self._uploader = Uploader(self._with_known_type(upload_array), partial(_select_device, self._place))
         super().__init__(parts, logger, epoch)
 
-    def close(self) -> None:
-        super().close()
-        if self._uploader:
-            self._uploader.forget_next_batch()
-
     def _convert(self, batch: Batch) -> Any:
         # A program may switch modes after it has built the loader, so this is asked for each batch.
         if not paddle.in_dynamic_mode():
             return map_arrays(self._with_known_type(partial(_as_static_graph_tensor, self._place)), batch)
-        if self._uploader is None:
-            return map_arrays(self._with_known_type(as_tensor), batch)
-        return self._uploader.upload(batch, self._next_batch_if_ready())
+        return self._to_device(batch, self._with_known_type(as_tensor))
 
     def _with_known_type(self, convert: _Convert) -> _Convert:
         """`convert`, but with float32 in place of float64 if the device needs that."""

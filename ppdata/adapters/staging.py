@@ -8,7 +8,7 @@ import numpy as np
 
 from ppdata.base.errors import DataError
 from ppdata.base.samples import Batch
-from ppdata.loader.numpy_loader import map_arrays
+from ppdata.loader.numpy_loader import NumpyLoader, map_arrays
 
 # Paddle reads uint16 as bfloat16. Neither framework can compute with these unsigned types.
 _SIGNED_TYPE_FOR = {np.dtype(np.uint16): np.int32, np.dtype(np.uint32): np.int64, np.dtype(np.uint64): np.int64}
@@ -53,3 +53,19 @@ class Uploader:
 
     def _start(self, batch: Batch) -> Future[Any]:
         return self._thread.submit(map_arrays, self._upload_array, batch)
+
+
+class TensorLoader(NumpyLoader):
+    """The base class of Paddle's and PyTorch's loaders."""
+
+    _uploader: Uploader | None = None  # None if the tensors stay on the CPU
+
+    def close(self) -> None:
+        super().close()
+        if self._uploader:
+            self._uploader.forget_next_batch()
+
+    def _to_device(self, batch: Batch, as_cpu_tensor: Callable[[np.ndarray], object]) -> Any:
+        if self._uploader is None:
+            return map_arrays(as_cpu_tensor, batch)
+        return self._uploader.upload(batch, self._next_batch_if_ready())

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from ppdata.adapters.staging import Uploader, ready_for_a_tensor
+from ppdata.adapters.staging import TensorLoader, Uploader, ready_for_a_tensor
 from ppdata.base.errors import ConfigError
 from ppdata.base.samples import Batch
 from ppdata.loader.assembly import LoaderParts, Ranks
-from ppdata.loader.numpy_loader import NumpyLoader, map_arrays
 
 
 def current_ranks() -> Ranks:
@@ -22,25 +21,17 @@ def current_ranks() -> Ranks:
     return Ranks(int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1)))
 
 
-class TorchLoader(NumpyLoader):
+class TorchLoader(TensorLoader):
     """Without a `device`, the tensors stay on the CPU, in the memory that the workers wrote them to."""
 
     def __init__(self, parts: LoaderParts, logger: logging.Logger, epoch: int = 0, device: Any = None) -> None:
         device = _checked_device(device)
-        self._uploader = None
         if device.type != "cpu":
             self._uploader = Uploader(partial(_upload_array, device), partial(_select_device, device))
         super().__init__(parts, logger, epoch)
 
-    def close(self) -> None:
-        super().close()
-        if self._uploader:
-            self._uploader.forget_next_batch()
-
     def _convert(self, batch: Batch) -> Any:
-        if self._uploader is None:
-            return map_arrays(_as_tensor, batch)
-        return self._uploader.upload(batch, self._next_batch_if_ready())
+        return self._to_device(batch, _as_tensor)
 
     @staticmethod
     def _prepare_worker() -> None:

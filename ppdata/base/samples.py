@@ -19,17 +19,14 @@ class Shaped(Protocol):
     def dtype(self) -> np.dtype: ...
 
 
-class Record(TypedDict, total=False):
-    """One sample as a source reads it. Each format has only some of these keys."""
+class _KeysFromTheSource(TypedDict, total=False):
+    """The keys of a record whose types stay the same along the chain."""
 
-    image: bytes | np.ndarray  # the bytes of the image's file; a user's format may give decoded pixels
-    label: str | list[str]  # a recipe has a list of ingredient names
     img_path: str
     filename: str  # the same as img_path; PaddleOCR's operators use both names
     name: str  # of a formula
     # Tables.
     file_name: str
-    structure: list[str]
     cells: list[dict[str, Any]]
     # Super-resolution. These are Pillow images.
     image_hr: Any
@@ -41,28 +38,24 @@ class Record(TypedDict, total=False):
     classes: int
 
 
+class Record(_KeysFromTheSource, total=False):
+    """One sample as a source reads it. Each format has only some of these keys."""
+
+    image: bytes | np.ndarray  # the bytes of the image's file; a user's format may give decoded pixels
+    label: str | list[str]  # a recipe has a list of ingredient names
+    structure: list[str]  # a table's HTML tokens
+
+
 _KeysThatAreKeywords = TypedDict("_KeysThatAreKeywords", {"class": int}, total=False)
 
 
-class Sample(_KeysThatAreKeywords, total=False):
+class Sample(_KeysFromTheSource, _KeysThatAreKeywords, total=False):
     """One sample on its way through the operators. The keys are PaddleOCR's. A user's operator may add others."""
 
     # These three change their type along the chain.
     image: Any  # a file's bytes; after DecodeImage, a NumPy array or a lazy array
     label: Any  # text; after a label encoder, its indices
     structure: Any  # a table's HTML tokens; after a label encoder, their indices
-    # From the source. `Record` explains them.
-    img_path: str
-    filename: str
-    name: str
-    file_name: str
-    cells: list[dict[str, Any]]
-    image_hr: Any
-    image_lr: Any
-    id: str
-    ingrs: np.ndarray
-    intrs: np.ndarray
-    classes: int
     # For operators that are written for PaddleOCR.
     epoch: int
     ext_data: list["Sample"]

@@ -26,7 +26,7 @@ class RecordReader:
         self._dataset = dataset
         self._current_sample = current_sample
         self._reading = None
-        if dataset.can_read_on_threads:
+        if dataset.max_read_threads > 0:
             self._reading = read_ahead.start(self._read_or_give_error, len(contexts), self._announce)
 
     def take(self, row: int) -> Record:

@@ -74,7 +74,6 @@ class Dataset(BaseDataSet):
             self.chain.check_keys(record_keys)
         self.has_user_code = self.chain.has_user_code
         self.max_read_threads = min(source.max_read_threads for source in sources)
-        self.can_read_on_threads = self.max_read_threads > 0
 
     @property
     def is_plain(self) -> bool:

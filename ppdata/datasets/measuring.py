@@ -19,9 +19,7 @@ def measure_image(dataset: Dataset, index: int, key: int) -> tuple[int, int] | N
         return size
     obeys_orientation = not any(getattr(operator, "ignore_orientation", False) for operator in dataset.ops)
     try:
-        if not dataset.reading_seeds_global_generators:
-            return _read_size(source, index_in_source, key, obeys_orientation)
-        with global_generators_preserved():
+        with global_generators_preserved(dataset.reading_seeds_global_generators):
             return _read_size(source, index_in_source, key, obeys_orientation)
     except BadSample:
         return None
