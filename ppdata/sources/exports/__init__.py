@@ -1,0 +1,1 @@
+"""The files of labeling tools and of public datasets. Each format has one module."""

@@ -1,0 +1,59 @@
+"""The file or folder that a user named, and the interface of a format that may read it."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ppdata.base.errors import DataError
+from ppdata.base.text_files import DEFAULT_ENCODING, read_text, utf8_chunks
+from ppdata.sources.exports.records import Entry
+
+
+@dataclass
+class Input:
+    """Every format looks at the same input, so this reads each thing only once."""
+
+    path: Path
+    encoding: str = DEFAULT_ENCODING
+    text_column: str | None = None  # the column or attribute that has the text, if the user named it
+
+    @property
+    def folder(self) -> Path:
+        return self.path if self.path.is_dir() else self.path.parent
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """The input itself if it is a file. Otherwise all files under it, without hidden ones, in sorted order."""
+        if not self.path.is_dir():
+            return [self.path]
+        return sorted(path for path in self.path.rglob("[!.]*") if path.is_file())
+
+    def files_ending_in(self, *endings: str) -> list[Path]:
+        """Give the endings in lower case, such as `.gt.txt`."""
+        return [file for file in self.files if file.name.lower().endswith(endings)]
+
+    def text(self, file: Path) -> str:
+        return read_text(file, self.encoding)
+
+    def first_lines(self, file: Path) -> list[str]:
+        """The lines at the start of a file that are not blank. This is cheap also for a huge file."""
+        start = next(utf8_chunks(file, self.encoding), b"").decode()
+        return [line for line in start.split("\n")[:100] if line.strip()]
+
+    def json(self, file: Path) -> Any:
+        try:
+            return json.loads(self.text(file))
+        except ValueError as error:
+            raise DataError(f"{file}: not valid JSON: {error}") from None
+
+
+class Format(NamedTuple):
+    """Each module of a format has one of these, with the name `FORMAT`."""
+
+    name: str  # for --from, such as `label-studio`
+    title: str  # for messages, such as `Label Studio`
+    recognizes: Callable[[Input], bool]  # it judges by the content, and says no to the files of every other format
+    entries: Callable[[Input], Iterator[Entry]]  # this raises `DataError` if the export as a whole cannot be read
