@@ -14,6 +14,7 @@ from ppdata.datasets.section import DatasetOptions, Placement
 from ppdata.examples.paths import ConfigPath
 from ppdata.sources.base import Source
 from ppdata.sources.label_file import LabelFile
+from ppdata.sources.label_quotes import LabelQuotes
 from ppdata.sources.storage.images import ImageStore
 
 
@@ -44,6 +45,7 @@ class LabelFileOptions(DatasetOptions):
 class FileListOptions(LabelFileOptions):
     delimiter: Delimiter = "\t"
     ds_width: bool = False
+    label_quotes: LabelQuotes = "auto"
 
 
 @register_dataset.add_built_in
@@ -55,7 +57,14 @@ class SimpleDataSet(ConfiguredDataset):
     def open_sources(self, settings: FileListOptions, placement: Placement) -> Sequence[Source]:
         self.by_width = settings.ds_width
         return [
-            LabelFile(path, settings.images_for(path), settings.delimiter, settings.encoding, settings.ds_width)
+            LabelFile(
+                path,
+                settings.images_for(path),
+                settings.delimiter,
+                settings.encoding,
+                settings.ds_width,
+                settings.label_quotes,
+            )
             for path in settings.label_file_list
         ]
 

@@ -4,6 +4,7 @@ import codecs
 import csv
 import os
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,37 +12,91 @@ import numpy as np
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, DataError
+from ppdata.base.limits import MAX_LINE_BYTES
 from ppdata.base.samples import Record
 from ppdata.base.text_files import utf8_chunks
+from ppdata.sources.label_quotes import (
+    LIST_SEPARATORS,
+    QUOTES_ARE_TEXT,
+    LabelQuotes,
+    is_quoted,
+    may_be_from_a_spreadsheet,
+    separators_always_quoted,
+    without_quotes,
+)
 from ppdata.sources.lines import Lines
 from ppdata.sources.storage.images import ImageStore, is_list_of_names
 from ppdata.sources.storage.text_store import TextInPlace
 
-_NAMES_AN_IMAGE = re.compile(r"\.(?:jpe?g|jfif|png|bmp|gif|tiff?|webp|jp2|avif|p[bgnp]m)\b|^https?://", re.IGNORECASE)
-# A spreadsheet saves the label 5" nail as "5"" nail".
-_QUOTED_BY_A_SPREADSHEET = re.compile(r'"[^"]*(?:""[^"]*)+"')
+IMAGE_SUFFIXES = r"jpe?g|jfif|png|bmp|gif|tiff?|webp|jp2|avif|p[bgnp]m"  # as a regular expression
+
+_NAMES_AN_IMAGE = re.compile(rf"\.(?:{IMAGE_SUFFIXES})\b|^https?://", re.IGNORECASE)
+_SPACE_AFTER_A_NAME = re.compile(rf'\.(?:{IMAGE_SUFFIXES})(?:"\])?(?=\s)', re.IGNORECASE)  # a JSON list ends with "]
+# If all lines of a file with spaces match one of these, then what follows the name is probably not the label.
+_DOUBTS_ABOUT_SPACES = {
+    re.compile(r"_(\d+)\.jpg \1$"): "that may be MJSynth's number of a word. For MJSynth, run `ppdata convert`",
+    re.compile(r" \d+ \d+ *$"): "the last numbers may be sizes, or indices in a dictionary",
+    re.compile(r"\.\w+ +[,;:|=-]+ "): "the sign after the name may be a part of the delimiter",
+}
+_BREAKS_A_LINE = re.compile("[\t\r\n\0\ud800-\udfff]")  # UTF-8 cannot hold the last ones
+_MISREAD_START_OF_A_PATH = re.compile(r'["\s\ufeff]|~/')
 _MAX_BYTES_TO_COPY = 512 << 20  # a larger file is read in place
 _LINES_TO_INSPECT = 100  # for the delimiter
+_MIN_LINES_FOR_A_HABIT = 5  # fewer lines may all have quotes by chance
+_MAX_SPREADSHEET_ROWS = 1 << 20
+
+
+def label_line(path: str, label: str) -> str:
+    """The line of a label file, without its line break. Both ppdata and PaddleOCR read this very label from it.
+
+    Raises `BadSample` if no line can hold the path or the label.
+    """
+    fix = "A label file cannot hold it. Use --to lmdb."
+    if _BREAKS_A_LINE.search(label):
+        raise BadSample("tab or line break in a label", f"{label!r:.200}", fix)
+    if not path or path[-1].isspace() or _BREAKS_A_LINE.search(path):
+        raise BadSample("a label file cannot hold the path", f"{path!r:.200}", "Rename the image, or use --to lmdb.")
+    if _MISREAD_START_OF_A_PATH.match(path) or is_list_of_names(path):
+        path = f"./{path}"
+    line = f"{path}\t{label}"
+    if may_be_from_a_spreadsheet(label):
+        line += f"\t{QUOTES_ARE_TEXT}"
+    if len(line.encode()) >= MAX_LINE_BYTES:
+        raise BadSample("label too long for a line", f"it has {len(label):,} characters", fix)
+    return line
 
 
 class LabelFile(Lines):
     """Each line has an image's path, the delimiter and a label. The image's width and height may follow.
 
-    With `needs_sizes`, every line must have that width and height.
+    With `needs_sizes`, every line must have that width and height. A space may take the place of a tab.
     """
 
     is_label_file = True
 
-    def __init__(self, path: Path, images: ImageStore, delimiter: str, encoding: str, needs_sizes: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        images: ImageStore,
+        delimiter: str,
+        encoding: str,
+        needs_sizes: bool,
+        quotes: LabelQuotes = "auto",
+    ) -> None:
         in_place = TextInPlace(path) if _should_be_read_in_place(path, encoding) else None
         super().__init__(str(path), utf8_chunks(path, encoding), delimiter, in_place)
         if in_place and not in_place.offsets_fit_the_file:
             super().__init__(str(path), utf8_chunks(path, encoding), delimiter)  # so we need a copy after all
+        self.encoding = encoding
         self._images = images
         self._delimiter = delimiter
         self._needs_sizes = needs_sizes
+        self._quotes = quotes
+        self._quoted_separators: set[str] | None = None  # found when the first label needs them
         self.skip_header(self._is_sample)
+        self._has_spaces_as_delimiter = delimiter == " "
         self._check_delimiter()
+        self._notice_quotes_around_every_label()
 
     def read(self, index: int, context: Context) -> Record:
         columns = self._columns(index)
@@ -51,7 +106,7 @@ class LabelFile(Lines):
         return {"img_path": path, "filename": path, "label": columns[1], "image": image}
 
     def listed_name(self, index: int) -> str:
-        return self._columns(index)[0].strip()
+        return self._split(self.line(index))[0].strip()
 
     def has_alternatives(self, index: int) -> bool:
         """Whether the line lists several images, of which each read takes a random one."""
@@ -64,27 +119,76 @@ class LabelFile(Lines):
         ratios = np.ones(len(self))
         for index in range(len(self)):
             try:
-                _, _, width, height = self._columns(index)
+                _, _, width, height = self._split(self.line(index))
             except BadSample:
                 continue  # it is reported when its batch reads it
             ratios[index] = float(width) / float(height)
         return ratios
 
+    def with_header(self, indices: Iterable[int]) -> Iterator[str]:
+        """The new file may lack the lines which show that some quotes are text. Then it gets a column that says so."""
+        indices = list(indices)
+        separators = self._separators_always_quoted(indices)
+        yield from self.header
+        for index in indices:
+            line = self.line(index)
+            if line.endswith('"') and self._needs_mark(line, separators):
+                line = "\t".join([*self._split(line), QUOTES_ARE_TEXT])
+            yield line
+
+    def _needs_mark(self, line: str, separators_of_new_file: set[str]) -> bool:
+        label = self._label_as_written(line)
+        if label is None or self._delimiter != "\t" or self._quotes != "auto":
+            return False
+        return may_be_from_a_spreadsheet(label, separators_of_new_file) and not self._is_from_a_spreadsheet(label)
+
     def _columns(self, index: int) -> list[str]:
         line = self.line(index)
+        columns = self._split(line)
+        label = columns[1]
+        if not label.startswith('"') or self._quotes == "text" or self._label_as_written(line) is None:
+            return columns
+        if self._quotes == "spreadsheet":
+            columns[1] = without_quotes(label) if is_quoted(label) else label
+        elif self._is_from_a_spreadsheet(label):
+            fix = (
+                "If a spreadsheet added the quotes, set the dataset's `label_quotes: spreadsheet` to remove them. "
+                "If they are a part of the text, set `label_quotes: text`."
+            )
+            raise BadSample("label quoted by a spreadsheet", f"{label!r:.200}", fix)
+        return columns
+
+    def _split(self, line: str) -> list[str]:
+        """The path and the label, and perhaps more columns. Quotes that may be text are still there."""
         columns = line.split(self._delimiter)
-        if line.startswith('"') and len(self._delimiter) == 1:  # if the path has CSV's quotes, so has the label
+        if self._is_csv(line):
             with suppress(csv.Error):
                 columns = next(csv.reader([line], delimiter=self._delimiter))
-        elif line.endswith('"') and _QUOTED_BY_A_SPREADSHEET.fullmatch(columns[-1]):
-            fix = "Save the file without that quoting; or read it as a CSV, with HandwritingDataSet and `delimiter`."
-            raise BadSample("label quoted by a spreadsheet", f"{columns[-1]!r:.200}", fix)
+        elif self._delimiter == " " or (len(columns) == 1 and self._delimiter == "\t"):
+            columns = self._split_at_spaces(line)
         if len(columns) == 2 and not self._needs_sizes:
             return columns
         return self._checked_columns(columns, line)
 
+    def _is_csv(self, line: str) -> bool:
+        """If the path has CSV's quotes, so has the label."""
+        return line.startswith('"') and len(self._delimiter) == 1
+
+    def _split_at_spaces(self, line: str) -> list[str]:
+        """Both the path and the label may hold spaces, so the image's suffix shows where the path ends."""
+        if match := _SPACE_AFTER_A_NAME.search(line):
+            path, rest = line[: match.end()], line[match.end() + 1 :]
+        elif self._delimiter == " " and " " in line:
+            path, _, rest = line.partition(" ")
+        else:
+            return [line]
+        rest = rest.strip(" ")
+        if self._needs_sizes:
+            return [path, *rest.rsplit(" ", 2)]
+        return [path, rest]
+
     def _checked_columns(self, columns: list[str], line: str) -> list[str]:
-        while len(columns) > 2 and not columns[-1]:  # spreadsheets add empty cells to a row
+        while len(columns) > 2 and not columns[-1].strip():  # spreadsheets add empty cells to a row
             columns.pop()
         has_sizes = len(columns) == 4 and _is_size(columns[2]) and _is_size(columns[3])
         if self._needs_sizes:
@@ -92,7 +196,7 @@ class LabelFile(Lines):
                 return columns
             raise BadSample("malformed line", f"{line!r:.200}", "With ds_width, a line is path, label, width, height.")
         # Sizes count only after tabs. After spaces or commas, two numbers could be the end of the label.
-        if len(columns) == 2 or (has_sizes and self._delimiter == "\t"):
+        if len(columns) == 2 or (has_sizes and self._delimiter == "\t") or columns[2:] == [QUOTES_ARE_TEXT]:
             return columns
         if len(columns) == 1:
             fix = f"Put {self._delimiter!r} between the path and the label, or set `delimiter`."
@@ -100,15 +204,59 @@ class LabelFile(Lines):
         fix = f"Take {self._delimiter!r} out of the label, or use a `delimiter` that no label holds."
         raise BadSample("extra column", f"{len(columns)} columns in {line!r:.200}", fix)
 
+    def _label_as_written(self, line: str) -> str | None:
+        """None if the line is malformed, or if the line itself shows what its quotes mean."""
+        try:
+            columns = self._split(line)
+        except BadSample:
+            return None
+        if self._is_csv(line) or columns[2:] == [QUOTES_ARE_TEXT]:
+            return None
+        return columns[1]
+
+    def _is_from_a_spreadsheet(self, label: str) -> bool:
+        if not may_be_from_a_spreadsheet(label, self._separators()):
+            return False
+        if self._quoted_separators is None:
+            self._quoted_separators = self._separators_always_quoted(range(len(self)))
+        return may_be_from_a_spreadsheet(label, self._quoted_separators)
+
+    def _separators(self) -> str:
+        return LIST_SEPARATORS + " " if self._has_spaces_as_delimiter else LIST_SEPARATORS
+
+    def _separators_always_quoted(self, indices: list[int] | range) -> set[str]:
+        if len(indices) > _MAX_SPREADSHEET_ROWS:
+            return set()
+        labels = (self._label_as_written(self.line(index)) for index in indices)
+        return separators_always_quoted(filter(None, labels), self._separators())
+
     def _is_sample(self, line: str) -> bool:
         name = line.split(self._delimiter)[0]
         return bool(_NAMES_AN_IMAGE.search(name)) or os.path.isfile(self._images.path_of(name))
 
     def _check_delimiter(self) -> None:
-        if not any(self._delimiter in line for line in self.first_lines(_LINES_TO_INSPECT)):
-            raise DataError(
-                f"{self.locate(0)}: there is no {self._delimiter!r} in {self.line(0)!r:.200}, nor in the next lines. "
-                "Set `delimiter` to what stands between the path and the label."
+        lines = self.first_lines(_LINES_TO_INSPECT)
+        if any(self._delimiter in line for line in lines):
+            return
+        problem = f"{self.locate(0)}: there is no {self._delimiter!r} in {lines[0]!r:.200}, nor in the next lines."
+        lines_with_spaces = [line for line in lines if _SPACE_AFTER_A_NAME.search(line)]
+        if self._delimiter != "\t" or len(lines_with_spaces) <= len(lines) / 2:
+            raise DataError(f"{problem} Set `delimiter` to what stands between the path and the label.")
+        for pattern, doubt in _DOUBTS_ABOUT_SPACES.items():
+            if not self._needs_sizes and all(map(pattern.search, lines_with_spaces)):
+                fix = 'If all that follows the space is the label, set `delimiter` to " ".'
+                raise DataError(f"{problem} A space follows the image's name, but {doubt}. {fix}")
+        self._has_spaces_as_delimiter = True
+        self.notices.append(f"{self.name}: the labels follow a space. PaddleOCR's own loader needs a tab there.")
+
+    def _notice_quotes_around_every_label(self) -> None:
+        if self._quotes != "auto" or len(self) < _MIN_LINES_FOR_A_HABIT:
+            return
+        labels = map(self._label_as_written, self.first_lines(_LINES_TO_INSPECT))
+        if all(label and is_quoted(label) for label in labels):
+            self.notices.append(
+                f"{self.name}: all of the first labels have quotes around them. If the images do not show these, "
+                "set the dataset's `label_quotes: spreadsheet`. If they do, set `label_quotes: text`."
             )
 
 

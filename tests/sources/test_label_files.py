@@ -9,6 +9,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from ppdata import DataError, SimpleDataSet, build_dataloader
+from ppdata.sources.label_quotes import may_be_from_a_spreadsheet
 from tests.helpers import Words, config_for, digests, keep, labels_in, labels_of
 
 SAVED_AS = {
@@ -23,6 +24,12 @@ SAVED_AS = {
     "size columns": lambda text: text.replace("\n", "\t30\t24\n"),
     "empty rows": lambda text: text.replace("\n", "\n\t\n"),
     "all quoted": lambda text: '"' + text.replace("\t", '"\t"').replace("\n", '"\n"')[:-1],
+    "a space for the tab": lambda text: text.replace("\t", " "),
+    "spaces for the tab": lambda text: text.replace("\t", "    "),
+    "a wide space for the tab": lambda text: text.replace("\t", "\u3000"),
+    "a space for some tabs": lambda text: text.replace("\t", " ", 3),
+    "spaces and a header": lambda text: "path label\n" + text.replace("\t", " "),
+    "a space before the tab": lambda text: text.replace("\t", " \t"),
     "padded rows": lambda text: text.replace("\n", "\t\t\n"),
 }
 
@@ -46,10 +53,10 @@ def test_another_encoding_names_the_key(words, encoding):
 
 
 def test_another_delimiter_names_the_key(words):
-    words.write(line.replace("\t", " ") for line in words.lines)
+    words.write(line.replace("\t", "|") for line in words.lines)
     with pytest.raises(DataError, match=r"labels\.txt:1.*`delimiter`"):
         labels_in(config_for(words.section()))
-    assert labels_in(config_for(words.section(delimiter=" "))) == words.labels
+    assert labels_in(config_for(words.section(delimiter="|"))) == words.labels
 
 
 def test_a_tab_in_a_label_is_a_bad_line(words, caplog):
@@ -106,7 +113,7 @@ def test_any_label_comes_back_as_written(tmp_path_factory, labels):
     folder = tmp_path_factory.mktemp("labels")
     (folder / "a.png").touch()
     (folder / "labels.txt").write_bytes("\r\n".join(f"a.png\t{label}" for label in labels).encode())
-    assume(not any('""' in label for label in labels))
+    assume(not any(map(may_be_from_a_spreadsheet, labels)))
     assert [sample["label"] for sample in SimpleDataSet({"label_file_list": folder / "labels.txt"})] == labels
 
 
