@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ppdata.base.context import Note
 from ppdata.base.errors import BadSample, DataError
+from ppdata.base.printable import printable
 
 
 class Failure(NamedTuple):
@@ -46,7 +47,7 @@ def describe_most_common_reason(counts: Counter[str], examples: Mapping[str, Fai
     """Describe the most common reason, with an example and its fix. The keys of both arguments are reasons."""
     reason, count = counts.most_common(1)[0]
     example = examples[reason]
-    return f"The most common reason is {reason} ({count}), as in {example}\n{example.traceback}".rstrip()
+    return printable(f"The most common reason is {reason} ({count}), as in {example}\n{example.traceback}".rstrip())
 
 
 def too_many_bad_samples(

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
+from ppdata.base.printable import printable
 from ppdata.base.report import Report
 
 # The first messages for each reason are all logged. After those, one message is logged in each interval.
@@ -97,4 +98,4 @@ class Tally:
         self._time_of_last_message[reason] = now
         if self._messages_logged[reason] >= _MESSAGES_WITHOUT_DELAY:
             message += " (More like this are counted, but most are not shown.)"
-        self.logger.log(level, message)
+        self.logger.log(level, printable(message))

@@ -11,9 +11,11 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
+from typing import NoReturn
 
 from ppdata import __version__
 from ppdata.base.errors import PpdataError
+from ppdata.base.printable import printable
 
 _COMMANDS = ("new", "check", "preview", "profile", "train", "run", "convert", "split", "dict")
 _OPTIONAL_LIBRARIES = {"paddle": "PaddlePaddle", "cv2": "OpenCV"}  # by the name of the module
@@ -43,12 +45,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         if error.name not in _OPTIONAL_LIBRARIES:
             raise
         message = f"{_OPTIONAL_LIBRARIES[error.name]} is not installed. Install ppdata with its [cpu] or [gpu] extra."
-    print(f"error: {message}", file=sys.stderr)
+    print(f"error: {printable(message)}", file=sys.stderr)
     return _EXIT_ERROR
 
 
+class _Parser(argparse.ArgumentParser):
+    """An error may quote an argument, and a shell may have made that argument from a file's name."""
+
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
 def _create_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="ppdata", description="A fast, reproducible data pipeline for OCR.")
+    parser = _Parser(prog="ppdata", description="A fast, reproducible data pipeline for OCR.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _COMMANDS:
@@ -76,12 +85,12 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from ppdata.commands.terminal import logging_to_the_terminal
+    from ppdata.commands.terminal import logging_to_the_terminal, printable_output
 
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may have characters that the terminal cannot show
     warnings.filterwarnings("ignore", "No ccache found")  # Paddle warns about C++ extensions, which we do not use
     prints_json = getattr(arguments, "json", False)
-    with logging_to_the_terminal(only_to_stderr=prints_json):
+    with printable_output(), logging_to_the_terminal(only_to_stderr=prints_json):
         exit_code = arguments.run(arguments)
     return exit_code or 0
