@@ -14,3 +14,5 @@ MAX_COORDINATE = 1_000_000  # of a point, in pixels
 MAX_YAML_BYTES = 1 << 20  # 1 MiB
 MAX_YAML_DEPTH = 50  # levels of lists and mappings inside each other
 MAX_YAML_NODES = 200_000  # keys and values, with all aliases written out
+MAX_JSON_BYTES = 2 << 30  # 2 GiB, for a JSON or XML file that is read whole; parsing takes several times as much memory
+MAX_DICTIONARY_BYTES = 64 << 20  # 64 MiB; all of Unicode, with one character on each line, has less than 6 MiB

@@ -1,17 +1,21 @@
 """Opening the data that `convert`, `split` and `dict` read: a file, a folder, or the dataset of a config."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ppdata.base.errors import ConfigError, DataError
+from ppdata.base.errors import BadSample, ConfigError
+from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.arguments import add_config, add_mode, config_of, user_path
+from ppdata.sources.exports.formats import MODULE_BY_FORMAT, find_format, format_named
 
 if TYPE_CHECKING:
     from ppdata.datasets.section import Placement
     from ppdata.sources.base import Source
+    from ppdata.sources.exports.input import Input
+    from ppdata.sources.storage.path_repair import Repair
 
 # The loader can read these formats itself. Each has the name of a dataset, and that dataset's key for the path.
 _LOADER_FORMATS = {
@@ -22,11 +26,11 @@ _LOADER_FORMATS = {
 }
 _ANNOTATION_FORMATS = ("icdar", "labelme", "coco", "mmocr")
 # These options have the same names as a dataset's keys in a config.
-_DATASET_OPTIONS = ("data_dir", "encoding", "delimiter", "path_column", "text_column")
+_DATASET_OPTIONS = ("data_dir", "strip_prefix", "encoding", "delimiter", "path_column", "text_column")
 
 # How the format is guessed. The first match wins.
-_FORMAT_BY_FILE_IN_FOLDER = {"data.mdb": "lmdb", "gt_*.txt": "icdar", "*.json": "labelme"}
-_FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "pubtab", ".mdb": "lmdb"}
+_FORMAT_BY_FILE_IN_FOLDER = {"gt_*.txt": "icdar", "*.json": "labelme"}
+_FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "pubtab"}
 _FORMAT_BY_JSON_KEY = {"annotations": "coco", "data_list": "mmocr", "shapes": "labelme"}
 
 
@@ -42,8 +46,8 @@ def add_source(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="format",
-        choices=[*_LOADER_FORMATS, *_ANNOTATION_FORMATS],
-        help="the source's format (default: guessed from its name and content)",
+        choices=list(dict.fromkeys([*_LOADER_FORMATS, *MODULE_BY_FORMAT, *_ANNOTATION_FORMATS])),
+        help="the source's format (default: told by its content)",
     )
     parser.add_argument(
         "--data-dir",
@@ -51,19 +55,31 @@ def add_source(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="the folder that image paths start from (default: the source's folder)",
     )
+    parser.add_argument("--strip-prefix", metavar="TEXT", help="remove this from the start of the images' paths")
     parser.add_argument("--encoding", help="the source's text encoding (default: UTF-8)")
     parser.add_argument("--delimiter", help="what separates the columns (default: a tab, or a comma in a CSV)")
     parser.add_argument("--path-column", metavar="NAME", help="the CSV column with the image's path (default: path)")
-    parser.add_argument("--text-column", metavar="NAME", help="the CSV column with the label (default: text)")
+    parser.add_argument("--text-column", metavar="NAME", help="the column or attribute with the text (default: text)")
 
 
-def open_sources(arguments: Namespace) -> list["Source"]:
-    """Open what the arguments of `add_source` name. A config, or a folder of LMDBs, may give several sources."""
+def open_sources(arguments: Namespace, needs_lines: bool = False) -> list["Source"]:
+    """Open what the arguments of `add_source` name. A config, or a folder of LMDBs, may give several sources.
+
+    With `needs_lines`, a file is opened as a label file even if it is also some tool's export.
+    """
     has_source = arguments.source is not None
     has_config = arguments.config is not None
     if has_source == has_config:
         raise ConfigError("Give either a source, such as labels.txt, or -c CONFIG, but not both.")
-    return _open_path(arguments) if has_source else _open_config(arguments)
+    if has_source and arguments.opt:
+        raise ConfigError("-o changes the keys of a config, so it needs -c. For a source, use --data-dir and so on.")
+    if has_source:
+        return _open_path(arguments, needs_lines)
+    for key in ("format", *_DATASET_OPTIONS):
+        if getattr(arguments, key) is not None:
+            option = "--from" if key == "format" else "--" + key.replace("_", "-")
+            raise ConfigError(f"{option} is for a source that is given as a path. With -c, change the config with -o.")
+    return _open_config(arguments)
 
 
 def _open_config(arguments: Namespace) -> list["Source"]:
@@ -79,19 +95,80 @@ def _open_config(arguments: Namespace) -> list["Source"]:
     return _open_dataset(dataset_section, global_config, Placement(where, mode))
 
 
-def _open_path(arguments: Namespace) -> list["Source"]:
+def _open_path(arguments: Namespace, needs_lines: bool) -> list["Source"]:
+    from ppdata.base.text_files import DEFAULT_ENCODING
     from ppdata.commands.convert.annotations import Annotations
+    from ppdata.sources.exports.input import Input
+
+    path = arguments.source
+    if not path.exists():
+        raise ConfigError(f"Cannot read {path.absolute()}: there is no such file or folder.")
+    given = Input(path, _checked_encoding(arguments.encoding or DEFAULT_ENCODING), arguments.text_column)
+    # Only a label file or a CSV has a delimiter or a path column, so these options settle the format.
+    is_label_file = needs_lines or arguments.delimiter is not None or arguments.path_column is not None
+    format_name = arguments.format or _find_format_name(given, is_label_file)
+    if format_name in _LOADER_FORMATS:
+        return _open_with_loader(format_name, arguments)
+    if format_name not in MODULE_BY_FORMAT:
+        return [Annotations(format_name, path, arguments.data_dir, given.encoding)]
+    return [_open_export(format_name, given, arguments)]
+
+
+def _checked_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ConfigError(f"--encoding: Python knows no text encoding called {name!r}.") from None
+    return name
+
+
+def _open_export(format_name: str, given: "Input", arguments: Namespace) -> "Source":
+    from ppdata.sources.exports.export import Export
+
+    format = format_named(format_name)
+    DEFAULT_LOGGER.info(f"Reading {given.path} as {format.title} (--from {format.name}).")
+    export = Export(format, given, arguments.data_dir, arguments.strip_prefix or "")
+    for notice in export.notices:
+        DEFAULT_LOGGER.warning(notice)
+    return export
+
+
+def _open_with_loader(format_name: str, arguments: Namespace) -> list["Source"]:
     from ppdata.datasets.section import Placement
 
-    encoding = arguments.encoding or "utf-8-sig"
-    format_name = arguments.format or _guess_format(arguments.source, encoding)
-    if format_name in _ANNOTATION_FORMATS:
-        return [Annotations(format_name, arguments.source, arguments.data_dir, encoding)]
     section = {key: getattr(arguments, key) for key in _DATASET_OPTIONS if getattr(arguments, key) is not None}
     dataset_name, path_key = _LOADER_FORMATS[format_name]
     section["name"] = dataset_name
     section[path_key] = arguments.source
-    return _open_dataset(section, {}, Placement("The source"))
+    sources = _open_dataset(section, {}, Placement("The source"))
+    has_stated_paths = arguments.data_dir is not None or arguments.strip_prefix is not None
+    repair = None if has_stated_paths else _find_repair(sources[0], arguments.source)
+    if repair is None:
+        return sources
+    DEFAULT_LOGGER.warning(
+        f"The images are not where {arguments.source} says, but were found nearby. In a config, set {repair}."
+    )
+    return _open_dataset(section | repair._asdict(), {}, Placement("The source"))
+
+
+def _find_repair(source: "Source", label_file: Path) -> "Repair | None":
+    from ppdata.sources.lines import Lines
+    from ppdata.sources.storage.path_repair import evenly_spread, find_repairs
+
+    if not isinstance(source, Lines) or not source.is_label_file:
+        return None
+    names = []
+    for index in evenly_spread(range(len(source))):
+        with suppress(BadSample):
+            names.append(source.listed_name(index))
+    repairs = find_repairs(names, label_file)
+    if len(repairs) > 1:
+        choices = "; or ".join(map(str, repairs))
+        DEFAULT_LOGGER.warning(
+            f"The images are not where {label_file} says, and several folders nearby have other images of those "
+            f"names. Choose with --data-dir and --strip-prefix: {choices}."
+        )
+    return repairs[0] if len(repairs) == 1 else None
 
 
 def _open_dataset(
@@ -105,30 +182,26 @@ def _open_dataset(
     return sources
 
 
-def _guess_format(path: Path, encoding: str) -> str:
-    if path.is_dir():
-        return _guess_format_of_folder(path)
+def _find_format_name(given: "Input", is_label_file: bool) -> str:
+    path = given.path
     suffix = path.suffix.lower()
-    if suffix == ".json":
-        return _guess_format_of_json(path, encoding)
-    return _FORMAT_BY_SUFFIX.get(suffix, "list")
-
-
-def _guess_format_of_folder(folder: Path) -> str:
+    if suffix == ".mdb" or (path.is_dir() and any(file.name == "data.mdb" for file in given.files)):
+        return "lmdb"
+    is_text_file = path.is_file() and suffix not in (".json", ".xml")
+    format = None if is_label_file and is_text_file else find_format(given)
+    if format is not None:
+        return format.name
+    if is_text_file:
+        return _FORMAT_BY_SUFFIX.get(suffix, "list")
+    if suffix == ".json" and path.is_file():
+        content = given.json(path)  # if the file is damaged, this says where
+        for key, format_name in _FORMAT_BY_JSON_KEY.items():
+            if isinstance(content, dict) and key in content and format_name not in MODULE_BY_FORMAT:
+                return format_name
     for pattern, format_name in _FORMAT_BY_FILE_IN_FOLDER.items():
-        if any(folder.rglob(pattern)):
+        if path.is_dir() and any(path.rglob(pattern)) and format_name not in MODULE_BY_FORMAT:
             return format_name
-    raise ConfigError(f"{folder} holds no LMDB, gt_*.txt or LabelMe file. For a label file, give the file itself.")
-
-
-def _guess_format_of_json(path: Path, encoding: str) -> str:
-    from ppdata.base.text_files import read_text
-
-    try:
-        content = json.loads(read_text(path, encoding))
-    except ValueError as error:
-        raise DataError(f"{path}: not valid JSON: {error}") from None
-    for key, format_name in _FORMAT_BY_JSON_KEY.items():
-        if isinstance(content, dict) and key in content:
-            return format_name
-    raise ConfigError(f"{path} is not COCO, MMOCR or LabelMe JSON. If it has another format, name that with --from.")
+    raise ConfigError(
+        f"{path} has none of the formats that ppdata can tell by their content. Give the label file itself, "
+        f"or name the format with --from: {', '.join([*_LOADER_FORMATS, *MODULE_BY_FORMAT])}."
+    )

@@ -23,6 +23,7 @@ from ppdata.imaug.rec.augment import RecAug
 from ppdata.pixels.codecs.decode import decode_image
 from ppdata.pixels.kernels.polygons import upright, without_padding
 from ppdata.sources.base import Source
+from ppdata.sources.exports.records import NO_TEXT
 from ppdata.sources.label_file import LabelFile
 
 _SUFFIX_BY_FIRST_TWO_BYTES = {
@@ -94,7 +95,7 @@ class Converter:
         polygons, is_ignored = training_polygons(page, Context(0))
         crops = []
         for index, text in enumerate(page["texts"]):
-            if is_ignored[index] or not text:
+            if is_ignored[index] or not text or text == NO_TEXT:
                 continue
             polygon_number = index + 1
             pixels = _cut_out(page["image"], polygons[index], polygon_number)

@@ -1,15 +1,16 @@
 """The file or folder that a user named, and the interface of a format that may read it."""
 
-import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppdata.base.errors import DataError
+from ppdata.base.json_files import check_file_size, read_json
+from ppdata.base.limits import MAX_JSON_BYTES
 from ppdata.base.text_files import DEFAULT_ENCODING, read_text, utf8_chunks
 from ppdata.sources.exports.records import Entry
+from ppdata.sources.storage.tree import files_under
 
 
 @dataclass
@@ -19,6 +20,7 @@ class Input:
     path: Path
     encoding: str = DEFAULT_ENCODING
     text_column: str | None = None  # the column or attribute that has the text, if the user named it
+    _last_json: tuple[Path, Any] | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def folder(self) -> Path:
@@ -29,13 +31,14 @@ class Input:
         """The input itself if it is a file. Otherwise all files under it, without hidden ones, in sorted order."""
         if not self.path.is_dir():
             return [self.path]
-        return sorted(path for path in self.path.rglob("[!.]*") if path.is_file())
+        return sorted(files_under(self.path, [""]))
 
     def files_ending_in(self, *endings: str) -> list[Path]:
         """Give the endings in lower case, such as `.gt.txt`."""
         return [file for file in self.files if file.name.lower().endswith(endings)]
 
     def text(self, file: Path) -> str:
+        check_file_size(file, MAX_JSON_BYTES, "Divide it into several files.")
         return read_text(file, self.encoding)
 
     def first_lines(self, file: Path) -> list[str]:
@@ -44,10 +47,12 @@ class Input:
         return [line for line in start.split("\n")[:100] if line.strip()]
 
     def json(self, file: Path) -> Any:
-        try:
-            return json.loads(self.text(file))
-        except ValueError as error:
-            raise DataError(f"{file}: not valid JSON: {error}") from None
+        """The result is shared with other callers, so do not change it."""
+        last = self._last_json
+        if last is None or last[0] != file:
+            last = (file, read_json(file, self.encoding))
+            self._last_json = last
+        return last[1]
 
 
 class Format(NamedTuple):

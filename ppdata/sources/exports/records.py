@@ -6,6 +6,10 @@ from typing import NamedTuple
 
 Points = list[list[float]]  # each point is [x, y]
 
+IGNORED_TEXT = "###"  # PaddleOCR does not train on a polygon with this text
+# A label has this for a region whose text nobody typed. A detector trains on it, but it gives no crop.
+NO_TEXT = "<no text>"
+
 
 class Region(NamedTuple):
     """The outline of one text on a page."""

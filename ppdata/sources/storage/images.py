@@ -67,6 +67,10 @@ class ImageStore:
             ) from None
 
 
+def is_url(name: str) -> bool:
+    return name.startswith(_URL_SCHEMES)
+
+
 def is_list_of_names(column: str) -> bool:
     return column.startswith("[") and column.endswith("]")
 

@@ -4,27 +4,29 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ppdata.base.atomic_files import is_scratch_folder
 from ppdata.base.errors import DataError
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 _IGNORED_FOLDERS = ("__MACOSX", ".ipynb_checkpoints")  # macOS and Jupyter leave these among a user's files
 
 
-def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
+def walk(root: Path, skips_unreadable: bool = False) -> Iterator[tuple[str, list[str], list[str]]]:
     """Give each folder with its subfolders and files, as `os.walk` does.
 
     The folders come in a fixed order. Links are followed, but no folder comes twice. A folder that cannot be listed
-    is an error.
+    is an error, unless `skips_unreadable` is set.
     """
     seen = set()
-    for folder, subfolders, files in os.walk(root, onerror=_raise_listing_error, followlinks=True):
+    on_error = None if skips_unreadable else _raise_listing_error
+    for folder, subfolders, files in os.walk(root, onerror=on_error, followlinks=True):
         status = os.stat(folder)
         identity = status.st_dev, status.st_ino
         if identity in seen:
             subfolders.clear()
             continue
         seen.add(identity)
-        subfolders[:] = sorted(name for name in subfolders if name not in _IGNORED_FOLDERS)
+        subfolders[:] = sorted(name for name in subfolders if not _is_ignored(name))
         yield folder, subfolders, files
 
 
@@ -36,6 +38,10 @@ def files_under(root: Path, suffixes: Sequence[str]) -> list[Path]:
             if name.lower().endswith(tuple(suffixes)) and not name.startswith("."):
                 paths.append(Path(folder, name))
     return paths
+
+
+def _is_ignored(folder_name: str) -> bool:
+    return folder_name in _IGNORED_FOLDERS or is_scratch_folder(folder_name)
 
 
 def _raise_listing_error(error: OSError) -> None:
