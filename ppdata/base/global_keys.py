@@ -28,6 +28,7 @@ KNOWN_KEYS = (
     "max_text_length",
     "unknown_chars",
     "label_split",
+    "label_order",
     "build_dict",
     "min_count",
     "encoding",

@@ -21,7 +21,7 @@ from ppdata.datasets.splits import SPLIT_KEYS
 from ppdata.datasets.user_datasets import UserDataset, is_native
 
 # A dataset of a mix takes these keys from the mix, unless it sets them itself.
-_INHERITED_KEYS = ("transforms", "ext_op_transform_idx", "max_bad_ratio", *SPLIT_KEYS)
+_INHERITED_KEYS = ("transforms", "label_order", "ext_op_transform_idx", "max_bad_ratio", *SPLIT_KEYS)
 
 
 @options

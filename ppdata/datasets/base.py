@@ -10,6 +10,7 @@ import numpy as np
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, ConfigError, DataError
 from ppdata.base.random_keys import derive_key, global_generators_preserved, seed_global_generators, seed_of
+from ppdata.base.registry import is_ppdata_code
 from ppdata.base.samples import FinishedSample, Record, Sample
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.datasets.joined_sources import JoinedSources
@@ -18,9 +19,11 @@ from ppdata.datasets.section import DatasetOptions, Placement
 from ppdata.imaug.base import current_user_call
 from ppdata.imaug.chain import Chain, Observer, run_operators
 from ppdata.imaug.create import AnyOperator, build_operators
+from ppdata.imaug.rec.label_order import find_line_encoder, label_order_in
 from ppdata.pixels.lazy.arrays import compute_all
 from ppdata.sources.base import Source
 from ppdata.sources.part import Part
+from ppdata.text.direction import LabelOrder
 
 READ_STEP = "read"  # the name under which an observer sees the record
 _TRIES_FOR_AN_EXTRA_SAMPLE = 10
@@ -44,6 +47,7 @@ class Dataset(BaseDataSet):
     by_width = False  # whether a batch holds lines of similar aspect ratio (`ds_width`)
     listed_batching: ListedBatching | None = None
     default_shape: ClassVar[tuple[int, int] | None] = None  # for indexing a multi-scale dataset that has no sampler
+    default_label_order: ClassVar[LabelOrder | None] = None
     reading_seeds_global_generators = False  # if true, whoever reads a record must restore `random` afterwards
 
     def __init__(
@@ -66,7 +70,12 @@ class Dataset(BaseDataSet):
         self.pool = _create_pool(self.sources, settings, self.where)
 
         where = f"{self.where}.transforms"
-        operators = build_operators(settings.transforms or [], global_config or {}, where, placement.surroundings)
+        given_order = settings.label_order or label_order_in(global_config or {})
+        self.label_order = given_order or self.default_label_order
+        operator_globals = with_label_order(global_config or {}, self.label_order)
+        operators = build_operators(settings.transforms or [], operator_globals, where, placement.surroundings)
+        if given_order == "logical":
+            _warn_if_order_is_ignored(operators, placement)
         self.ops = self.complete_operators(operators)  # PaddleOCR's name
         self.chain = Chain(self.ops, settings.ext_op_transform_idx, self.shape is not None, where)
         record_keys = sources[0].keys
@@ -201,6 +210,22 @@ class Dataset(BaseDataSet):
     def _tell_paddleocr_epoch(self, context: Context) -> None:
         if self.pool.has_fraction:
             context.paddleocr_epoch = context.epoch
+
+
+def with_label_order(global_config: Mapping[str, Any], label_order: LabelOrder | None) -> Mapping[str, Any]:
+    """`Global` as the operators of a dataset with this order see it."""
+    if label_order is None:
+        return global_config
+    return {**global_config, "label_order": label_order}
+
+
+def _warn_if_order_is_ignored(operators: Sequence[AnyOperator], placement: Placement) -> None:
+    has_users_operator = not all(is_ppdata_code(type(operator)) for operator in operators)
+    if has_users_operator and find_line_encoder(operators) is None:
+        placement.surroundings.logger.warning(
+            f"{placement.where}: label_order changes nothing, because ppdata finds no encoder for text lines. "
+            "If one of your operators is such an encoder, give it the attribute `character`, a list of its tokens."
+        )
 
 
 def _parts_for_this_mode(sources: Sequence[Source], settings: DatasetOptions, is_training: bool) -> Sequence[Source]:

@@ -16,6 +16,7 @@ from ppdata.datasets.section import Placement
 from ppdata.examples.paths import ConfigPath
 from ppdata.imaug.common.encoder import Encoder
 from ppdata.text.dictionary import write_dictionary
+from ppdata.text.direction import to_visual
 
 
 @options
@@ -90,5 +91,8 @@ def _count_entries(dataset_or_mix: BaseDataSet, encoder: type[Encoder], settings
         for source in dataset.sources:
             for index in range(len(source)):
                 with suppress(BadSample):  # the loader reports it
-                    counts.update(encoder.entries_in(source.label(index), settings))
+                    label = source.label(index)
+                    if dataset.label_order == "logical" and isinstance(label, str):
+                        label = to_visual(label, keeps_graphemes=True)  # A lone ")" may become "(".
+                    counts.update(encoder.entries_in(label, settings))
     return counts

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt
 from ppdata.base.errors import ConfigError
 from ppdata.base.options import OneOrMore, Proportion, options
 from ppdata.base.surroundings import Surroundings
+from ppdata.text.direction import LabelOrder
 
 _MODES = {"train": "Train", "eval": "Eval", "valid": "Eval", "test": "Test"}
 
@@ -37,6 +38,7 @@ class DatasetOptions:
     transforms: list[Any] | None = None
     ratio_list: OneOrMore[Proportion] | None = None  # the fraction of each source that an epoch uses
     ext_op_transform_idx: NonNegativeInt = 2  # how many of the first operators an extra sample goes through
+    label_order: LabelOrder | None = None  # of right-to-left labels; it overrides the one in Global
     max_bad_ratio: Proportion | None = None
     validation_split: Annotated[float, Field(ge=0, lt=1)] | None = None
     split_seed: int = 42

@@ -15,16 +15,17 @@ from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.options import parse_section
 from ppdata.base.random_keys import global_generators_preserved, seed_global_generators, seed_of
 from ppdata.base.registry import is_ppdata_code
-from ppdata.datasets.base import Dataset
+from ppdata.datasets.base import Dataset, with_label_order
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.datasets.section import DatasetOptions, Placement
 from ppdata.datasets.splits import SPLIT_KEYS
 from ppdata.datasets.user_source import call_user_reader, trial_indices
+from ppdata.imaug.rec.label_order import add_reordering
 from ppdata.sources.base import Source
 
 _MAX_CHANNELS = 4
 # A dataset in PaddleOCR's style gets its whole section, but ppdata applies these keys.
-_KEYS_THAT_WE_APPLY = ("max_bad_ratio", "ratio_list", *SPLIT_KEYS)
+_KEYS_THAT_WE_APPLY = ("label_order", "max_bad_ratio", "ratio_list", *SPLIT_KEYS)
 
 
 class ItemWithoutLabel(BadSample):
@@ -143,11 +144,15 @@ class PaddleOCRDataset(Dataset):
             if settings.ratio_list:
                 settings.ratio_list = settings.ratio_list[:1]
         name = f"{where} ({cls.__name__})"
+        global_config = with_label_order(global_config, settings.label_order)
         sources = [_PaddleOCRItems(_construct(cls, part, global_config, placement), name) for part in sections]
 
         super().__init__(sources, settings, global_config, placement)
         for source in sources:
             source.is_told_the_epoch = self.pool.has_fraction
+            # The class may have built its operators with PaddleOCR's own function, which knows no `label_order`.
+            if self.label_order == "logical":
+                add_reordering(getattr(source.items, "ops", []))
         self.ops = list(getattr(sources[-1].items, "ops", ()))
         self.has_user_code = True
 

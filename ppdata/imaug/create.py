@@ -12,6 +12,7 @@ from ppdata.base.random_keys import derive_key, global_generators_preserved, see
 from ppdata.base.registry import import_plugins, register_operator
 from ppdata.base.surroundings import Surroundings
 from ppdata.imaug.base import Operator
+from ppdata.imaug.rec.label_order import add_reordering, label_order_in
 
 # An `Operator`, or a plain operator in PaddleOCR's style: anything that can be called with a sample.
 AnyOperator = Callable[[Any], Any]
@@ -29,6 +30,8 @@ def build_operators(
         _build_operator(entry, global_config, f"{where}.{number}", surroundings)
         for number, entry in enumerate(transforms)
     ]
+    if label_order_in(global_config) == "logical":
+        add_reordering(operators)
     for number, operator in enumerate(operators):
         if isinstance(operator, Operator):
             operator.use_logger(surroundings.logger)

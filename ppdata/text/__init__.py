@@ -1,1 +1,1 @@
-"""Dictionaries, graphemes and fonts."""
+"""Dictionaries, graphemes, writing direction and fonts."""

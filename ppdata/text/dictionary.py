@@ -102,6 +102,14 @@ class Charset:
             pieces = label if label.isascii() else _letters_with_accents(label)
             return self._look_up_pieces(pieces, may_divide=True)
 
+    def respell(self, text: str) -> str:
+        """The text in the dictionary's spelling, such as "é" for "e" and an accent. Unknown pieces stay as they are."""
+        indices, unknown = self.look_up(text)
+        pieces = [self.entries[index] for index in indices]
+        for piece in reversed(unknown):
+            pieces.insert(piece.position, piece.text)
+        return "".join(pieces)
+
     def unreachable(self) -> list[str]:
         """The entries that no label can use. For example, "ab" is never found if labels are cut into characters."""
         if self._split == "longest":

@@ -1,6 +1,6 @@
 """The base class of the encoders for text lines, and the encoders for models with a CTC head."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -68,6 +68,8 @@ class LabelEncoder(Encoder):
         self._warning = self._check_for_unreachable_entries(charset)
         self._set_dictionary(charset, self.max_text_length, ignore_index)
         self._capacity = self.vocabulary.capacity  # the longest label that fits beside the special tokens
+        # Under `label_order: logical`, this puts a decoded text back into the order of typing.
+        self.restore_order: Callable[[str], str] | None = None
 
     def _read_entries(self) -> Sequence[str]:
         if self.character_dict_path is None:
@@ -116,6 +118,17 @@ class LabelEncoder(Encoder):
         sample["length"] = np.array(len(indices), np.int64)
         self._write_labels(sample, indices, context)
         return sample
+
+    def decode(self, indices: ArrayLike, merge_repeats: bool = False) -> Any:
+        return self._in_order_of_labels(super().decode(indices, merge_repeats))
+
+    def _in_order_of_labels(self, decoded: Any) -> Any:
+        """`decoded` is a text, or a list of texts."""
+        if self.restore_order is None:
+            return decoded
+        if isinstance(decoded, str):
+            return self.restore_order(decoded)
+        return [self._in_order_of_labels(text) for text in decoded]
 
     def accepts(self, text: str) -> bool:
         """Whether a sample with this label would be encoded, and not rejected."""
@@ -197,7 +210,7 @@ class MultiLabelEncode(LabelEncoder):
 
     def decode_gtc(self, indices: ArrayLike) -> Any:
         """Return the text of a row of `label_gtc` or `label_sar`, or a list of texts for a batch."""
-        return decode_rows(self._second_vocabulary, indices)
+        return self._in_order_of_labels(decode_rows(self._second_vocabulary, indices))
 
     def _write_labels(self, sample: Sample, indices: list[int], context: Context) -> None:
         sample["label_ctc"] = self.vocabulary.row(indices)
