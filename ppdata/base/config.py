@@ -19,6 +19,18 @@ _SECTIONS = ("Global", "Train", "Eval", "Test", "Optimizer", "Architecture", "Lo
 _MIN_SIMILARITY_OF_A_TYPO = 0.75
 
 
+class _Loader(yaml.SafeLoader):
+    """For a value such as the date 2024-13-45, PyYAML raises one of Python's own errors, which has no line."""
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError, TypeError, OverflowError):
+            kind = node.tag.rpartition(":")[2]
+            problem = f"{node.value!r:.80} is no valid {kind}. If it is a text, put it in quotes."
+            raise yaml.constructor.ConstructorError(problem=problem, problem_mark=node.start_mark) from None
+
+
 def load_config(path: str | Path, overrides: Iterable[str] | None = None) -> dict[str, Any]:
     """Read a YAML config, and apply the overrides to it.
 
@@ -52,8 +64,10 @@ def _parse_yaml(text: str, origin: str) -> object:
     """`origin` is the file or the override that the text comes from. Error messages begin with it."""
     try:
         check_yaml_size(text, origin)
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+        return yaml.load(text, _Loader)
+    except ConfigError:
+        raise
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two come from an escape such as \U99999999
         location = origin
         mark = getattr(error, "problem_mark", None)
         if mark is not None:

@@ -26,7 +26,7 @@ _LOADER_FORMATS = {
 }
 _ANNOTATION_FORMATS = ("icdar", "labelme", "coco", "mmocr")
 # These options have the same names as a dataset's keys in a config.
-_DATASET_OPTIONS = ("data_dir", "strip_prefix", "encoding", "delimiter", "path_column", "text_column")
+_DATASET_OPTIONS = ("data_dir", "strip_prefix", "encoding", "delimiter", "label_quotes", "path_column", "text_column")
 
 # How the format is guessed. The first match wins.
 _FORMAT_BY_FILE_IN_FOLDER = {"gt_*.txt": "icdar", "*.json": "labelme"}
@@ -58,6 +58,11 @@ def add_source(parser: ArgumentParser) -> None:
     parser.add_argument("--strip-prefix", metavar="TEXT", help="remove this from the start of the images' paths")
     parser.add_argument("--encoding", help="the source's text encoding (default: UTF-8)")
     parser.add_argument("--delimiter", help="what separates the columns (default: a tab, or a comma in a CSV)")
+    parser.add_argument(
+        "--label-quotes",
+        choices=("auto", "text", "spreadsheet"),
+        help="whether quotes around a label are text, or were added by a spreadsheet (default: auto)",
+    )
     parser.add_argument("--path-column", metavar="NAME", help="the CSV column with the image's path (default: path)")
     parser.add_argument("--text-column", metavar="NAME", help="the column or attribute with the text (default: text)")
 
@@ -104,8 +109,8 @@ def _open_path(arguments: Namespace, needs_lines: bool) -> list["Source"]:
     if not path.exists():
         raise ConfigError(f"Cannot read {path.absolute()}: there is no such file or folder.")
     given = Input(path, _checked_encoding(arguments.encoding or DEFAULT_ENCODING), arguments.text_column)
-    # Only a label file or a CSV has a delimiter or a path column, so these options settle the format.
-    is_label_file = needs_lines or arguments.delimiter is not None or arguments.path_column is not None
+    # Only a label file or a CSV has these options, so they settle the format.
+    is_label_file = needs_lines or any([arguments.delimiter, arguments.label_quotes, arguments.path_column])
     format_name = arguments.format or _find_format_name(given, is_label_file)
     if format_name in _LOADER_FORMATS:
         return _open_with_loader(format_name, arguments)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import lmdb
 
+from ppdata.base.errors import DataError
 from ppdata.sources.lmdb import LMDB_VERSION, VERSION_KEY
 
-_BYTES_PER_TRANSACTION = 64 << 20
+_BYTES_PER_TRANSACTION = 16 << 20
 _FIRST_MAP_BYTES = 1 << 20
 # From version 3, lmdb writes a new format by default. PaddleOCR needs an earlier version, which cannot open that.
 _LMDB_MAJOR_VERSION = int(lmdb.__version__.split(".")[0])
@@ -18,10 +19,16 @@ Entry = tuple[bytes, bytes]  # a key and its value
 
 def write_lmdb(path: Path, entries: Iterable[Entry]) -> None:
     """Create an LMDB, which grows as far as its entries need."""
-    with lmdb.open(str(path), map_size=_FIRST_MAP_BYTES, lock=False, sync=False, **_OLD_FORMAT) as environment:
-        for group in _in_groups(entries):
-            _write_group(environment, group)
-        environment.sync(True)
+    # On Windows, lmdb would create the folder under a garbled name if the path is not ASCII. So we create it.
+    path.mkdir(exist_ok=True)
+    settings = {"map_size": _FIRST_MAP_BYTES, "create": False, "lock": False, "sync": False, **_OLD_FORMAT}
+    try:
+        with lmdb.open(str(path), **settings) as environment:
+            for group in _in_groups(entries):
+                _write_group(environment, group)
+            environment.sync(True)
+    except lmdb.Error as error:
+        raise DataError(f"Cannot write the LMDB {path.name}: {error}. Check that the disk is not full.") from None
 
 
 def recognition_entries(samples: Iterable[tuple[bytes, str] | tuple[bytes, str, str]]) -> Iterator[Entry]:

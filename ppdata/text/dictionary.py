@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 from ppdata.base.atomic_files import write_lines
 from ppdata.base.errors import DataError
+from ppdata.base.json_files import check_file_size
+from ppdata.base.limits import MAX_DICTIONARY_BYTES
 from ppdata.base.text_files import DEFAULT_ENCODING, read_text
 from ppdata.text.graphemes import graphemes
 
@@ -24,6 +26,7 @@ LabelSplit = Literal["chars", "graphemes", "longest"]
 
 def read_dictionary(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
     """Read a text file with one entry on each line, or ppdata's JSON format, whose entries may hold line breaks."""
+    check_file_size(path, MAX_DICTIONARY_BYTES, "Check that this is the dictionary, and not a corpus or a model.")
     text = read_text(path, encoding)
     if not text.strip("\n"):
         raise DataError(f"{path}: this dictionary is empty. Write one entry on each line.")
@@ -40,7 +43,7 @@ def _entries_from_json(text: str, path: Path) -> list[str]:
         if content["version"] != VOCABULARY_VERSION:
             raise DataError(f"{path} has format version {content['version']}. Upgrade ppdata to read it.")
         return [str(token) for token in content["tokens"]]
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise DataError(f"{path}: this vocabulary is damaged: {error}. Restore the file, or build it again.") from None
 
 

@@ -11,10 +11,10 @@ from pydantic import PositiveInt
 
 from ppdata.base.context import Context, Note
 from ppdata.base.errors import BadSample, ConfigError, DataError
+from ppdata.base.json_files import read_json
 from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
-from ppdata.base.text_files import read_text
 from ppdata.examples.paths import ConfigPath
 from ppdata.imaug.base import Operator
 
@@ -130,12 +130,12 @@ def _tokenizer_json(path: Path, settings_path: Path | None) -> str:
 
     We change the JSON because its format is the same before and after version 1 of the library. The methods are not.
     """
-    description = json.loads(read_text(path))
+    description = read_json(path)
     description["padding"] = None
     description["truncation"] = None
     added_tokens = {token["id"]: token for token in description.get("added_tokens", ())}
     if settings_path is not None:
-        settings = json.loads(read_text(settings_path))
+        settings = read_json(settings_path)
         for token_id, token in settings.get("added_tokens_decoder", {}).items():
             added_tokens[int(token_id)] = {"id": int(token_id), **token}
     description["added_tokens"] = list(added_tokens.values())

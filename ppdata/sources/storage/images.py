@@ -32,7 +32,7 @@ class ImageStore:
             return column
         try:
             names = json.loads(column)
-        except ValueError:
+        except (ValueError, RecursionError):
             names = None
         if not (names and all(isinstance(name, str) for name in names)):
             raise BadSample("malformed line", f"{column!r:.200} is no JSON list of paths", 'Write ["a.jpg", "b.jpg"].')
