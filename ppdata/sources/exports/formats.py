@@ -17,7 +17,15 @@ MODULE_BY_FORMAT: dict[str, str] = {
     # (PPOCRLabel, LabelMe and so on)
     #
     # Public datasets and other libraries
-    # (ICDAR, MMOCR and so on)
+    "doctr": "doctr",
+    "easyocr": "easyocr",
+    "huggingface": "huggingface",
+    "iam": "iam",
+    "icdar": "icdar",
+    "mjsynth": "mjsynth",
+    "mmocr": "mmocr",
+    "tesstrain": "tesstrain",
+    "trdg": "trdg",
 }
 # Python raises one of these if a file does not have the form that its reader expects.
 ERRORS_OF_MALFORMED_INPUT = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
