@@ -30,6 +30,7 @@ class Annotation(NamedTuple):
     image_bytes: bytes | None = None  # the image's file, if the annotation holds a copy of it
     other_names: tuple[str, ...] = ()  # further names that the image may have, such as its name before an upload
     has_relative_points: bool = False  # whether x and y go from 0 to 1, and so fit the image at any size
+    other_classes: tuple[str, ...] = ()  # the class of each shape that was left out because it is no text
 
 
 class Entry(NamedTuple):
