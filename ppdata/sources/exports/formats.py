@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 # Each format's name for --from, and its module in this folder. The order does not matter.
 MODULE_BY_FORMAT: dict[str, str] = {
     # Labeling tools
-    # (PPOCRLabel, LabelMe and so on)
+    "ppocrlabel": "ppocrlabel",
+    "labelme": "labelme",
+    "x-anylabeling": "xanylabeling",
+    "label-studio": "label_studio",
+    "cvat": "cvat",
+    "coco": "coco",
     #
     # Public datasets and other libraries
     "doctr": "doctr",
