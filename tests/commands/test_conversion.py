@@ -11,19 +11,6 @@ from tests.helpers import DECODE, ROOT, config_for, keep
 from tests.imaug.test_detection import BOX, label_of, marked_page
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, code=0):
-        result = main(line.split())
-        output = "".join(capsys.readouterr())
-        assert result == code, output
-        return output
-
-    return run
-
-
 def lines_of(path):
     return Path(path).read_text("utf-8").splitlines()
 
@@ -59,7 +46,7 @@ def test_names_in_an_lmdb_cannot_lead_out_of_the_target(run, words):
     words.write(["../words/img/0.png\ta", f"{words.image(1)}\tb"])
     run("convert words/labels.txt db")
     run("convert db back")
-    assert lines_of("back/labels.txt") == ["images/000000001.png\ta", "images/000000002.png\tb"]
+    assert lines_of("back/labels.txt") == ["images/0.png\ta", "images/1.png\tb"]
 
 
 FLAT = [number for point in BOX for number in point]

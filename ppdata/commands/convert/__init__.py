@@ -15,17 +15,23 @@ examples:
   ppdata convert train.txt more --augment 3
 """
 
+import errno
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ppdata.base.atomic_files import replacing
-from ppdata.base.errors import ConfigError
+from ppdata.base.atomic_files import leftovers_of, replacing
+from ppdata.base.errors import ConfigError, DataError
+from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.arguments import add_force, check_targets, positive_int, user_path
+from ppdata.commands.convert.writers import MODULE_BY_FILE_SUFFIX, MODULE_BY_FOLDER_FORMAT, create_writer
 from ppdata.commands.opening_sources import add_source, open_sources
 
 if TYPE_CHECKING:
-    from ppdata.commands.convert.writers import Writer
+    from ppdata.commands.convert.writers.base import LabeledImage, Writer
     from ppdata.sources.base import Source
+
+_ERRORS_OF_A_FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,10 +39,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("target", type=user_path, help="the folder or the .txt file to write")
     parser.add_argument(
         "--to",
-        choices=("list", "lmdb"),
+        choices=list(MODULE_BY_FOLDER_FORMAT),
         help="the format of a target folder (default: lmdb if a label file is only copied, or else list)",
     )
     parser.add_argument("--crops", action="store_true", help="cut each polygon out of its page, and keep its text")
+    parser.add_argument(
+        "--start-corner",
+        choices=("auto", "listed", "page"),
+        default="auto",
+        help="which corner of a polygon is its text's top left: the first listed, or the top left on the page "
+        "(default: the first listed, unless that is plainly wrong)",
+    )
     parser.add_argument(
         "--augment", type=positive_int, default=0, metavar="N", help="add N augmented copies of each sample"
     )
@@ -50,35 +63,56 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from ppdata.commands.convert.conversion import Conversion
     from ppdata.commands.convert.converter import Converter
-    from ppdata.commands.convert.writers import check_folder_can_be_replaced
 
+    if arguments.start_corner != "auto" and not arguments.crops:
+        raise ConfigError("--start-corner says how to cut crops, so it needs --crops.")
     sources = open_sources(arguments)
-    target = arguments.target
-    writer = _choose_writer(arguments, sources[0])
-    check_targets([target], arguments.force, inputs=[source.name for source in sources])
-    check_folder_can_be_replaced(target)
-    converter = Converter(arguments.crops, arguments.augment, arguments.seed, target)
+    writer = _choose_writer(arguments, sources[0].whole)
+    check_targets([arguments.target], arguments.force, inputs=[source.name for source in sources])
+    converter = Converter(arguments.crops, arguments.start_corner, arguments.augment, arguments.seed, arguments.target)
     conversion = Conversion(sources, converter, writer, arguments.skip_bad)
-    with replacing(target) as draft:
-        writer.write(draft, conversion.images())
+    try:
+        _write(writer, conversion.images())
+    except OSError as error:
+        if error.errno not in _ERRORS_OF_A_FULL_DISK:
+            raise
+        raise DataError(f"Cannot write {writer.target}: {error.strerror}. Nothing was changed.") from None
     print(f"Wrote {conversion.image_count} samples to {writer.path_to_load}.")
     if conversion.bad_sample_count:
         print(f"{conversion.bad_sample_count} bad samples were left out.")
-    if conversion.skipped_polygon_count:
-        print(f"{conversion.skipped_polygon_count} polygons are ignored or have no text, so they gave no crop.")
+
+
+def _write(writer: "Writer", images: Iterable["LabeledImage"]) -> None:
+    from ppdata.commands.convert.own_files import check_nothing_is_lost, write_file_list
+
+    is_folder = writer.target.suffix.lower() not in MODULE_BY_FILE_SUFFIX
+    # A link to a folder, which may be on a larger disk, stays a link.
+    target = writer.target.resolve() if is_folder and writer.target.is_symlink() else writer.target
+    for leftover in leftovers_of(target):
+        DEFAULT_LOGGER.warning(
+            f"{leftover} is from a run that was killed, or that is still going on. It has that run's draft, and "
+            "perhaps the earlier output. Delete it if you need neither."
+        )
+    if is_folder:
+        check_nothing_is_lost(target)
+    with replacing(target) as draft:
+        writer.write(draft, images)
+        if is_folder:
+            write_file_list(draft)
+            check_nothing_is_lost(target, draft)
 
 
 def _choose_writer(arguments: Namespace, first_source: "Source") -> "Writer":
-    from ppdata.commands.convert.writers import FolderWriter, LabelFileWriter, LmdbWriter
+    from ppdata.sources.exports.export import Export
     from ppdata.sources.label_file import LabelFile
 
     target = arguments.target
     makes_new_images = arguments.crops or arguments.augment > 0
-    if target.suffix.lower() == ".txt":
-        if makes_new_images or arguments.to == "lmdb":
+    if module := MODULE_BY_FILE_SUFFIX.get(target.suffix.lower()):
+        if makes_new_images or arguments.to not in (None, "list"):
             raise ConfigError(f"{target}: this conversion writes images, so its target must be a folder.")
-        return LabelFileWriter(target)
-    only_copies_a_label_file = isinstance(first_source.whole, LabelFile) and not makes_new_images
-    default_format = "lmdb" if only_copies_a_label_file else "list"
-    format_name = arguments.to or default_format
-    return LmdbWriter(target) if format_name == "lmdb" else FolderWriter(target)
+        return create_writer(module, target)
+    is_export_with_tabs = isinstance(first_source, Export) and first_source.has_lines_with_tabs
+    is_label_file = isinstance(first_source, LabelFile) or is_export_with_tabs
+    default_format = "lmdb" if is_label_file and not makes_new_images else "list"
+    return create_writer(MODULE_BY_FOLDER_FORMAT[arguments.to or default_format], target)

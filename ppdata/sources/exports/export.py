@@ -28,6 +28,8 @@ class Export(Source):
         self.name = str(given.path)
         self.format = format
         self.left_out: Counter[str] = Counter()  # by the reason
+        # Such an export is a label file too. Its images keep the names that it gives them.
+        self.has_lines_with_tabs = _has_lines_with_tabs(given)
         self._images = ImageStore(given.folder)
         self._entries: list[Entry] = []
         wanted_by_index: dict[int, Wanted] = {}
@@ -80,7 +82,15 @@ class Export(Source):
             return label if isinstance(label, str) else page_label(label)
 
     def image_name(self, index: int, record: Record) -> str:
+        if self.has_lines_with_tabs:
+            return self._entries[index].parse().image_name
         return f"images/{_base_name(record['img_path'])}"
+
+
+def _has_lines_with_tabs(given: Input) -> bool:
+    if not given.path.is_file() or given.path.suffix.lower() in (".json", ".xml"):
+        return False
+    return all("\t" in line for line in given.first_lines(given.path)[:1])
 
 
 def _list_entries(format: Format, given: Input) -> list[Entry]:

@@ -47,13 +47,15 @@ def matrix_to_pixels(annotation: Annotation, content: bytes, context: Context) -
     sizes = f"the annotation says {stated_width}x{stated_height}, but the image has {width}x{height}"
     if _have_same_shape(stated_width, stated_height, width, height):
         if not annotation.has_relative_points:
-            context.notes += (Note("resized images", f"scaled the polygons, since {sizes}", "", 1),)
+            context.notes += (
+                Note("images were resized after they were labeled", f"scaled the polygons, since {sizes}", "", 1),
+            )
         return _scaling(width, height) @ to_relative
     is_sideways = _have_same_shape(stated_height, stated_width, width, height)
     orientation = _orientation(content)
     if is_sideways and image_size(content, orient=False) != (height, width) and orientation != UPRIGHT:
         detail = f"turned the polygons as the image's EXIF orientation says, since {sizes}"
-        context.notes += (Note("images labeled without their EXIF orientation", detail, "", 1),)
+        context.notes += (Note("images were labeled without their EXIF orientation", detail, "", 1),)
         return _scaling(width, height) @ _turning(orientation) @ to_relative
     if annotation.has_relative_points and not is_sideways:
         return _scaling(width, height)
