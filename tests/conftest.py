@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import peers
 from ppdata.loader import processes
-from tests.helpers import Words
+from tests.helpers import Words, choose_start
 from tests.startup import worker_deaths
 
 STARTUP_FOLDER = Path(worker_deaths.__file__).parent
@@ -74,6 +74,15 @@ def private_cache(tmp_path_factory):
 @pytest.fixture
 def words(tmp_path):
     return Words(tmp_path / "words", 40)
+
+
+@pytest.fixture(params=["fork", "spawn"])
+def start(request, monkeypatch):
+    """Runs a test with each way to start workers. A test may also ask for `macos`, with `indirect=True`."""
+    if request.param != "spawn" and sys.platform != "linux":
+        pytest.skip(f"only Linux can start workers as in {request.param}")
+    choose_start(request.param, monkeypatch.setattr)
+    return request.param
 
 
 def _folder_from(variable):

@@ -11,14 +11,20 @@ from unittest import mock
 import cv2
 import numpy as np
 import psutil
+import pytest
 
 from ppdata import build_dataloader, create_operators, transform
+from ppdata.base import sharing
+from ppdata.loader import processes
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 
 ROOT = Path(__file__).resolve().parent.parent
 DECODE = {"DecodeImage": {"img_mode": "BGR"}}
 RESIZE = {"RecResizeImg": {"image_shape": [3, 32, 100]}}
 AUGMENTED = [DECODE, {"RecConAug": {"ext_data_num": 2}}, {"RecAug": None}, {"CTCLabelEncode": None}, RESIZE]
+
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs fork, /proc or another part of Linux")
+needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send this signal")
 
 
 def keep(*keys):
@@ -109,14 +115,29 @@ def own_session(*arguments, **keywords):
         try:
             yield child
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+            if sys.platform == "win32":
+                child.kill()
+            else:
+                with suppress(ProcessLookupError):
+                    os.killpg(child.pid, signal.SIGKILL)
 
 
 @contextmanager
 def as_under_paddleocrs_script():
     with mock.patch("ppdata.builder.is_under_paddleocrs_script", return_value=True):
         yield
+
+
+def choose_start(name, set_attribute=setattr):
+    """Make `fork` or `spawn` the default. With `macos`, Linux also uses only the calls that macOS would."""
+    set_attribute(processes, "DEFAULT_START_METHOD", "fork" if name == "fork" else "spawn")
+    if name == "macos":
+        from ppdata.base.sharing.posix import PosixBytes
+        from ppdata.loader.starting import posix
+
+        set_attribute(sharing, "_Bytes", PosixBytes)
+        set_attribute(posix, "KERNEL_WATCHES_LIFELINE", False)
+        set_attribute(processes, "_HAS_RELIABLE_POLL", False)
 
 
 def read_until(child, text):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ppdata.adapters.importing_paddle import import_paddle
+from ppdata.adapters.in_workers import prepare_paddle
 from ppdata.adapters.staging import TensorLoader, Uploader, ready_for_a_tensor
 from ppdata.base.errors import ConfigError
 from ppdata.base.samples import Batch
@@ -30,6 +31,8 @@ def current_ranks() -> Ranks:
 class PaddleLoader(TensorLoader, paddle.io.DataLoader):
     """A `paddle.io.DataLoader`. None of that class's own code runs, so its constructor is not called."""
 
+    _prepare_worker = staticmethod(prepare_paddle)
+
     def __init__(self, parts: LoaderParts, logger: logging.Logger, epoch: int = 0, device: Any = None) -> None:
         self._place = place_of(device)
         # These GPUs have no float64. Like PaddleOCR, we also look at the current device.
@@ -48,10 +51,6 @@ class PaddleLoader(TensorLoader, paddle.io.DataLoader):
     def _with_known_type(self, convert: _Convert) -> _Convert:
         """`convert`, but with float32 in place of float64 if the device needs that."""
         return partial(_without_float64, convert) if self._lacks_float64 else convert
-
-    @staticmethod
-    def _prepare_worker() -> None:
-        paddle.set_device("cpu")  # a user's code may make tensors, and CUDA does not survive a fork
 
 
 def as_tensor(array: np.ndarray) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ppdata.adapters.in_workers import prepare_torch
 from ppdata.adapters.staging import TensorLoader, Uploader, ready_for_a_tensor
 from ppdata.base.errors import ConfigError
 from ppdata.base.samples import Batch
@@ -24,6 +25,8 @@ def current_ranks() -> Ranks:
 class TorchLoader(TensorLoader):
     """Without a `device`, the tensors stay on the CPU, in the memory that the workers wrote them to."""
 
+    _prepare_worker = staticmethod(prepare_torch)
+
     def __init__(self, parts: LoaderParts, logger: logging.Logger, epoch: int = 0, device: Any = None) -> None:
         device = _checked_device(device)
         if device.type != "cpu":
@@ -32,10 +35,6 @@ class TorchLoader(TensorLoader):
 
     def _convert(self, batch: Batch) -> Any:
         return self._to_device(batch, _as_tensor)
-
-    @staticmethod
-    def _prepare_worker() -> None:
-        torch.set_num_threads(1)  # a user's code may use torch, whose threads do not survive a fork
 
 
 def _checked_device(name: Any) -> "torch.device":

@@ -107,6 +107,8 @@ register_operator = Registry("operator")
 register_dataset = Registry("dataset")
 register_sampler = Registry("sampler")
 
+imported_plugins: list[str] = []  # the names of their modules; a spawned worker imports them too
+
 
 def is_ppdata_code(definition: object) -> bool:
     """Whether a class or a function is part of ppdata. This decides whose fault an exception in it is."""
@@ -120,9 +122,12 @@ def import_plugins(global_config: Mapping[str, Any]) -> None:
         plugins = [plugins]
     for plugin in map(str, plugins):
         if plugin.endswith(".py"):
-            _import_file(Path(plugin).expanduser().resolve())
+            name = _import_file(Path(plugin).expanduser().resolve())
         else:
-            _import_by_name(plugin)
+            name = plugin
+            _import_by_name(name)
+        if name not in imported_plugins:
+            imported_plugins.append(name)
 
 
 def _import_by_name(name: str) -> None:
@@ -134,12 +139,13 @@ def _import_by_name(name: str) -> None:
         ) from error
 
 
-def _import_file(path: Path) -> None:
+def _import_file(path: Path) -> str:
+    """Returns the name of its module."""
     # The module is named by a checksum of its path. So a plugin called `random.py` does not hide Python's `random`,
     # and two plugins called `ops.py` do not hide each other.
     name = f"ppdata_plugin_{crc32(bytes(path)):08x}"
     if name in sys.modules:
-        return
+        return name
     spec = spec_from_file_location(name, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise ConfigError(f"Global.plugins: there is no file {path}. A relative path starts from the current folder.")
@@ -150,3 +156,4 @@ def _import_file(path: Path) -> None:
     except BaseException:
         del sys.modules[name]  # The next call then tries again, and does not take a half-imported module.
         raise
+    return name

@@ -15,8 +15,9 @@ from tqdm import tqdm
 from ppdata.base.errors import WorkerError
 from ppdata.base.resources import usable_cores
 from ppdata.loader.messages import SentError, prepare_to_send
-from ppdata.loader.processes import ProcessGroup, can_fork_workers
+from ppdata.loader.processes import ProcessGroup
 from ppdata.loader.progress import Progress
+from ppdata.loader.starting.child import Child
 
 _Result = TypeVar("_Result")
 
@@ -41,8 +42,7 @@ class _Message(NamedTuple):
 
 
 class _Worker(NamedTuple):
-    pid: int
-    connection: Connection
+    child: Child
     progress: Progress
 
 
@@ -64,7 +64,7 @@ def in_parallel(
     worker_count = min(usable_cores(), count)
     results: Iterator[_Result] = map(function, range(count))
     # Only a call in another process can be stopped.
-    if can_fork_workers() and (worker_count > 1 or timeout):
+    if worker_count > 1 or (timeout and count):
         results = _Run(count, timeout, locate).results(function, worker_count)
     yield from tqdm(results, desc=title, total=count, leave=False, disable=None)
 
@@ -81,11 +81,11 @@ class _Run:
         self._chunk_size = 1
 
     def results(self, function: Callable[[int], _Result], worker_count: int) -> Iterator[_Result]:
-        with closing(ProcessGroup()) as group:
+        with closing(ProcessGroup(partial(_work, function))) as group:
             workers = []
             for _ in range(worker_count):
                 progress = Progress(1)
-                workers.append(_Worker(*group.fork(partial(_work, function, progress)), progress))
+                workers.append(_Worker(group.start(progress), progress))
             for worker in workers * _OPEN_CHUNKS_PER_WORKER:
                 self._request_chunk(worker)
             while self._open_chunks:
@@ -104,7 +104,7 @@ class _Run:
             self._first_unrequested = chunk.stop
             self._open_chunks.append((worker, chunk))
             with suppress(OSError):  # if the worker has died, `_receive` finds that
-                worker.connection.send(chunk)
+                worker.child.connection.send(chunk)
 
     def _adapt_chunk_size(self, message: _Message) -> None:
         """A chunk should fit into one message. Otherwise its worker would wait for its turn in the middle of it."""
@@ -116,12 +116,12 @@ class _Run:
     def _receive(self, group: ProcessGroup, worker: _Worker) -> _Message:
         worker.progress.restart_clock()
         try:
-            while not worker.connection.poll(_POLL_SECONDS):
+            while not worker.child.connection.poll(_POLL_SECONDS):
                 if self._timeout and worker.progress.is_stuck(_POLL_SECONDS, self._timeout):
                     raise self._failure(worker, f"has spent over {self._timeout:g} s")
-            message = worker.connection.recv()
+            message = worker.child.connection.recv()
         except (EOFError, OSError):
-            raise self._failure(worker, group.remove(worker.pid, worker.connection)) from None
+            raise self._failure(worker, group.remove(worker.child)) from None
         if isinstance(message, SentError):
             message.raise_here()
         return message

@@ -1,14 +1,14 @@
 """The shared memory in which one worker's batches reach the loader.
 
-It is one large file without a name, mapped before the fork. Only the pages in use take memory. It does not count
-against /dev/shm, and it cannot outlive its processes. A message holds only the place of each large array in it.
+It is one large block, of which only the pages in use take memory. It cannot outlive its processes.
+A message holds only the place of each large array in it.
 """
 
 import io
 import mmap
 import os
 import pickle
-import resource
+import sys
 import weakref
 from collections import defaultdict, deque
 from math import prod
@@ -16,15 +16,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppdata.batching.current_sample import CurrentSample
-from ppdata.loader.messages import Answer, Block
-from ppdata.loader.shared_memory import create_shared_memory, give_back
+from ppdata.base.sharing import SharedBytes, create_shared_bytes
+from ppdata.loader.messages import Answer, Block, SentError
 
-_MAX_BYTES = 32 << 30
+# Windows needs a table for all pages of a block, even for unused ones.
+_MAX_BYTES = 32 << 30 if sys.platform == "linux" else 4 << 30
 _MIN_SHARED_BYTES = 1 << 15  # a smaller array is quicker to pickle
 _MAX_SPARE_BLOCKS = 32  # of each size, kept for reuse; the memory of more blocks goes back to the system
 _MAX_RELEASES_IN_A_REQUEST = 256  # so that a request is far below the pipe's capacity, and sending never blocks
-_PROGRESS_BYTES = 3 * 8  # three int64 at the start: the dataset, the sample and the batch that the worker is on
 
 
 class _SharedArray(NamedTuple):
@@ -39,30 +38,18 @@ class BatchMemory:
     """The loader's side. It knows which blocks the caller still holds."""
 
     def __init__(self, worker_count: int) -> None:
-        self.mapping = create_shared_memory(_size_within_limits(worker_count))
-        # The worker writes here what it is doing. That can be read even after it has crashed.
-        self.progress = memoryview(self.mapping)[:_PROGRESS_BYTES].cast("q")
-        self.current_sample = CurrentSample(self.progress[:2])
-        self.current_sample.clear()
-        self.set_current_batch(-1)
+        self.shared = create_shared_bytes(_size_within_limits(worker_count), "batches")
         self._loader_pid = os.getpid()
         self._held: set[Block] = set()
         self._released: deque[Block] = deque()
         self._is_closed = False
 
-    @property
-    def current_batch(self) -> int:
-        return self.progress[2]
-
-    def set_current_batch(self, number: int) -> None:
-        self.progress[2] = number
-
-    def loads(self, message: bytes) -> Answer:
+    def loads(self, message: bytes) -> Answer | SentError:
         return _Unpickler(message, self).load()
 
     def view(self, shared: _SharedArray) -> np.ndarray:
         """The array, with no copy. Its block is released when the last view of it has gone."""
-        flat = np.frombuffer(self.mapping, shared.dtype, prod(shared.shape), shared.block.offset)
+        flat = _flat_array(self.shared, shared.block.offset, prod(shared.shape), shared.dtype)
         self._held.add(shared.block)
         weakref.finalize(flat, self._release, shared.block).atexit = False
         return flat.reshape(shared.shape)
@@ -72,13 +59,13 @@ class BatchMemory:
         return [self._released.popleft() for _ in range(count)]
 
     def close(self) -> None:
-        """Free all but the blocks that are still held. Unmapping would not do, as newer workers map it too."""
+        """Free all but the blocks that are still held. Unmapping would not do, as newer forked workers map it too."""
         self._is_closed = True
         start = 0
         for block in sorted(self._held.copy()):
             self._free(Block(start, block.offset - start))
             start = block.offset + block.size
-        self._free(Block(start, len(self.mapping) - start))
+        self._free(Block(start, len(self.shared.mapping) - start))
 
     def _release(self, block: Block) -> None:
         self._held.discard(block)
@@ -90,11 +77,20 @@ class BatchMemory:
     def _free(self, block: Block) -> None:
         # A process that was forked from the loader has a copy of this object, and must not free the loader's pages.
         if block.size and os.getpid() == self._loader_pid:
-            give_back(self.mapping, block.offset, block.size)
+            self.shared.give_back(block.offset, block.size)
+
+
+def _flat_array(shared: SharedBytes, offset: int, count: int, dtype: np.dtype) -> np.ndarray:
+    shared.commit(offset, count * dtype.itemsize)
+    return np.frombuffer(shared.mapping, dtype, count, offset)
 
 
 def _size_within_limits(worker_count: int) -> int:
     """Under `ulimit -v` or `ulimit -f`, all workers together take an eighth of the limit."""
+    if sys.platform == "win32":
+        return _MAX_BYTES
+    import resource
+
     size = _MAX_BYTES
     for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE):
         limit, _ = resource.getrlimit(kind)
@@ -118,9 +114,9 @@ class _Unpickler(pickle.Unpickler):
 class Allocator:
     """The worker's side. It knows which blocks are free."""
 
-    def __init__(self, mapping: mmap.mmap) -> None:
-        self._mapping = mapping
-        self._first_unused = mmap.PAGESIZE  # the first page holds the worker's progress
+    def __init__(self, shared: SharedBytes) -> None:
+        self._shared = shared
+        self._first_unused = 0
         self._free_offsets: defaultdict[int, deque[int]] = defaultdict(deque)  # by the size of the block
         self._unsent: dict[int, tuple[np.ndarray, Block]] = {}  # by the array's id
 
@@ -134,12 +130,12 @@ class Allocator:
         size = max(mmap.PAGESIZE, 1 << (byte_count - 1).bit_length())
         if self._free_offsets[size]:
             offset = self._free_offsets[size].pop()
-        elif self._first_unused + size <= len(self._mapping):
+        elif self._first_unused + size <= len(self._shared.mapping):
             offset = self._first_unused
             self._first_unused += size
         else:
             return np.empty(shape, dtype)
-        array = np.frombuffer(self._mapping, dtype, count, offset).reshape(shape)
+        array = _flat_array(self._shared, offset, count, dtype).reshape(shape)
         self._unsent[id(array)] = array, Block(offset, size)
         return array
 
@@ -149,7 +145,7 @@ class Allocator:
             if len(offsets) < _MAX_SPARE_BLOCKS:
                 offsets.append(offset)
             else:
-                give_back(self._mapping, offset, size)
+                self._shared.give_back(offset, size)
                 offsets.appendleft(offset)  # it is used last, since its pages must be made again
 
     def dumps(self, answer: Answer) -> bytes:

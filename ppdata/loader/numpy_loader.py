@@ -5,7 +5,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,10 +15,7 @@ from ppdata.base.stats import Stats, Tally
 from ppdata.loader.assembly import LoaderParts
 from ppdata.loader.epoch_report import EpochReport
 from ppdata.loader.position import Iteration, Position
-from ppdata.loader.processes import can_fork_workers
-
-if TYPE_CHECKING:
-    from ppdata.loader.workers import Workers
+from ppdata.loader.workers import Workers
 
 _Loader = TypeVar("_Loader", bound="NumpyLoader")
 
@@ -45,13 +42,9 @@ class NumpyLoader:
         self.field_names = parts.batch_maker.field_names
         self.num_workers = parts.settings.num_workers
         self._workers: Workers | None = None
-        if self.num_workers and can_fork_workers():
-            from ppdata.loader import workers  # it imports modules that only Linux has
-
-            self._workers = workers.Workers(parts.batch_maker, parts.settings, logger, self._prepare_worker)
+        if self.num_workers:
+            self._workers = Workers(parts.batch_maker, parts.settings, logger, self._prepare_worker)
             weakref.finalize(self, self._workers.close)
-        elif self.num_workers:
-            logger.warning("Workers need Linux. The same batches are made in this process, as with num_workers: 0.")
 
     def __len__(self) -> int:
         return len(self._position)
@@ -101,7 +94,7 @@ class NumpyLoader:
 
     @staticmethod
     def _prepare_worker() -> None:
-        """Runs once in each new worker."""
+        """Runs once in each new worker. A spawned worker imports the module that defines it."""
 
     def _next_batch_if_ready(self) -> Batch | None:
         return self._workers.peek() if self._workers else None

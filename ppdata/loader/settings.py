@@ -2,16 +2,23 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from ppdata.base.options import Proportion, options
 from ppdata.base.resources import auto_workers
+from ppdata.loader.processes import CAN_FORK, StartMethod
 
 DEFAULT_MAX_BAD_RATIO = 0.25
 
 
 def _resolve_auto(value: object) -> object:
     return auto_workers() if value == "auto" else value
+
+
+def _check_start_method(method: StartMethod | None) -> StartMethod | None:
+    if method == "fork" and not CAN_FORK:
+        raise ValueError("only Linux can fork. Use spawn, or leave out start_method")
+    return method
 
 
 @options
@@ -22,6 +29,7 @@ class LoaderOptions:
     shuffle: bool | None = None  # by default, only in training
     drop_last: bool = False
     num_workers: Annotated[NonNegativeInt, BeforeValidator(_resolve_auto)] = 0
+    start_method: Annotated[StartMethod | None, AfterValidator(_check_start_method)] = None
     prefetch: PositiveInt = 2
     timeout: NonNegativeFloat = 600
     max_bad_ratio: Proportion | None = None

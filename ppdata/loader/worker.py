@@ -2,34 +2,32 @@
 
 import pickle
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from ppdata.batching.batch_maker import BatchMaker
+from ppdata.batching.current_sample import CurrentSample
 from ppdata.loader.batch_memory import BatchMemory
-from ppdata.loader.messages import Answer, Request
+from ppdata.loader.messages import Answer, Request, SentError
 from ppdata.loader.processes import ProcessGroup
-from ppdata.loader.worker_loop import serve
+from ppdata.loader.progress import Progress
+from ppdata.loader.worker_loop import NUMBERS_OF_PROGRESS
 
 
 class Worker:
     """Making one starts its process."""
 
-    def __init__(
-        self, group: ProcessGroup, batch_maker: BatchMaker, worker_count: int, prepare_framework: Callable[[], None]
-    ) -> None:
+    def __init__(self, group: ProcessGroup, batch_maker: BatchMaker, worker_count: int) -> None:
         self._batch_maker = batch_maker
         self.memory = BatchMemory(worker_count)
-        self.pid, self.connection = group.fork(partial(serve, batch_maker, self.memory, prepare_framework))
+        self.progress = Progress(NUMBERS_OF_PROGRESS)
+        self.child = group.start(self.memory.shared, self.progress)
+        self.connection = self.child.connection
         self.open_requests: deque[list[int]] = deque()  # the batch numbers of each request that has no answer yet
-        self._last_progress: list[int] | None = None
-        self._seconds_without_progress = 0.0
 
     def request(self, batch_numbers: list[int]) -> None:
         self.open_requests.append(batch_numbers)
         request = Request(batch_numbers, self.memory.take_released_blocks())
-        with suppress(ConnectionError):  # if the worker has died, the next `receive` finds that
+        with suppress(OSError):  # if the worker has died, the next `receive` finds that
             self.connection.send_bytes(pickle.dumps(request))
 
     def receive(self) -> tuple[list[int], Answer] | None:
@@ -38,26 +36,21 @@ class Worker:
             message = self.connection.recv_bytes()
         except (EOFError, OSError):
             return None
-        self._last_progress = None
-        return self.open_requests.popleft(), self.memory.loads(message)
-
-    def count_waiting(self, seconds: float) -> float:
-        """Add the seconds that the loader has just waited. Returns how long it has waited on the current sample."""
-        progress = self.memory.progress.tolist()
-        if progress == self._last_progress:
-            self._seconds_without_progress += seconds
-        else:
-            self._seconds_without_progress = 0
-        self._last_progress = progress
-        return self._seconds_without_progress
+        self.progress.restart_clock()
+        answer = self.memory.loads(message)
+        if isinstance(answer, SentError):  # the worker could not start
+            answer.raise_here()
+        return self.open_requests.popleft(), answer
 
     def current_batch(self) -> int | None:
         """The batch that it has started and not yet delivered. One that only waits in its pipe does not count."""
-        number = self.memory.current_batch
+        number = self.progress.numbers[0]
         return number if self.open_requests and number in self.open_requests[0] else None
 
     def describe_current_work(self) -> str:
-        current = self.memory.current_sample.get()
+        if not self.progress.has_started:
+            return "its start"
+        current = CurrentSample(self.progress.numbers[1:]).get()
         if current is None:
             return "collating a batch"
         dataset_number, index = current

@@ -10,24 +10,33 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ppdata.base.sharing import SharedBytes
 from ppdata.batching.batch_maker import BatchMaker
-from ppdata.loader.batch_memory import Allocator, BatchMemory
+from ppdata.batching.current_sample import CurrentSample
+from ppdata.loader.batch_memory import Allocator
 from ppdata.loader.messages import Answer, Request, Result, prepare_to_send
-from ppdata.loader.processes import flush_streams
+from ppdata.loader.progress import Progress
+from ppdata.loader.starting.child import flush_streams
 
+NUMBERS_OF_PROGRESS = 3  # the batch, the dataset and the sample that the worker is on
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _LARGE_BLOCK_BYTES = 31 << 20  # just below glibc's highest threshold, which is 32 MiB
 
 
 def serve(
-    batch_maker: BatchMaker, memory: BatchMemory, prepare_framework: Callable[[], None], connection: Connection
+    batch_maker: BatchMaker,
+    prepare_framework: Callable[[], None],
+    memory: SharedBytes,
+    progress: Progress,
+    connection: Connection,
 ) -> None:
     """Answer requests until the loader closes the connection."""
     _prepare_process()
     prepare_framework()
-    batch_maker.current_sample.move_to(memory.current_sample)
+    batch_maker.current_sample.move_to(CurrentSample(progress.numbers[1:]))
+    batch_maker.current_sample.clear()
     try:
-        _WorkerLoop(batch_maker, memory, connection).run()
+        _WorkerLoop(batch_maker, memory, progress, connection).run()
     except (EOFError, ConnectionError):
         return
 
@@ -42,11 +51,13 @@ def _prepare_process() -> None:
 
 
 class _WorkerLoop:
-    def __init__(self, batch_maker: BatchMaker, memory: BatchMemory, connection: Connection) -> None:
+    def __init__(
+        self, batch_maker: BatchMaker, memory: SharedBytes, progress: Progress, connection: Connection
+    ) -> None:
         self._batch_maker = batch_maker
-        self._memory = memory
+        self._progress = progress
         self._connection = connection
-        self._allocator = Allocator(memory.mapping)
+        self._allocator = Allocator(memory)
         self._waiting: deque[list[int]] = deque()  # the batch numbers of each request that is not started yet
 
     def run(self) -> None:
@@ -80,7 +91,7 @@ class _WorkerLoop:
         """Make the first of these batches. On slow storage, also start the reads of all batches that follow."""
         batch_maker = self._batch_maker
         steps = batch_maker.plan.steps
-        self._memory.set_current_batch(numbers[0])
+        self._progress.numbers[0] = numbers[0]
         try:
             if batch_maker.waits_on_storage:
                 later_numbers = [number for request in self._waiting for number in request]

@@ -1,18 +1,20 @@
 """Asking workers for batches before they are needed, and replacing a worker that dies."""
 
 import logging
-import select
 import time
 from collections.abc import Callable
+from functools import partial
 
 from ppdata.base.errors import WorkerError
 from ppdata.base.report import Report
 from ppdata.base.samples import Batch
 from ppdata.batching.batch_maker import BatchMaker
 from ppdata.loader.messages import Answer, Result, SentError
-from ppdata.loader.processes import ProcessGroup
+from ppdata.loader.processes import ProcessGroup, wait_for_messages
 from ppdata.loader.settings import LoaderOptions
+from ppdata.loader.starting.child import MAX_CHILDREN
 from ppdata.loader.worker import Worker
+from ppdata.loader.worker_loop import serve
 
 _POLL_SECONDS = 0.5
 # Sending a message takes as long as making several small samples.
@@ -37,7 +39,7 @@ class Workers:
         self._batch_maker = batch_maker
         self._settings = settings
         self._logger = logger
-        self._prepare_framework = prepare_framework
+        self._serve = partial(serve, batch_maker, prepare_framework)
         self._group: ProcessGroup | None = None
         self._workers: list[Worker] = []
         self._results: dict[int, Result] = {}  # by batch number
@@ -51,7 +53,7 @@ class Workers:
 
     @property
     def pids(self) -> list[int]:
-        return [worker.pid for worker in self._workers]
+        return [worker.child.pid for worker in self._workers]
 
     def get(self, number: int) -> tuple[Batch | None, Report]:
         """Wait for a batch. Its number is `epoch * steps in an epoch + step`."""
@@ -97,7 +99,7 @@ class Workers:
         return None if self._group is None or self._group.is_stopped else self._group
 
     def _start_worker(self, group: ProcessGroup) -> Worker:
-        return Worker(group, self._batch_maker, self._settings.num_workers, self._prepare_framework)
+        return Worker(group, self._batch_maker, self._settings.num_workers)
 
     def _may_request_more(self) -> bool:
         batches_ahead = self._first_unrequested - self._next_number
@@ -107,9 +109,9 @@ class Workers:
     def _send_requests(self) -> None:
         if self._running_group() is None:
             self.close()
-            self._group = ProcessGroup()
+            self._group = ProcessGroup(self._serve, self._settings.start_method)
             self._first_unrequested = self._next_number
-            for _ in range(self._settings.num_workers):
+            for _ in range(min(self._settings.num_workers, MAX_CHILDREN)):
                 self._workers.append(self._start_worker(self._group))
         self._first_unrequested = max(self._first_unrequested, self._next_number)
         while self._may_request_more():
@@ -129,13 +131,10 @@ class Workers:
         if self._running_group() is None:
             return False
         start = time.monotonic()
-        poll = select.poll()
-        for worker in self._workers:
-            poll.register(worker.connection, select.POLLIN)
-        ready = dict(poll.poll(1000 * seconds))
+        ready = wait_for_messages([worker.connection for worker in self._workers], seconds)
         waited = min(time.monotonic() - start, seconds)  # time in which this process was suspended does not count
         for worker in list(self._workers):
-            if worker.connection.fileno() not in ready:
+            if worker.connection not in ready:
                 self._check_timeout(worker, waited)
             elif received := worker.receive():
                 self._accept(*received)
@@ -145,7 +144,7 @@ class Workers:
 
     def _check_timeout(self, worker: Worker, waited: float) -> None:
         timeout = self._settings.timeout
-        if timeout and worker.open_requests and worker.count_waiting(waited) > timeout:
+        if timeout and worker.open_requests and worker.progress.is_stuck(waited, timeout):
             raise WorkerError(
                 f"A worker has spent over {timeout:g} s on {worker.describe_current_work()}. "
                 "Check that sample and its storage, or raise the loader's `timeout`."
@@ -168,9 +167,8 @@ class Workers:
         group = self._running_group()
         if group is None:
             return
-        # The new worker comes first. Until the dead one is removed, it keeps the process group's id alive.
+        death = f"A worker {group.remove(dead.child)}"
         self._workers[self._workers.index(dead)] = self._start_worker(group)
-        death = f"A worker {group.remove(dead.pid, dead.connection)}"
         work = dead.describe_current_work()
         number = dead.current_batch()
         dead.memory.close()

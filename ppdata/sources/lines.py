@@ -54,6 +54,7 @@ class Lines(Source):
             raise DataError(f"{name}: this file is empty.")
         starts.append(text_size)  # where the last line ends
         self._starts = np.asarray(starts)
+        self._starts.flags.writeable = False  # so spawned workers can share it at no cost
         self._blanks = np.asarray(blanks)
 
     def __len__(self) -> int:

@@ -14,7 +14,17 @@ from ppdata import DataError, LMDBDataSet, SimpleDataSet, WorkerError, build_dat
 from ppdata.adapters.paddle import as_tensor
 from ppdata.base import resources
 from ppdata.sources.storage import images, text_store
-from tests.helpers import AUGMENTED, augmented_config, config_for, digests, keep, labels_of, own_session, read_until
+from tests.helpers import (
+    AUGMENTED,
+    augmented_config,
+    config_for,
+    digests,
+    keep,
+    labels_of,
+    needs_linux,
+    own_session,
+    read_until,
+)
 
 SPAWNED = """
 import json, multiprocessing, sys
@@ -40,20 +50,13 @@ def test_under_the_spawn_start_method(words, tmp_path):
         )
 
 
-def test_without_linuxs_calls_the_batches_are_the_same(words, monkeypatch, caplog):
-    expected = digests(build_dataloader(augmented_config(words), "Train"))
-    for name in ("memfd_create", "pread", "fork"):
-        monkeypatch.delattr(os, name, raising=False)
-    assert digests(build_dataloader(augmented_config(words, num_workers=2), "Train")) == expected
-    assert "Workers need Linux" in caplog.text
-
-
 def descriptors_kept(pid):
     """The fewest of many looks, since a worker that runs ahead has a file open while it reads it."""
     return min(time.sleep(0.01) or psutil.Process(pid).num_fds() for _ in range(30))
 
 
-def test_dev_shm_is_not_used_and_descriptors_stay_flat(words):
+@needs_linux
+def test_dev_shm_is_not_used_and_descriptors_stay_flat(words, start):
     with build_dataloader(augmented_config(words, num_workers=2), "Train") as loader:
         counts = []
         for _ in range(2):
@@ -63,7 +66,7 @@ def test_dev_shm_is_not_used_and_descriptors_stay_flat(words):
         assert not re.search(r"/dev/shm/(?!sem\.)", Path(f"/proc/{loader.worker_pids[0]}/maps").read_text())
 
 
-def test_a_large_label_file_is_read_from_a_private_copy(words, monkeypatch):
+def test_a_large_label_file_is_read_from_a_private_copy(words, start, monkeypatch):
     monkeypatch.setattr(text_store, "_MAX_BYTES_IN_MEMORY", 100)
     monkeypatch.setattr("ppdata.base.text_files._CHUNK_CHARACTERS", 7)
     words.label_file.write_bytes("\r\n\r\n".join(["name\ttext", *words.lines]).encode())
@@ -73,6 +76,7 @@ def test_a_large_label_file_is_read_from_a_private_copy(words, monkeypatch):
         assert loader.dataset.records.locate(39).endswith("labels.txt:81")
 
 
+@needs_linux
 @pytest.mark.parametrize(("ending", "is_in_place"), [("\n", True), ("\r", True), ("\r\n", False)])
 def test_a_huge_label_file_is_read_in_place_and_a_change_is_seen(words, monkeypatch, ending, is_in_place):
     monkeypatch.setattr("ppdata.sources.label_file._MAX_BYTES_TO_COPY", 100)
@@ -91,6 +95,7 @@ def test_undecodable_text_names_its_line(words, monkeypatch):
         SimpleDataSet(words.section())
 
 
+@needs_linux
 def test_an_lmdb_cut_short_mid_run_is_an_error(words, tmp_path):
     loader = build_dataloader(config_for(words.to_lmdb(tmp_path / "db")), "Eval")
     os.truncate(tmp_path / "db" / "data.mdb", 10_000)
@@ -98,6 +103,7 @@ def test_an_lmdb_cut_short_mid_run_is_an_error(words, tmp_path):
         list(loader)
 
 
+@needs_linux
 def test_slow_storage_is_read_on_threads_with_the_same_batches(words, monkeypatch):
     expected, threads, read_file = (
         digests(build_dataloader(augmented_config(words), "Train"), 2),
@@ -118,6 +124,7 @@ def test_slow_storage_is_read_on_threads_with_the_same_batches(words, monkeypatc
         list(build_dataloader(augmented_config(words, num_workers=1, timeout=1), "Eval"))
 
 
+@needs_linux
 @pytest.mark.parametrize("batch_size", [1, 4])
 def test_workers_read_later_batches_ahead_with_the_same_results(words, monkeypatch, tmp_path, batch_size):
     config = augmented_config(words, batch_size_per_card=batch_size)
@@ -153,6 +160,7 @@ def test_a_full_cache_goes_on_decoding(words):
     assert [sample["image"].shape[1] for _ in range(2) for sample in dataset] == [31, *range(31, 70)] * 2
 
 
+@needs_linux
 @pytest.mark.parametrize(
     ("files", "ranks", "workers"),
     [
@@ -173,6 +181,7 @@ def test_auto_workers(words, tmp_path, monkeypatch, files, ranks, workers):
     assert build_dataloader(config_for(words.section(), num_workers="auto"), "Train").num_workers == workers
 
 
+@needs_linux
 @pytest.mark.parametrize("limit_file", ["memory.max", "memory/memory.limit_in_bytes"])
 @pytest.mark.parametrize(("room", "expected"), [(1, [False] * 3), (2, [True, True, False]), (3, [True] * 3)])
 def test_the_system_reads_ahead_only_in_lmdbs_that_fit(words, tmp_path, monkeypatch, limit_file, room, expected):

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -17,6 +18,8 @@ from tests.helpers import (
     digests,
     keep,
     labels_of,
+    needs_linux,
+    needs_signals,
     own_session,
     read_until,
     survivors,
@@ -25,15 +28,17 @@ from tests.helpers import (
 TRAINER = """
 import json, os, signal, subprocess, sys, time
 import ppdata
+from tests.helpers import choose_start
 
+choose_start(sys.argv[3])
 config, handlers = json.loads(sys.argv[1]), sys.argv[2]
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with SIGINT ignored
 if handlers == "chained":
     signal.signal(signal.SIGTERM, lambda *arguments: print("own handler", flush=True))
 if handlers != "none":
     ppdata.set_signal_handlers()
-bystander = subprocess.Popen(["sleep", "60"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-loader = ppdata.build_dataloader(config, "Train")
+bystander = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+loader = ppdata.build_dataloader(config, "Train", tensors="numpy")
 while True:
     for batch in loader:
         time.sleep(0.01)
@@ -52,26 +57,50 @@ class Misbehave:
         return data
 
 
+@needs_signals
 @pytest.mark.parametrize(
-    ("number", "handlers"),
-    [(signal.SIGINT, "set"), (signal.SIGTERM, "set"), (signal.SIGKILL, "set"), (signal.SIGTERM, "none")],
+    ("start", "name", "handlers"),
+    [
+        ("fork", "SIGINT", "set"),
+        ("fork", "SIGTERM", "set"),
+        ("fork", "SIGKILL", "set"),
+        ("fork", "SIGTERM", "none"),
+        ("spawn", "SIGINT", "none"),
+        ("spawn", "SIGKILL", "set"),
+        ("macos", "SIGKILL", "set"),
+        pytest.param("macos", "SIGINT", "set", marks=pytest.mark.slow),
+    ],
+    indirect=["start"],
 )
-def test_nothing_is_left_after_a_signal_and_the_callers_group_is_spared(words, number, handlers):
-    shared_files = set(os.listdir("/dev/shm"))
-    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), handlers) as trainer:
+def test_nothing_is_left_after_a_signal_and_the_callers_group_is_spared(words, start, name, handlers):
+    number = signal.Signals[name]
+    shared_files = set(Path("/dev/shm").glob("*"))
+    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), handlers, start) as trainer:
         bystander, *workers = (psutil.Process(int(pid)) for pid in read_until(trainer, "running").split()[1:])
-        groups = {os.getpgid(worker.pid) for worker in workers}
-        assert len(workers) == 2 and len(groups) == 1 and trainer.pid not in groups
+        assert len(workers) == 2 and trainer.pid not in {os.getpgid(worker.pid) for worker in workers}
+        helpers = [child for worker in workers for child in worker.children()]
         workers[0].suspend()  # as if stuck where no Python code runs
         trainer.send_signal(number)
         assert trainer.wait(10) == -number
-        assert not survivors(workers)
+        assert not survivors(workers + helpers)
         assert survivors([bystander], 0)
-    assert set(os.listdir("/dev/shm")) <= shared_files
+    assert set(Path("/dev/shm").glob("*")) <= shared_files
 
 
-def test_a_program_that_handles_the_signal_goes_on(words):
-    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), "chained") as trainer:
+@pytest.mark.skipif(sys.platform != "win32", reason="the test above does this with signals")
+def test_no_worker_is_left_after_the_trainer_is_terminated(words):
+    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), "none", "spawn") as trainer:
+        bystander, *workers = (psutil.Process(int(pid)) for pid in read_until(trainer, "running").split()[1:])
+        workers[0].suspend()
+        trainer.kill()
+        assert len(workers) == 2 and not survivors(workers)
+        assert survivors([bystander], 0)
+        bystander.kill()
+
+
+@needs_signals
+def test_a_program_that_handles_the_signal_goes_on(words, start):
+    with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), "chained", start) as trainer:
         before = read_until(trainer, "running").split()[2:]
         trainer.terminate()
         read_until(trainer, "own handler")
@@ -81,20 +110,24 @@ def test_a_program_that_handles_the_signal_goes_on(words):
 
 
 @pytest.mark.kills_workers
-@pytest.mark.parametrize("victims", [[0], [1], [0, 1]])
-def test_killed_workers_are_replaced_with_the_same_batches(words, victims):
+@pytest.mark.parametrize(
+    ("start", "victims"),
+    [("fork", [0]), ("fork", [1]), ("fork", [0, 1]), ("spawn", [0, 1]), ("macos", [1])],
+    indirect=["start"],
+)
+def test_killed_workers_are_replaced_with_the_same_batches(words, start, victims):
     seen = []
     with build_dataloader(augmented_config(words, num_workers=2), "Train") as loader:
         for batch in (batch for _ in range(4) for batch in loader):
             seen.append(digest(batch))
             for victim in victims if len(seen) in (2, 12) else ():
-                os.kill(loader.worker_pids[victim], signal.SIGKILL)
+                psutil.Process(loader.worker_pids[victim]).kill()
     assert seen == digests(build_dataloader(augmented_config(words), "Train"), 4)
 
 
 @pytest.mark.kills_workers
 @pytest.mark.parametrize(("how", "message"), [("die", "exited with code 3 on"), ("stall", "over 1 s on")])
-def test_a_sample_that_kills_or_stalls_its_worker_is_named(words, how, message):
+def test_a_sample_that_kills_or_stalls_its_worker_is_named(words, start, how, message):
     dataset = words.section(transforms=[{"Misbehave": {"how": how}}, keep("label")])
     with pytest.raises(WorkerError, match=rf"{message} \S*labels\.txt:12"):
         list(build_dataloader(config_for(dataset, num_workers=2, timeout=1), "Eval"))
@@ -110,7 +143,7 @@ def test_batches_that_travel_together_arrive_up_to_the_one_that_kills(words):
     assert seen == [f"w{number}" for number in range(11)]
 
 
-@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=needs_linux)])
 def test_a_bug_in_our_operator_raises_with_its_traceback(words, workers, monkeypatch):
     monkeypatch.setattr(RecAug, "apply", lambda *arguments: 1 / 0)
     with pytest.raises(ZeroDivisionError) as caught:
@@ -131,7 +164,8 @@ class CrashesOnceOnEachSample:
 
 
 @pytest.mark.kills_workers
-def test_workers_that_keep_dying_end_the_run(words):
+@pytest.mark.parametrize("start", ["fork", pytest.param("spawn", marks=pytest.mark.slow)], indirect=True)
+def test_workers_that_keep_dying_end_the_run(words, start):
     dataset = words.section(transforms=[{"CrashesOnceOnEachSample": None}, keep("label")])
     with pytest.raises(WorkerError, match=r"Workers keep dying: 8 have died.*exited with code 3"):
         list(build_dataloader(config_for(dataset, num_workers=2, batch_size_per_card=1), "Train"))

@@ -22,6 +22,7 @@ from tests.helpers import (
     keep,
     labels_in,
     labels_of,
+    needs_linux,
     survivors,
 )
 
@@ -295,7 +296,8 @@ def shared_megabytes():
     return sum(each.rss for each in maps if "ppdata-batches" in each.path) / 2**20
 
 
-def test_batches_arrive_in_shared_memory_which_closing_frees(words):
+@needs_linux
+def test_batches_arrive_in_shared_memory_which_closing_frees(words, start):
     gc.collect()
     before = shared_megabytes()
     with build_dataloader(augmented_config(words, num_workers=1, batch_size_per_card=40), "Train") as loader:

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import deflate
 
@@ -76,9 +76,9 @@ class _Zip(Archive):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        self._absolute_path = path.absolute()  # a spawned worker may start in another folder
         try:
-            self._file = path.open("rb")
-            weakref.finalize(self, self._file.close)
+            self._open()
             infos = zipfile.ZipFile(self._file).infolist()
         except OSError as error:
             raise DataError(f"Cannot read {path.absolute()}: {error.strerror or error}. Check data_dir.") from None
@@ -86,7 +86,13 @@ class _Zip(Archive):
             raise DataError(f"{path} is damaged, cut off or no zip: {error}. {_FIX}") from None
         self._entries = {_name_of(info): self._entry_of(info) for info in infos}
         self.names = self._entries
-        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_file", "_lock")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open()
 
     def read(self, name: str, bytes_wanted: int | None = None) -> bytes:
         header_offset, stored_size, size, is_compressed, checksum = self._entries[name]
@@ -107,6 +113,11 @@ class _Zip(Archive):
         if deflate.crc32(content) != checksum:
             raise BadSample("damaged zip member", f"{self.path}/{name}: its checksum is wrong", _FIX)
         return content
+
+    def _open(self) -> None:
+        self._file = self._absolute_path.open("rb")
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
 
     def _entry_of(self, info: zipfile.ZipInfo) -> _ZipEntry:
         fix = "Unpack the zip, and set data_dir to the folder."

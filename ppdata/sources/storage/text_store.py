@@ -1,12 +1,14 @@
 """Where the text of a label file is kept while a loader reads it."""
 
 import os
+import pickle
 import tempfile
 import weakref
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from ppdata.base.errors import DataError
+from ppdata.base.sending import is_sending_to_a_worker, send_descriptor
 
 _MAX_BYTES_IN_MEMORY = 16 << 20
 
@@ -41,11 +43,36 @@ class TextCopy:
             return self._text[start:stop]
         return os.pread(self._file.fileno(), stop - start, start)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._file is not None:
+            return _TextInFile, (send_descriptor(self._file.fileno()),)
+        if is_sending_to_a_worker():  # the bytes of such a buffer go into memory that all workers share
+            return _TextInMemory, (pickle.PickleBuffer(memoryview(self._text).toreadonly()),)
+        return TextCopy, (), vars(self)
+
     def _move_to_file(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._file.write(self._text)
         self._text = bytearray()
+
+
+class _TextInMemory(NamedTuple):
+    """What a spawned worker has in place of a small `TextCopy`."""
+
+    text: bytes | memoryview
+
+    def read(self, start: int, stop: int) -> bytes:
+        return bytes(self.text[start:stop])
+
+
+class _TextInFile(NamedTuple):
+    """What a spawned worker has in place of a large `TextCopy`."""
+
+    descriptor: int
+
+    def read(self, start: int, stop: int) -> bytes:
+        return os.pread(self.descriptor, stop - start, start)
 
 
 class _Stamp(NamedTuple):
@@ -81,6 +108,10 @@ class TextInPlace:
         if self._current_stamp() != self._stamp:
             raise DataError(f"{self._path} has been written to during the run. Write a new file and rename it instead.")
         return text
+
+    def __getstate__(self) -> dict[str, Any]:
+        send_descriptor(self._descriptor)
+        return vars(self)
 
     def _current_stamp(self) -> _Stamp:
         status = os.fstat(self._descriptor)

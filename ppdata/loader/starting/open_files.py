@@ -4,6 +4,7 @@ After a fork, parent and child share the position in every open file. So if a us
 `seek` of one worker moves the `read` of another, and good samples look damaged.
 """
 
+import fcntl
 import os
 import stat
 from contextlib import suppress
@@ -13,8 +14,6 @@ _DESCRIPTORS = "/proc/self/fd"
 
 def positions_in_files_being_read() -> dict[int, int]:
     """By descriptor. Call this just before the fork, since the parent may move on right after it."""
-    import fcntl  # not on Windows, where this module must still import
-
     positions = {}
     with suppress(OSError):  # a sandbox may have no /proc
         for descriptor in map(int, os.listdir(_DESCRIPTORS)):

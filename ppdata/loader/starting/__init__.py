@@ -1,0 +1,1 @@
+"""Starting a worker's process, and tying its life to its parent's. Each way to do that gives a `Child`."""
