@@ -38,9 +38,14 @@ def _encrypt(value: np.uint64, half_bits: int, seed: np.uint64) -> np.uint64:
     return (left << shift) | right
 
 
-@kernel((reads(int64, 1), int64, int64))
 def permute(positions: np.ndarray, size: int, key: int) -> np.ndarray:
     """Return `shuffled[positions]`, where `shuffled` is the order of `range(size)` that `key` selects."""
+    # On Windows, the default integer of NumPy 1 has only 32 bits.
+    return _permute(np.ascontiguousarray(positions, np.int64), size, key)
+
+
+@kernel((reads(int64, 1), int64, int64))
+def _permute(positions: np.ndarray, size: int, key: int) -> np.ndarray:
     half_bits = _MIN_HALF_BITS
     while (1 << (2 * half_bits)) < size:
         half_bits += 1

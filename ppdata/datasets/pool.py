@@ -22,8 +22,8 @@ class Pool:
         self._fractions = fractions or [1] * len(sizes)
         # How many samples a pass takes from each source.
         self.quotas = [round(size * fraction) for size, fraction in zip(sizes, self._fractions, strict=True)]
-        self._first_positions = np.cumsum([0, *self.quotas])
-        self._first_indices = np.cumsum([0, *sizes])
+        self._first_positions = np.cumsum([0, *self.quotas], dtype=np.int64)
+        self._first_indices = np.cumsum([0, *sizes], dtype=np.int64)
         self._length = sum(self.quotas)
         self.has_fraction = min(self._fractions) < 1
         self._uses_every_sample = self.quotas == self.sizes

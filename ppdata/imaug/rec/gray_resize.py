@@ -169,8 +169,8 @@ class SRNRecResizeImg(LineResizer):
         hides_later_places = np.triu(np.full(mask_shape, _SRN_HIDDEN), 1)
         hides_earlier_places = hides_later_places.transpose(0, 2, 1)
         self._constant_fields: Sample = {
-            "encoder_word_pos": Constant(np.arange(feature_count).reshape(-1, 1)),
-            "gsrm_word_pos": Constant(np.arange(self.max_text_length).reshape(-1, 1)),
+            "encoder_word_pos": Constant(np.arange(feature_count, dtype=np.int64).reshape(-1, 1)),
+            "gsrm_word_pos": Constant(np.arange(self.max_text_length, dtype=np.int64).reshape(-1, 1)),
             "gsrm_slf_attn_bias1": Constant(hides_later_places),
             "gsrm_slf_attn_bias2": Constant(hides_earlier_places),
         }

@@ -52,7 +52,7 @@ class SSLRotateResize(LineResizer):
         for turn in turns:
             copies.append(self._resize(cv2.rotate(image, turn)))
         sample["image"] = Stacked(copies)
-        sample["label"] = np.arange(len(copies))
+        sample["label"] = np.arange(len(copies), dtype=np.int64)
         return sample
 
     def _resize(self, image: np.ndarray) -> NormalizedImage:

@@ -74,7 +74,7 @@ class RobustScannerRecResizeImg(SARRecResizeImg):
     max_text_length: PositiveInt
 
     def apply(self, sample: Sample, context: Context) -> Sample:
-        positions = np.arange(self.max_text_length)
+        positions = np.arange(self.max_text_length, dtype=np.int64)
         sample["word_positons"] = positions
         sample["word_positions"] = positions
         return super().apply(sample, context)

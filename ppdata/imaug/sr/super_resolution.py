@@ -117,5 +117,5 @@ class SRLabelEncode(Operator):
             )
         padding = [0] * (self.max_text_length - len(row))
         sample["length"] = len(row)
-        sample["input_tensor"] = np.array(row + padding)
+        sample["input_tensor"] = np.array(row + padding, np.int64)
         return sample
