@@ -37,7 +37,8 @@ if handlers == "chained":
     signal.signal(signal.SIGTERM, lambda *arguments: print("own handler", flush=True))
 if handlers != "none":
     ppdata.set_signal_handlers()
-bystander = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+sleep = [sys.executable, "-c", "import time; time.sleep(60)"]
+bystander = subprocess.Popen(sleep, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 loader = ppdata.build_dataloader(config, "Train", tensors="numpy")
 while True:
     for batch in loader:

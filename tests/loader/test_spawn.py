@@ -66,8 +66,8 @@ boxes, has_paddle = next(batches)
 print("RESULT", type(boxes[0]) is Box, boxes[0].text, has_paddle[0])
 try:
     next(batches)
-except Exception as error:
-    print("ERROR", error)
+except Refusal as error:
+    print("REFUSED", error)
 """
 
 PLUGIN = """
@@ -93,7 +93,7 @@ def test_a_scripts_classes_and_a_plugin_work_without_the_script_and_without_padd
         output, _ = child.communicate(timeout=120)
     assert output.count("the script runs") == 1, output
     assert "RESULT True W0X!! False" in output, output
-    assert "ERROR" in output and "no" in output.partition("ERROR")[2], output
+    assert "REFUSED no" in output, output
 
 
 @pytest.mark.parametrize("start", ["spawn", "macos"], indirect=True)
