@@ -150,10 +150,10 @@ def _parse(image: _Object, annotations: list[_Object], settings: _Settings) -> A
 
 
 def _names_in_textocr(name: str, settings: _Settings) -> tuple[str, ...]:
-    """TextOCR has `train/NAME.jpg` for a file in train_images/."""
+    """TextOCR has `train/NAME.jpg` for a file in train_images/ or train_val_images/."""
     path = PurePosixPath(name)
     if settings.has_dicts and path.parent.name:
-        return (f"{path.parent}_images/{path.name}",)
+        return (f"{path.parent}_images/{path.name}", f"train_val_images/{path.name}")
     return ()
 
 

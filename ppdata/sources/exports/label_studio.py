@@ -26,9 +26,16 @@ from ppdata.sources.exports.label_studio_results import (
 )
 from ppdata.sources.exports.label_studio_shapes import relative_outline, stated_size
 from ppdata.sources.exports.records import Annotation, Entry, LeftOut, Region
-from ppdata.sources.exports.text_fields import NO_FIELD, choose_text_fields, is_ignore_class, text_in
+from ppdata.sources.exports.text_fields import (
+    NO_FIELD,
+    choose_text_fields,
+    is_ignore_class,
+    text_in,
+    unclear_text_field,
+)
 from ppdata.sources.exports.tool_files import only_export, starts_of_files
 
+_FIELD_IN_TEMPLATE = "transcription"
 _TABLE_ENDINGS = (".csv", ".tsv")
 _ENDINGS = (".json", *_TABLE_ENDINGS)
 _LIST_OF_TASK = re.compile(r'"(?:annotations|completions|predictions)"\s*:\s*\[')
@@ -136,6 +143,12 @@ def _text_fields(given: Input, file: Path, tasks: list[_Task]) -> list[str]:
                     all_fields.add(name)
                     if is_free:
                         free_fields.add(name)
+    # The flat form does not tell a person's answers from the task's input, which may have a model's guess as `text`.
+    may_be_input = len(free_fields) > 1 and any(task.is_flat for task in tasks)
+    if may_be_input and given.text_column is None:
+        if _FIELD_IN_TEMPLATE not in free_fields:
+            raise unclear_text_field(file, free_fields)
+        return [_FIELD_IN_TEMPLATE]
     return choose_text_fields(file, given.text_column, free_fields, all_fields)
 
 

@@ -30,7 +30,9 @@ from ppdata.sources.exports.tool_files import starts_of_files
 _Shape = dict[str, Any]
 
 _KEY_OF_FILE = re.compile(r'"(?:shapes"\s*:\s*\[\s*(?:\]|\{[^{]*"(?:label|points|kie_linking)")|imagePath"|imageData")')
-_KEY_OF_X_ANYLABELING = re.compile(r'"kie_linking"\s*:|"difficult"\s*:[^}]*"shape_type"|"shape_type"\s*:\s*"rotation"')
+_KEY_OF_X_ANYLABELING = re.compile(
+    r'"kie_linking"\s*:|"difficult"\s*:[^}]{0,99}"shape_type"|"shape_type"\s*:\s*"rotation"'
+)
 _SHAPES_WITH_CORNERS = ("polygon", "rectangle", "rotation", "oriented_rectangle", "quadrilateral")
 # As a label, these mean "not for training". Words such as "ignore" may really stand on a page.
 _IGNORED_LABELS = ("###", "__ignore__")

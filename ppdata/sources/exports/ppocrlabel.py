@@ -72,7 +72,7 @@ def _label_files(given: Input) -> list[Path]:
 def _entries(given: Input) -> Iterator[Entry]:
     for file in _label_files(given):
         lines = _numbered_lines(given, file)
-        has_pages = any(_PAGE_LABEL.search(line) for line in lines.values())
+        has_pages = any('"points"' in line for line in lines.values())
         if has_pages or file.name == _LABELS:
             yield from _pages(given, file, lines)
         else:

@@ -38,11 +38,15 @@ def choose_text_fields(
     known = sorted(name for name in free_fields if is_text_name(name))
     unknown = sorted(name for name in free_fields if not _is_flag_name(name))
     if unknown and not known:
-        raise DataError(
-            f"{export}: it is not clear whether one of the fields {unknown} has the texts. "
-            f"Name that field with --text-column. If there are no texts, add --text-column {NO_FIELD}."
-        )
+        raise unclear_text_field(export, unknown)
     return known
+
+
+def unclear_text_field(export: object, fields: Collection[str]) -> DataError:
+    return DataError(
+        f"{export}: it is not clear whether one of the fields {sorted(fields)} has the texts. "
+        f"Name that field with --text-column. If there are no texts, add --text-column {NO_FIELD}."
+    )
 
 
 def classes_of_other_things(fields_by_class: Mapping[str, set[str]], text_fields: Collection[str]) -> set[str]:

@@ -178,3 +178,10 @@ class TestTheFlatForm:
         unlabeled = {"id": 3, "annotation_id": "", "transcription": ""}
         export = flat(tmp_path, suffix, {"transcription": "007"}, {"id": 2, "transcription": "[1]"}, unlabeled)
         assert [record_of(export, index)["label"] for index in range(len(export))] == ["007", "[1]"]
+
+    def test_the_input_of_a_task_is_not_its_text(self, tmp_path, suffix):
+        rows = [{"text": "0ak", "transcription": "Oak"}, {"id": 2, "text": "E1m", "transcription": ""}]
+        export = flat(tmp_path, suffix, *rows)
+        assert len(export) == 1 and record_of(export)["label"] == "Oak"
+        with pytest.raises(DataError, match="--text-column"):
+            flat(tmp_path, suffix, {"text": "0ak", "answer": "Oak"})
