@@ -98,7 +98,7 @@ def _fields(annotation: _Object) -> _Object:
 
 def _text_fields(given: Input, file: Path, annotations: list[_Object]) -> list[str]:
     all_fields = {_CLASS_FIELD}
-    free_fields = set()
+    free_fields: set[str] = set()
     for annotation in annotations:
         fields = _fields(annotation)
         all_fields.update(fields)
@@ -164,7 +164,7 @@ def _folders(file: Path) -> tuple[Path, ...]:
     # The images of annotations/instances_PART.json are in images/PART/ for CVAT, and in PART/ for COCO itself.
     part = file.stem.partition("_")[2]
     images = folder.parent / "images"
-    return (folder, images / part, folder.parent / part, images)
+    return (folder, images / part, folder.parent / part, images, folder.parent)
 
 
 def _is_ignored(annotation: _Object, class_name: str, settings: _Settings) -> bool:

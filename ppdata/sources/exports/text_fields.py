@@ -67,7 +67,7 @@ def is_text_name(name: str) -> bool:
 
 def text_in(fields: Mapping[str, object], text_fields: Collection[str]) -> str | None:
     """A field may hold a list of texts. All texts must be the same."""
-    texts = set()
+    texts: set[str] = set()
     for name in text_fields:
         value = fields.get(name)
         values = value if isinstance(value, list) else [value]
