@@ -122,11 +122,11 @@ class CPPDLabelEncode(LabelEncoder):
                 fix = f"CPPD takes {_CPPD_COUNTED_TOKENS - 1} different characters."
                 raise BadSample("label too varied", f"{sample['label']!r:.200}", fix)
             counted_ids = self._choose_counted_ids(counts_by_id, context.rng)
-            sample["label_index"] = np.array(counted_ids)
+            sample["label_index"] = np.array(counted_ids, np.int64)
         counts = [counts_by_id.get(token_id, 0) for token_id in counted_ids]
         used_places = [1] * (len(indices) + 1)  # The end token uses a place too.
         padded_places = [0] * (self.max_text_length - len(indices))
-        sample["label_node"] = np.array(counts + used_places + padded_places)
+        sample["label_node"] = np.array(counts + used_places + padded_places, np.int64)
         super()._write_labels(sample, indices, context)
 
     def _choose_counted_ids(self, ids_in_label: Collection[int], rng: Random) -> list[int]:
