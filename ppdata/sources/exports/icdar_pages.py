@@ -1,5 +1,6 @@
 """ICDAR's labels for detection. The image NAME has the file gt_NAME.txt or NAME.txt, with a line for each text."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -22,6 +23,8 @@ from ppdata.sources.storage.tree import IMAGE_SUFFIXES
 _PREFIX = "gt_"
 _SUFFIXES = (".txt", ".csv")
 _LINES_TO_JUDGE_BY = 10
+# Total-Text has ignored polygons of only one or two points. They cover nothing, and their pages are good.
+_IGNORED_DOT = re.compile(rf"(?:\d+,\d+,){{1,2}}{IGNORED_TEXT}\s*")
 
 
 def files_with_prefix(given: Input) -> list[Path]:
@@ -80,6 +83,8 @@ def _numbered_lines(given: Input, file: Path) -> Iterator[tuple[int, str]]:
 def _parse(given: Input, file: Path, outlines: Outlines, columns: TextColumns) -> Annotation:
     regions = []
     for number, line in _numbered_lines(given, file):
+        if _IGNORED_DOT.fullmatch(line) and outlines.count is None:
+            continue
         try:
             regions.append(_region(line, outlines, columns))
         except BadSample as error:

@@ -106,6 +106,10 @@ def test_a_polygon_never_takes_digits_as_a_point(tmp_path, text):
     assert page(tmp_path, [f'{CURVE_CELLS},"Oak"', f'{CURVE_CELLS},"{text}"'])[1] == Region(CURVE, text)
 
 
+def test_an_ignored_dot_does_not_spoil_its_page(tmp_path):
+    assert page(tmp_path, [f"{CURVE_CELLS},Oak", "39,292,###"]) == [Region(CURVE, "Oak")]
+
+
 def test_one_polygon_among_many_quadrilaterals_is_in_doubt(tmp_path):
     with pytest.raises(DataError, match="--text-column 9"):
         page(tmp_path, [f"{CORNERS},Oak"] * 20 + [f"{CURVE_CELLS},Elm"])
