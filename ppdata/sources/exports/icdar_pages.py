@@ -45,8 +45,9 @@ def find_files(given: Input) -> list[Path]:
         return [file for file in files if file in prefixed or (file in fitting and file.stem in image_stems)]
     places = {(file.parent, file.suffix) for file in fitting}
     neighbors = {file for file in files if (file.parent, file.suffix) in places}
-    empty_or_damaged = {file for file in neighbors if not starts[file] or file.stem in image_stems}
-    return sorted(fitting | empty_or_damaged)
+    empty = {file for file in neighbors if not starts[file]}
+    damaged = {file for file in neighbors if file.stem in image_stems or any(map(starts_with_outline, starts[file]))}
+    return sorted(fitting | empty | damaged)
 
 
 def entries(given: Input, files: list[Path]) -> Iterator[Entry]:

@@ -26,9 +26,11 @@ _Marks = Literal["none", "icdar quotes", "spreadsheet quotes", "ctw"]
 class TextColumns(NamedTuple):
     column: _Column  # what comes before the text
     marks: _Marks = "none"  # what is around the text, and is no part of it
+    line_end: str = ""  # a comma, if every line has one after its text
 
     def read(self, rest: str) -> tuple[str, bool]:
         """Return the text, and whether it is marked as difficult."""
+        rest = rest.removesuffix(self.line_end)
         if self.column == "none":
             return self._without_marks(rest), False
         cell, comma, text = (part.strip() for part in rest.partition(","))
@@ -68,6 +70,8 @@ def stated_column_number(given: Input) -> int | None:
 def find_text_columns(given: Input, rests: Sequence[str], columns_before: int) -> TextColumns:
     """`rests` has what follows the coordinates, or the image's name, on each line of the set."""
     rests = [rest for rest in rests if rest]
+    line_end = _find_line_end(given, rests)
+    rests = [rest.removesuffix(line_end) for rest in rests]
     stated_number = stated_column_number(given)
     column: _Column
     if stated_number is None:
@@ -79,7 +83,19 @@ def find_text_columns(given: Input, rests: Sequence[str], columns_before: int) -
     else:
         raise ConfigError(f"--text-column is {stated_number}. Use {columns_before + 1} or {columns_before + 2}.")
     texts = rests if column == "none" else [rest.partition(",")[2].strip() for rest in rests]
-    return TextColumns(column, _find_marks(texts))
+    return TextColumns(column, _find_marks(texts), line_end)
+
+
+def _find_line_end(given: Input, rests: Sequence[str]) -> str:
+    ending_in_comma = [rest for rest in rests if rest.endswith(",")]
+    if len(ending_in_comma) < max(_MIN_LINES_TO_SEE_A_COLUMN, _SHARE_OF_A_RULE * len(rests)):
+        return ""
+    if len(ending_in_comma) < len(rests) or lists.are_most(rests, lambda rest: rest.endswith(",,")):
+        raise DataError(
+            f"Nearly all lines of {given.path} end with commas, like {ending_in_comma[0]!r:.100}. A spreadsheet adds "
+            "those, and they cannot be told from a text's own commas. Remove them, or use the original files."
+        )
+    return ","
 
 
 def _find_column(given: Input, rests: Sequence[str], columns_before: int) -> _Column:

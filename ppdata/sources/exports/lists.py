@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -76,11 +76,18 @@ def located_lines(given: Input, file: Path, delimiter: str = " ") -> Iterator[tu
 def line_entries(lines: Iterable[tuple[str, str]], parse: Callable[[str], Annotation]) -> Iterator[Entry]:
     """All entries share `parse` and what it holds, since a list may have millions of lines."""
     for location, line in lines:
-        yield Entry(location, partial(_parse_line, parse, line))
+        yield Entry(location, _LineParser(parse, line))
 
 
-def _parse_line(parse: Callable[[str], Annotation], line: str) -> Annotation:
-    return parse(line)
+@dataclass(slots=True)
+class _LineParser:
+    """This does what `functools.partial` does, in much less memory."""
+
+    parse: Callable[[str], Annotation]
+    line: str
+
+    def __call__(self) -> Annotation:
+        return self.parse(self.line)
 
 
 def header_index(lines: Sequence[str], is_header: Callable[[str], object]) -> int | None:

@@ -47,11 +47,17 @@ def test_the_texts_of_2015_stay_whole(tmp_path, own_texts):
         (['0,"金氏,眼镜"', '1,"城建店"', '0,"###"', '0,"a"b"', '0,"1"'], ["金氏,眼镜", "###", "###", 'a"b', "1"]),
         (['"Oak"', '"1,000"', "###", r'"a\"b\\"'], ["Oak", "1,000", "###", 'a"b\\']),
         (["Oak", '"Oak, Elm"', '"5"" nail"'], ["Oak", "Oak, Elm", '5" nail']),
+        (["Oak,", "###,", "Elm,,", "12,"], ["Oak", "###", "Elm,", "12"]),
         (["####Oak", "#######", "####12"], ["Oak", "###", "12"]),
     ],
 )
 def test_columns_and_quotes_are_no_part_of_a_text(tmp_path, rests, expected):
     assert texts(tmp_path, rests) == expected
+
+
+def test_the_padding_of_a_spreadsheet_is_refused(tmp_path):
+    with pytest.raises(DataError, match="end with commas"):
+        texts(tmp_path, ["Oak,,"] * 9 + ["a,b,c"])
 
 
 def test_the_whole_set_decides_the_columns(tmp_path):
@@ -129,7 +135,8 @@ def test_pages_convert(tmp_path, name):
 
 def test_no_page_is_skipped(tmp_path):
     write(tmp_path, {"1.txt": f"{CORNERS},Oak", "2.txt": "", "3.txt": "20,30,Oak", "3.jpg": image()})
-    assert labels(tmp_path) == [[Region(BOX, "Oak")], [], "BAD: malformed line"]
+    write(tmp_path, {"4.txt": f"Oak\nElm\n{CORNERS},Fig"})
+    assert labels(tmp_path) == [[Region(BOX, "Oak")], [], "BAD: malformed line", "BAD: malformed line"]
 
 
 def test_another_encoding_does_not_hide_the_format(tmp_path):
