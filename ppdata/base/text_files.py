@@ -15,7 +15,7 @@ _CHUNK_CHARACTERS = 1 << 18
 _DEFAULT_FIX = "Save it as UTF-8, or set `encoding` (such as gbk, cp1252 or utf-16)."
 
 
-def _check_encoding_name(name: str) -> str:
+def check_encoding_name(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
@@ -24,7 +24,7 @@ def _check_encoding_name(name: str) -> str:
 
 
 # The type of a setting that names an encoding.
-Encoding = Annotated[str, AfterValidator(_check_encoding_name)]
+Encoding = Annotated[str, AfterValidator(check_encoding_name)]
 
 
 def read_text(
@@ -69,6 +69,20 @@ def utf8_chunks(
         raise DataError(f"Cannot read {Path(path).absolute()}: {error.strerror}.") from None
     except UnicodeError as error:
         raise DataError(f"{path}: this is not {encoding} text ({error}). {fix}") from None
+
+
+def encoding_for_a_copy(path: Path, encoding: str, keeps_byte_order_mark: bool) -> str:
+    """The encoding in which to write lines that were read from `path` in `encoding`.
+
+    Python's "utf-8-sig" reads a file with or without a byte order mark, but it always writes one.
+    """
+    if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+        return encoding
+    if keeps_byte_order_mark and path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
+                return "utf-8-sig"
+    return "utf-8"
 
 
 def _line_number(file: TextIOWrapper, character_index: int) -> int:

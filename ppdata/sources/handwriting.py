@@ -9,7 +9,8 @@ from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, DataError
 from ppdata.base.samples import Record
 from ppdata.base.text_files import utf8_chunks
-from ppdata.sources.lines import MAX_HEADER_LINES, Lines
+from ppdata.sources.image_list import ImageList
+from ppdata.sources.lines import MAX_HEADER_LINES
 from ppdata.sources.storage.images import ImageStore
 
 # IAM keeps the word a01-000u-00-01 in the file a01/a01-000u/a01-000u-00-01.png.
@@ -17,18 +18,21 @@ _IAM_NAME = re.compile(r"(?P<form>(?P<group>[a-z]\d\d)-\d{3}[a-z]?)-\d\d(?:-\d\d
 # Between the name and the word are a status, a gray level, four numbers for a box, and a grammatical tag.
 _IAM_LINE = re.compile(r"(?P<name>\S+) (?:ok|err|er) (?:-?\d+ ){5}\S+ (?P<word>.*)")
 _MAX_COMMENT_LINES = 100
+_USUAL_DELIMITERS = ",;\t|"
 
 
-class HandwritingList(Lines):
+class HandwritingList(ImageList):
     """A CSV file with a header, or IAM's words.txt. The first line that is not a comment shows which it is.
 
-    `columns` has the names of the CSV's path column and text column.
+    `columns` has the names of the CSV's path column and text column. If `delimiter` does not separate those in the
+    header, then the usual delimiters are tried.
     """
 
-    is_label_file = True
+    copy_keeps_byte_order_mark = True  # without it, Excel does not read a CSV as UTF-8
 
     def __init__(self, path: Path, images: ImageStore, encoding: str, delimiter: str, columns: tuple[str, str]) -> None:
         super().__init__(str(path), utf8_chunks(path, encoding), delimiter)
+        self.encoding = encoding
         self._images = images
         self._delimiter = delimiter
         lines = self.first_lines(_MAX_COMMENT_LINES)
@@ -36,9 +40,12 @@ class HandwritingList(Lines):
         self._is_iam = bool(_IAM_LINE.fullmatch(lines[comment_count]))
         if self._is_iam:
             self.skip(comment_count)
-        else:
-            header_index = self._read_header(lines, columns)
-            self.skip(header_index + 1)
+            return
+        self._delimiter = self._find_delimiter(lines, columns)
+        if self._delimiter != delimiter:
+            # The delimiter also decides which rows are empty.
+            super().__init__(str(path), utf8_chunks(path, encoding), self._delimiter)
+        self._read_header(columns)
 
     def read(self, index: int, context: Context) -> Record:
         name, label = self._name_and_label(index)
@@ -49,6 +56,9 @@ class HandwritingList(Lines):
     def listed_name(self, index: int) -> str:
         name, _ = self._name_and_label(index)
         return name.strip()
+
+    def image_paths(self, index: int) -> list[str]:
+        return [self._path_of(self.listed_name(index))]
 
     def label(self, index: int) -> str:
         _, label = self._name_and_label(index)
@@ -81,25 +91,34 @@ class HandwritingList(Lines):
             fix = 'Write a quote inside a cell as "" and put quotes around the cell. A cell cannot span lines.'
             raise BadSample("malformed line", f"{error} in {line!r:.200}", fix) from None
 
-    def _read_header(self, lines: list[str], columns: tuple[str, str]) -> int:
-        """Learn the columns from the header, and return its index. Lines before it are titles."""
-        path_name, text_name = (column.lower() for column in columns)
-        for index, line in enumerate(lines[:MAX_HEADER_LINES]):
-            names = [cell.strip(' "').lower() for cell in line.split(self._delimiter)]
-            if path_name not in names or text_name not in names:
-                continue
-            self._path_column = names.index(path_name)
-            self._text_column = names.index(text_name)
-            self._has_spaces_after_delimiters = f"{self._delimiter} " in line
-            last_named_column = max(number for number, name in enumerate(names) if name)
-            self._column_count = last_named_column + 1
-            for title_index in range(index):
-                self.notices.append(f"{self.locate(title_index)}: skipped the title {lines[title_index]!r:.200}")
-            return index
-        raise DataError(
+    def _find_delimiter(self, lines: list[str], columns: tuple[str, str]) -> str:
+        for delimiter in (self._delimiter, *_USUAL_DELIMITERS):
+            filled_lines = [line for line in lines if line.replace(delimiter, "").strip()]
+            if any(_is_header(line, delimiter, columns) for line in filled_lines[:MAX_HEADER_LINES]):
+                return delimiter
+        raise self._missing_header(columns)
+
+    def _missing_header(self, columns: tuple[str, str]) -> DataError:
+        return DataError(
             f"{self.locate(0)}: expected a header with the columns {' and '.join(columns)}, separated by "
-            f"{self._delimiter!r}, but found {lines[0]!r:.200}. Set path_column, text_column or `delimiter`."
+            f"{self._delimiter!r}, but found {self.line(0)!r:.200}. Set path_column, text_column or `delimiter`."
         )
+
+    def _read_header(self, columns: tuple[str, str]) -> None:
+        """Learn the columns from the header, and skip it. Lines before it are titles."""
+        lines = self.first_lines(MAX_HEADER_LINES)
+        header = next((line for line in lines if _is_header(line, self._delimiter, columns)), None)
+        if header is None:
+            raise self._missing_header(columns)
+        names = _column_names(header, self._delimiter)
+        self._path_column, self._text_column = (names.index(column.lower()) for column in columns)
+        self._has_spaces_after_delimiters = f"{self._delimiter} " in header
+        last_named_column = max(number for number, name in enumerate(names) if name)
+        self._column_count = last_named_column + 1
+        title_count = lines.index(header)
+        for index in range(title_count):
+            self.notices.append(f"{self.locate(index)}: skipped the title {lines[index]!r:.200}")
+        self.skip(title_count + 1)
 
     def _path_of(self, name: str) -> str:
         match = _IAM_NAME.fullmatch(name)
@@ -113,6 +132,15 @@ class HandwritingList(Lines):
             if os.path.exists(path):
                 return path
         return self._images.path_of(nested_name)  # reading it will report it as missing
+
+
+def _column_names(line: str, delimiter: str) -> list[str]:
+    return [cell.strip(' "\xa0').lower() for cell in line.split(delimiter)]
+
+
+def _is_header(line: str, delimiter: str, columns: tuple[str, str]) -> bool:
+    names = _column_names(line, delimiter)
+    return all(column.lower() in names for column in columns)
 
 
 def _count_leading_comments(lines: list[str]) -> int:

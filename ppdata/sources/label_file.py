@@ -2,10 +2,12 @@
 
 import codecs
 import csv
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,15 @@ from ppdata.base.errors import BadSample, DataError
 from ppdata.base.limits import MAX_LINE_BYTES
 from ppdata.base.samples import Record
 from ppdata.base.text_files import utf8_chunks
+from ppdata.sources.image_list import ImageList
+from ppdata.sources.label_delimiters import (
+    IMAGE_SUFFIXES,
+    advice_on_delimiter,
+    doubt_about_spaces,
+    most_end_with_a_name,
+    most_have_a_space,
+    split_after_the_name,
+)
 from ppdata.sources.label_quotes import (
     LIST_SEPARATORS,
     QUOTES_ARE_TEXT,
@@ -24,25 +35,16 @@ from ppdata.sources.label_quotes import (
     separators_always_quoted,
     without_quotes,
 )
-from ppdata.sources.lines import Lines
 from ppdata.sources.storage.images import ImageStore, is_list_of_names
 from ppdata.sources.storage.text_store import TextInPlace
 
-IMAGE_SUFFIXES = r"jpe?g|jfif|png|bmp|gif|tiff?|webp|jp2|avif|p[bgnp]m"  # as a regular expression
-
-_NAMES_AN_IMAGE = re.compile(rf"\.(?:{IMAGE_SUFFIXES})\b|^https?://", re.IGNORECASE)
-_SPACE_AFTER_A_NAME = re.compile(rf'\.(?:{IMAGE_SUFFIXES})(?:"\])?(?=\s)', re.IGNORECASE)  # a JSON list ends with "]
-# If all lines of a file with spaces match one of these, then what follows the name is probably not the label.
-_DOUBTS_ABOUT_SPACES = {
-    re.compile(r"_(\d+)\.jpg \1$"): "that may be MJSynth's number of a word. For MJSynth, run `ppdata convert`",
-    re.compile(r" \d+ \d+ *$"): "the last numbers may be sizes, or indices in a dictionary",
-    re.compile(r"\.\w+ +[,;:|=-]+ "): "the sign after the name may be a part of the delimiter",
-}
+NAMES_AN_IMAGE = re.compile(rf"\.(?:{IMAGE_SUFFIXES})\b|^https?://", re.IGNORECASE)
 _BREAKS_A_LINE = re.compile("[\t\r\n\0\ud800-\udfff]")  # UTF-8 cannot hold the last ones
 _MISREAD_START_OF_A_PATH = re.compile(r'["\s\ufeff]|~/')
 _MAX_BYTES_TO_COPY = 512 << 20  # a larger file is read in place
 _LINES_TO_INSPECT = 100  # for the delimiter
 _MIN_LINES_FOR_A_HABIT = 5  # fewer lines may all have quotes by chance
+_MAX_LINES_OF_A_CELL = 10
 _MAX_SPREADSHEET_ROWS = 1 << 20
 
 
@@ -66,13 +68,11 @@ def label_line(path: str, label: str) -> str:
     return line
 
 
-class LabelFile(Lines):
+class LabelFile(ImageList):
     """Each line has an image's path, the delimiter and a label. The image's width and height may follow.
 
     With `needs_sizes`, every line must have that width and height. A space may take the place of a tab.
     """
-
-    is_label_file = True
 
     def __init__(
         self,
@@ -106,7 +106,19 @@ class LabelFile(Lines):
         return {"img_path": path, "filename": path, "label": columns[1], "image": image}
 
     def listed_name(self, index: int) -> str:
-        return self._split(self.line(index))[0].strip()
+        line = self.line(index)
+        columns = self._unchecked_columns(line)
+        if len(columns) == 1:
+            raise self._missing_delimiter(line)
+        return columns[0].strip()
+
+    def image_paths(self, index: int) -> list[str]:
+        name = self.listed_name(index)
+        names = [name]
+        if is_list_of_names(name):
+            with suppress(ValueError, RecursionError):  # reading the line reports it
+                names = json.loads(name)
+        return [self._images.path_of(str(name)) for name in names]
 
     def has_alternatives(self, index: int) -> bool:
         """Whether the line lists several images, of which each read takes a random one."""
@@ -148,36 +160,47 @@ class LabelFile(Lines):
         label = columns[1]
         if not label.startswith('"') or self._quotes == "text" or self._label_as_written(line) is None:
             return columns
+        if self._goes_on_in_next_lines(index):
+            fix = "Take the line break out of that cell of the spreadsheet."
+            raise BadSample("label quoted by a spreadsheet", f"{label!r:.200} goes on in the next line", fix)
         if self._quotes == "spreadsheet":
             columns[1] = without_quotes(label) if is_quoted(label) else label
         elif self._is_from_a_spreadsheet(label):
             fix = (
                 "If a spreadsheet added the quotes, set the dataset's `label_quotes: spreadsheet` to remove them. "
-                "If they are a part of the text, set `label_quotes: text`."
+                "If they are a part of the text, set `label_quotes: text`. Without a config, use --label-quotes."
             )
             raise BadSample("label quoted by a spreadsheet", f"{label!r:.200}", fix)
         return columns
 
     def _split(self, line: str) -> list[str]:
         """The path and the label, and perhaps more columns. Quotes that may be text are still there."""
+        columns = self._unchecked_columns(line)
+        if len(columns) == 2 and not self._needs_sizes:
+            return columns
+        return self._checked_columns(columns, line)
+
+    def _unchecked_columns(self, line: str) -> list[str]:
         columns = line.split(self._delimiter)
         if self._is_csv(line):
             with suppress(csv.Error):
                 columns = next(csv.reader([line], delimiter=self._delimiter))
         elif self._delimiter == " " or (len(columns) == 1 and self._delimiter == "\t"):
             columns = self._split_at_spaces(line)
-        if len(columns) == 2 and not self._needs_sizes:
-            return columns
-        return self._checked_columns(columns, line)
+        return columns
 
     def _is_csv(self, line: str) -> bool:
-        """If the path has CSV's quotes, so has the label."""
-        return line.startswith('"') and len(self._delimiter) == 1
+        """If the path has CSV's quotes, so has the label. Quotes around a delimiter cannot be text either."""
+        if line.startswith('"'):
+            return len(self._delimiter) == 1
+        if self._delimiter not in (",", ";"):
+            return False
+        _, _, label = line.partition(self._delimiter)
+        return self._delimiter in label and is_quoted(label)
 
     def _split_at_spaces(self, line: str) -> list[str]:
-        """Both the path and the label may hold spaces, so the image's suffix shows where the path ends."""
-        if match := _SPACE_AFTER_A_NAME.search(line):
-            path, rest = line[: match.end()], line[match.end() + 1 :]
+        if path_and_rest := split_after_the_name(line):
+            path, rest = path_and_rest
         elif self._delimiter == " " and " " in line:
             path, _, rest = line.partition(" ")
         else:
@@ -199,10 +222,13 @@ class LabelFile(Lines):
         if len(columns) == 2 or (has_sizes and self._delimiter == "\t") or columns[2:] == [QUOTES_ARE_TEXT]:
             return columns
         if len(columns) == 1:
-            fix = f"Put {self._delimiter!r} between the path and the label, or set `delimiter`."
-            raise BadSample("malformed line", f"no delimiter in {line!r:.200}", fix)
+            raise self._missing_delimiter(line)
         fix = f"Take {self._delimiter!r} out of the label, or use a `delimiter` that no label holds."
         raise BadSample("extra column", f"{len(columns)} columns in {line!r:.200}", fix)
+
+    def _missing_delimiter(self, line: str) -> BadSample:
+        fix = f"Put {self._delimiter!r} between the path and the label, or set `delimiter`."
+        return BadSample("malformed line", f"no delimiter in {line!r:.200}", fix)
 
     def _label_as_written(self, line: str) -> str | None:
         """None if the line is malformed, or if the line itself shows what its quotes mean."""
@@ -213,6 +239,14 @@ class LabelFile(Lines):
         if self._is_csv(line) or columns[2:] == [QUOTES_ARE_TEXT]:
             return None
         return columns[1]
+
+    def _goes_on_in_next_lines(self, index: int) -> bool:
+        """A spreadsheet saves a cell with a line break on several lines, and closes its quote on the last of them."""
+        if self.line(index).count('"') % 2 == 0:
+            return False
+        next_lines = map(self.line, range(index + 1, min(index + _MAX_LINES_OF_A_CELL, len(self))))
+        rest_of_cell = takewhile(lambda line: not self._is_sample(line), next_lines)
+        return any(line.rstrip().endswith('"') for line in rest_of_cell)
 
     def _is_from_a_spreadsheet(self, label: str) -> bool:
         if not may_be_from_a_spreadsheet(label, self._separators()):
@@ -227,25 +261,27 @@ class LabelFile(Lines):
     def _separators_always_quoted(self, indices: list[int] | range) -> set[str]:
         if len(indices) > _MAX_SPREADSHEET_ROWS:
             return set()
-        labels = (self._label_as_written(self.line(index)) for index in indices)
+        labels = (
+            self._label_as_written(self.line(index)) for index in indices if not self._goes_on_in_next_lines(index)
+        )
         return separators_always_quoted(filter(None, labels), self._separators())
 
     def _is_sample(self, line: str) -> bool:
         name = line.split(self._delimiter)[0]
-        return bool(_NAMES_AN_IMAGE.search(name)) or os.path.isfile(self._images.path_of(name))
+        return bool(NAMES_AN_IMAGE.search(name)) or os.path.isfile(self._images.path_of(name))
 
     def _check_delimiter(self) -> None:
         lines = self.first_lines(_LINES_TO_INSPECT)
         if any(self._delimiter in line for line in lines):
+            if most_end_with_a_name(lines) and not any(map(self._is_sample, lines)):
+                raise DataError(f"{self.locate(0)}: the images' names are in the last column. Put the path first.")
             return
         problem = f"{self.locate(0)}: there is no {self._delimiter!r} in {lines[0]!r:.200}, nor in the next lines."
-        lines_with_spaces = [line for line in lines if _SPACE_AFTER_A_NAME.search(line)]
-        if self._delimiter != "\t" or len(lines_with_spaces) <= len(lines) / 2:
-            raise DataError(f"{problem} Set `delimiter` to what stands between the path and the label.")
-        for pattern, doubt in _DOUBTS_ABOUT_SPACES.items():
-            if not self._needs_sizes and all(map(pattern.search, lines_with_spaces)):
-                fix = 'If all that follows the space is the label, set `delimiter` to " ".'
-                raise DataError(f"{problem} A space follows the image's name, but {doubt}. {fix}")
+        if self._delimiter != "\t" or not most_have_a_space(lines):
+            raise DataError(f"{problem} {advice_on_delimiter(lines[0])}")
+        if not self._needs_sizes and (doubt := doubt_about_spaces(lines)):
+            fix = 'If all that follows the space is the label, set `delimiter` to " ".'
+            raise DataError(f"{problem} A space follows the image's name, but {doubt}. {fix}")
         self._has_spaces_as_delimiter = True
         self.notices.append(f"{self.name}: the labels follow a space. PaddleOCR's own loader needs a tab there.")
 

@@ -7,20 +7,20 @@ from ppdata.base.context import Context
 from ppdata.base.errors import BadSample
 from ppdata.base.samples import Record
 from ppdata.base.text_files import utf8_chunks
-from ppdata.sources.lines import Lines
+from ppdata.sources.image_list import ImageList
 from ppdata.sources.storage.images import ImageStore
 
 _FIX = 'Write {"filename": ..., "html": {"structure": {"tokens": [...]}, "cells": [...]}} on one line.'
 
 
-class PubTabFile(Lines):
+class PubTabFile(ImageList):
     """Each line is the JSON of one table: the image's name, the HTML tokens of its structure, and its cells."""
 
-    is_label_file = True
     keys = ("image", "img_path", "filename", "file_name", "cells", "structure")
 
     def __init__(self, path: Path, images: ImageStore, encoding: str) -> None:
         super().__init__(str(path), utf8_chunks(path, encoding))
+        self.encoding = encoding
         self._images = images
 
     def read(self, index: int, context: Context) -> Record:

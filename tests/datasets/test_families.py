@@ -57,9 +57,9 @@ def test_words_stay_text(iam, text, keys):
     assert [sample["label"] for sample in HandwritingDataSet(iam(text, **keys))] == WORDS
 
 
-def test_semicolons_name_the_key_and_a_stray_quote_costs_one_line(iam, tmp_path, caplog):
+def test_an_unusual_delimiter_names_the_key_and_a_stray_quote_costs_one_line(iam, tmp_path, caplog):
     with pytest.raises(DataError, match=r"words\.csv:1.*`delimiter`"):
-        HandwritingDataSet(iam(CSV.replace(",", ";")))
+        HandwritingDataSet(iam(CSV.replace(",", ":")))
     path = iam(CSV.replace("@1.png", '@4.png,"\n@1.png'))["label_file_list"]
     assert (
         len(

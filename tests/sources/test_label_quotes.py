@@ -85,3 +85,9 @@ def test_a_copy_of_some_lines_reads_as_those_lines_did(tmp_path):
     file = open_lines(tmp_path, ['a.png\t"Yes, sir"', "b.png\tword", "c.png\t1,000"])
     assert list(file.with_header([0, 2])) == [file.line(0), file.line(2)]
     assert labels_or_reasons(open_lines(tmp_path, file.with_header([0, 1]))) == ['"Yes, sir"', "word"]
+
+
+def test_half_of_a_cell_with_a_line_break_is_no_label(tmp_path):
+    file = open_lines(tmp_path, ['a.png\t"one', 'two"', 'b.png\t"1,000"'])
+    assert labels_or_reasons(file) == [REFUSED, "malformed line", REFUSED]
+    assert read_labels(tmp_path, ['"one', 'two"']) == ['"one', 'two"']

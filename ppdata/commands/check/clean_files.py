@@ -3,12 +3,12 @@
 from collections import defaultdict
 from pathlib import Path
 
-from ppdata.base.atomic_files import write_lines
+from ppdata.base.atomic_files import replacing_together
 from ppdata.base.errors import ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.arguments import check_targets
 from ppdata.commands.check.checking import CheckResult
-from ppdata.sources.lines import Lines
+from ppdata.sources.image_list import ImageList
 
 
 def write_clean_files(result: CheckResult, first_target: Path, force: bool) -> None:
@@ -23,20 +23,22 @@ def write_clean_files(result: CheckResult, first_target: Path, force: bool) -> N
         targets.append(first_target.with_name(f"{first_target.stem}.{number}.{Path(file.name).name}"))
     check_targets(targets, force, inputs=[file.name for file in files])
     bad_indices_by_file = _bad_indices_by_file(result)
+    with replacing_together(targets) as drafts:
+        for draft, file in zip(drafts, files, strict=True):
+            bad_indices = bad_indices_by_file[file.name]
+            file.write_copy(draft, (index for index in range(len(file)) if index not in bad_indices))
     for target, file in zip(targets, files, strict=True):
         bad_indices = bad_indices_by_file[file.name]
-        good_indices = (index for index in range(len(file)) if index not in bad_indices)
-        write_lines(target, file.with_header(good_indices))
         DEFAULT_LOGGER.info(f"Wrote {target}: {file.name} without {len(bad_indices)} lines. Image paths are unchanged.")
 
 
-def _label_files_of(result: CheckResult) -> list[Lines]:
+def _label_files_of(result: CheckResult) -> list[ImageList]:
     """Each label file once, even if several modes read it."""
     files_by_name = {}
     for dataset in result.datasets:
         for source in dataset.sources:
             file = source.whole
-            if isinstance(file, Lines) and file.is_label_file:
+            if isinstance(file, ImageList):
                 files_by_name[file.name] = file
     return list(files_by_name.values())
 
