@@ -58,3 +58,28 @@ def test_a_vocabulary_from_a_later_version_is_refused(words, tmp_path):
     (tmp_path / "v.json").write_text(json.dumps({"format": "ppdata-vocabulary", "version": 2, "tokens": []}))
     with pytest.raises(DataError, match="Upgrade"):
         SimpleDataSet(words.section(transforms=["CodeLabelEncode"]), {"character_dict_path": tmp_path / "v.json"})
+
+
+@pytest.mark.parametrize("training_is_outer", [True, False])
+def test_a_split_of_a_folder_inside_the_other_tree_is_refused(words, tmp_path, training_is_outer):
+    inner = words.to_lmdb(tmp_path / "tree" / "a") | {"validation_split": 0.2}
+    outer = inner | {"data_dir": tmp_path / "tree", "validation_split": None}
+    training, evaluation = (outer, inner) if training_is_outer else (inner, outer)
+    with pytest.raises(ConfigError, match="inside the other, so they would overlap"):
+        build_dataloader(config_for(training) | {"Eval": config_for(evaluation)["Eval"]}, "Eval")
+
+
+def test_an_lmdb_has_the_same_parts_in_a_tree_but_sample_folders_do_not(words, tmp_path):
+    inner = words.to_lmdb(tmp_path / "tree" / "a") | {"validation_split": 0.2}
+    config = config_for(inner | {"data_dir": tmp_path / "tree"}) | {"Eval": config_for(inner)["Eval"]}
+    assert sorted(labels_in(config, "Train") + labels_in(config)) == sorted(words.labels)
+    for mode in ("Train", "Eval"):
+        config[mode]["dataset"]["name"] = "ImageCodeDataSet"
+    with pytest.raises(ConfigError, match="would overlap"):
+        build_dataloader(config, "Eval")
+
+
+def test_a_folder_whose_name_only_starts_alike_is_no_overlap(words, tmp_path):
+    evaluation = words.to_lmdb(tmp_path / "db2") | {"validation_split": 0.2}
+    config = config_for(words.to_lmdb(tmp_path / "db")) | {"Eval": config_for(evaluation)["Eval"]}
+    assert len(labels_in(config)) == 8
