@@ -1,4 +1,4 @@
-"""Build a dictionary from labels, see what a dictionary lacks, or extend one.
+"""Build a dictionary from labels or from a plain text, see what a dictionary lacks, or extend one.
 
 --out builds a dictionary. --dict shows which characters of the labels a dictionary lacks. Both together extend the
 dictionary, and every old entry keeps its index.
@@ -7,6 +7,7 @@ With -c, the config gives the defaults of --dict, --use-space-char and --label-s
 
 examples:
   ppdata dict labels.txt --out dict.txt
+  ppdata dict corpus.txt --out dict.txt --min-count 5
   ppdata dict labels.txt --dict en_dict.txt --use-space-char
   ppdata dict labels.txt --dict en_dict.txt --use-space-char --out larger.txt
 """
@@ -20,7 +21,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from ppdata.base.errors import BadSample, ConfigError
+from ppdata.base.errors import BadSample, ConfigError, DataError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.arguments import add_force, check_targets, config_of, positive_int, user_path
 from ppdata.commands.opening_sources import add_source, open_sources
@@ -55,6 +56,11 @@ class _Coverage:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_source(parser)
+    parser.add_argument(
+        "--corpus",
+        action="store_true",
+        help="the source is plain text, without paths (default: if most lines have no tab and name no image)",
+    )
     parser.add_argument("--dict", type=user_path, metavar="FILE", help="the dictionary to measure or to extend")
     parser.add_argument("--out", type=user_path, metavar="FILE", help="where to write the new or extended dictionary")
     parser.add_argument(
@@ -78,24 +84,30 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ppdata.commands.plain_text import open_plain_text
     from ppdata.text.dictionary import read_dictionary
 
-    sources = open_sources(arguments)
+    corpus = open_plain_text(arguments)
+    sources: Sequence[Source] = [corpus] if corpus else open_sources(arguments)
     settings = _settings_of(arguments)
     path = settings.dictionary_path
     if path is None and arguments.out is None:
         raise ConfigError("Give --out FILE to build a dictionary, or --dict FILE to see what a dictionary lacks.")
     check_targets([arguments.out], arguments.force, inputs=[source.name for source in sources])
     old_entries = read_dictionary(path) if path else []
-    coverage = _measure_coverage(_read_labels(sources), old_entries, settings)
+    labels = map(corpus.label, range(len(corpus))) if corpus else _read_labels(sources)
+    coverage = _measure_coverage(labels, old_entries, settings)
+    if coverage.label_count == 0:
+        raise DataError(f"{sources[0].name} has no label that can be read. If it is a plain text, add --corpus.")
     if path:
         covered = f"{coverage.covered_label_count} of {coverage.label_count}"
-        print(f"{path} has {len(old_entries)} entries, and covers {covered} labels.")
+        print(f"{path} has {len(old_entries)} entries, and covers {covered} {'lines' if corpus else 'labels'}.")
         _print_missing_entries(coverage.missing_entries)
-    print(
-        f"The longest label has {coverage.longest_label} entries. Global.max_text_length must be at least that. "
-        "NRTR and SAR heads need 2 more."
-    )
+    if not corpus:
+        print(
+            f"The longest label has {coverage.longest_label} entries. Global.max_text_length must be at least that. "
+            "NRTR and SAR heads need 2 more."
+        )
     if arguments.out:
         new_entries = [entry for entry, count in coverage.missing_entries.items() if count >= arguments.min_count]
         _write_dictionary(arguments.out, old_entries, sorted(new_entries), settings)
