@@ -40,13 +40,26 @@ _TOKEN_OF_EMPTY_CELL = {
 _TOKENS_WITH_A_BOX = [*_CELL_STARTS, _TOKEN_OF_EMPTY_CELL[""]]
 
 
+def check_cells_match_tags(structure: Sequence[str], cells: Sequence[_Cell]) -> None:
+    """The cells belong to the `<td>` tags in their order. With other numbers, boxes would go to the wrong tags."""
+    html = "".join(structure)
+    opening_count = html.count("<td")
+    closing_count = html.count("</td>")
+    if opening_count != closing_count:
+        detail = f"it has {opening_count} <td> tags, but {closing_count} </td> tags"
+        raise BadSample("malformed table", detail, "Close each <td> with a </td>.")
+    if opening_count != len(cells):
+        fix = "Give each <td> one entry in `cells`. An empty cell needs one too, and a merged cell needs only one."
+        raise BadSample("cells and tags disagree", f"it has {len(cells)} cells, but {opening_count} <td> tags", fix)
+
+
 @register_operator.add_built_in
 @options
 class TableLabelEncode(Encoder):
     """Encode a table's HTML tokens, and put each cell's box at the position of the cell's token.
 
     Index 0 is the start token and also the padding, so the dictionary's first entry is 1. The last index is the end
-    token. Each output has max_text_length + 2 rows.
+    token. Each output has max_text_length + 2 rows. A table that has not one cell for each `<td>` makes a bad sample.
 
     Reads: structure (list of HTML tokens), cells (a dict for each cell, with its `tokens` and its `bbox`).
     Writes: structure (int64), length (the number of tokens, without start and end), bboxes (float32, rows x
@@ -83,11 +96,12 @@ class TableLabelEncode(Encoder):
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         try:
+            check_cells_match_tags(sample["structure"], sample["cells"])
             tokens = self._dictionary_tokens(sample["structure"], sample["cells"])
             indices = self._look_up(tokens, context)
             row = self.vocabulary.row(indices)
             boxes, masks = self._boxes_and_masks(row, sample["cells"])
-        except (LookupError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             fix = "Give each <td> an entry in `cells`, with its tokens and its bbox."
             raise BadSample("malformed table", f"{type(error).__name__}: {error}", fix) from None
         sample["structure"] = row
