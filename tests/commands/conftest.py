@@ -33,3 +33,20 @@ def run_on_config(tmp_path, monkeypatch, capsys):
         return code, output.out + output.err
 
     return run
+
+
+@pytest.fixture
+def check(run_on_config, capsys):
+    """Runs `check --json` on a config or a path. Gives the JSON, with each problem's effect by its reason."""
+
+    def run(config_or_path, *arguments):
+        if isinstance(config_or_path, dict):
+            code, output = run_on_config("check", config_or_path, "--json", *arguments)
+        else:
+            code = main(["check", str(config_or_path), "--json", *arguments])
+            output = capsys.readouterr().out
+        result = json.loads(output)
+        assert code == (0 if result["clean"] else 1)
+        return result | {"reasons": {problem["reason"]: problem["effect"] for problem in result["problems"]}}
+
+    return run

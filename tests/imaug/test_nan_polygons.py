@@ -24,5 +24,5 @@ def test_each_polygon_with_a_nan_is_counted_once(words, mode):
     with build_dataloader(config_for(words.section(transforms=transforms), batch_size_per_card=1), mode) as loader:
         assert len(list(loader)) == 2
         assert loader.stats.altered == {"polygons with a NaN": 2}
-        findings = Examiner(loader.dataset, mode == "Train", 4).examine(0).findings
+        findings = Examiner(loader.dataset, ctc_stride=4).examine(0).findings
     assert [(finding.effect, finding.reason) for finding in findings] == [(ALTERED, "polygons with a NaN")]

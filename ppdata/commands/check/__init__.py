@@ -1,22 +1,43 @@
-"""List every problem in a config's data, with its fix, and summarize the data.
+"""List every problem in your data, with its fix, and summarize the data.
 
-The exit code is 1 if any sample would be lost or altered, and otherwise 0.
+Give a config, or only a label file, an LMDB or another tool's export. With a config, more can be checked.
+All modes of a config are checked, unless --mode names one.
+The exit code is 1 if any sample would be lost or altered, or if a run would learn nothing. Otherwise it is 0.
 
 examples:
+  ppdata check labels.txt
   ppdata check -c my.yml
   ppdata check -c my.yml --html report.html --write-clean clean.txt
 """
 
 import json
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from ppdata.base.atomic_files import write_lines
 from ppdata.base.log import DEFAULT_LOGGER
-from ppdata.commands.arguments import add_config, add_force, check_targets, config_of, positive_int, user_path
+from ppdata.commands.arguments import add_force, check_targets, config_of, positive_int, user_path
+from ppdata.commands.opening_sources import add_source, open_sources
+
+if TYPE_CHECKING:
+    from ppdata.commands.check.checking import CheckResult
+
+_KEYS_FOR_A_SOURCE = (
+    "source",
+    "format",
+    "data_dir",
+    "strip_prefix",
+    "encoding",
+    "delimiter",
+    "label_quotes",
+    "path_column",
+    "text_column",
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_config(parser)
+    add_source(parser)
+    parser.set_defaults(mode=None)  # all modes
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
     parser.add_argument("--html", type=user_path, metavar="FILE", help="write a report with thumbnails and histograms")
     parser.add_argument(
@@ -35,16 +56,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ppdata.commands.check.checking import check_config
     from ppdata.commands.check.clean_files import write_clean_files
-    from ppdata.commands.check.examine import guess_ctc_stride
     from ppdata.commands.check.html_report import as_html
     from ppdata.commands.check.reports import as_json, as_text
-    from ppdata.commands.temporary_dictionary import with_temporary_dictionary
 
-    check_targets([arguments.html, arguments.write_clean], arguments.force, inputs=[arguments.config])
-    with with_temporary_dictionary(config_of(arguments)) as config:
-        result = check_config(config, arguments.ctc_stride or guess_ctc_stride(config))
+    inputs = [path for path in (arguments.config, arguments.source) if path is not None]
+    check_targets([arguments.html, arguments.write_clean], arguments.force, inputs)
+    result = _check(arguments)
     if arguments.json:
         print(json.dumps(as_json(result), indent=1))
     else:
@@ -56,3 +74,15 @@ def run(arguments: Namespace) -> int:
     if arguments.write_clean:
         write_clean_files(result, arguments.write_clean, arguments.force)
     return 0 if result.is_clean else 1
+
+
+def _check(arguments: Namespace) -> "CheckResult":
+    from ppdata.commands.check.checking import check_config, check_sources
+    from ppdata.commands.check.examine import guess_ctc_stride
+    from ppdata.commands.temporary_dictionary import with_temporary_dictionary
+
+    options_for_a_source = [getattr(arguments, key, None) for key in _KEYS_FOR_A_SOURCE]
+    if arguments.config is None or any(value is not None for value in options_for_a_source):
+        return check_sources(open_sources(arguments))  # this refuses a config together with a source's options
+    with with_temporary_dictionary(config_of(arguments)) as config:
+        return check_config(config, arguments.ctc_stride or guess_ctc_stride(config), arguments.mode)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppdata.base.context import Context
+from ppdata.base.errors import BadSample
 from ppdata.commands.check.problems import NOTICE, Finding, Problem
 from ppdata.datasets.base import Dataset
 from ppdata.sources.synthesis.corpus import RenderedCorpus
@@ -65,14 +67,28 @@ class DuplicateFinder:
 
 
 def _describe(duplicate: _HashedSample, original: _HashedSample) -> Problem:
+    has_other_label = duplicate.label_hash != original.label_hash
     if duplicate.mode != original.mode:
         reason = f"image also in {original.mode}"
         fix = "Remove it from one of the two. Otherwise the score looks better than the model is."
-    elif duplicate.label_hash != original.label_hash:
+    elif has_other_label:
         reason = "duplicate image with another label"
         fix = "Keep only the line with the right label."
     else:
         reason = "duplicate"
         fix = "Remove it, unless you want it to count twice."
     detail = f"same as {original.dataset.records.locate(original.sample_index)}"
+    if has_other_label:
+        here = _path_and_label(duplicate.dataset, duplicate.sample_index)
+        there = _path_and_label(original.dataset, original.sample_index)
+        detail += f". Here {here}, and there {there}"
     return Problem(duplicate.mode, duplicate.dataset, duplicate.sample_index, Finding(NOTICE, reason, detail, fix))
+
+
+def _path_and_label(dataset: Dataset, index: int) -> str:
+    try:
+        record = dataset.records.read(index, Context(0))
+    except BadSample:
+        return "it cannot be read again"
+    label = record.get("label", record.get("structure"))
+    return f"{record.get('img_path') or 'it'} has the label {label!r:.200}"

@@ -1,27 +1,33 @@
 """Finding what is wrong with one sample."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from hashlib import sha1
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, DataError, Rejected
 from ppdata.base.random_keys import derive_key
-from ppdata.base.samples import FinishedSample, Sample, with_any_key
+from ppdata.base.samples import Sample, with_any_key
 from ppdata.batching.judge import MAX_DRAWS
+from ppdata.commands.check.image_files import check_further_pages
+from ppdata.commands.check.observer import Observer
+from ppdata.commands.check.pages import PageFacts, examine_page, examine_table
 from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, Finding
-from ppdata.datasets.base import READ_STEP, Dataset
+from ppdata.commands.check.round_trip import RoundTrip
+from ppdata.datasets.base import Dataset
 from ppdata.datasets.measuring import measure_label
-from ppdata.imaug.det.pages import Bounds, training_polygons
-from ppdata.imaug.rec.labels import CTCLabelEncode, MultiLabelEncode
 from ppdata.pixels.lazy.arrays import compute_all
+from ppdata.sources.exports.export import Export
+from ppdata.sources.label_file import LabelFile
+from ppdata.text.bidi import has_right_to_left_letter
 
-_MAX_PIXELS_OUTSIDE = 2  # a polygon may pass its image's edge by this much
 _HASH_BYTES = 7  # so that a hash fits an int64
 _NAMES_IN_SVTR_MODELS = ("MultiHead", "SVTR_", "SVTRv2")
+_KEYS_FOR_AN_ALTERNATIVE = 5
+_CTC_KEY_BY_ENCODER = {"CTCLabelEncode": "label", "MultiLabelEncode": "label_ctc"}
 
 
 class Examination(NamedTuple):
@@ -32,6 +38,9 @@ class Examination(NamedTuple):
     length: int  # in characters, tokens or polygons
     aspect_ratio: float  # the width divided by the height
     findings: tuple[Finding, ...]
+    page: PageFacts | None  # also for a table
+    right_to_left_label: str  # it is empty for any other label
+    was_decoded: bool  # whether the encoded label was compared with its text
 
 
 def guess_ctc_stride(config: Mapping[str, Any]) -> int:
@@ -48,34 +57,90 @@ class Examiner:
     user's operator, nothing is skipped.
     """
 
-    def __init__(self, dataset: Dataset, is_training: bool, ctc_stride: int) -> None:
+    def __init__(self, dataset: Dataset, ctc_stride: int) -> None:
         self._dataset = dataset
-        self._is_training = is_training
         self._ctc_stride = ctc_stride
         self._ctc_key = _key_of_ctc_label(dataset)
+        self._round_trip = RoundTrip(dataset)
 
     def examine(self, index: int) -> Examination:
-        for attempt in range(MAX_DRAWS):
-            context = Context(derive_key("check", index, attempt), shape=self._dataset.shape)
-            observer = _Observer(self._dataset, context, self._is_training)
-            findings = observer.findings
+        names = self._alternative_names(index)
+        if len(names) < 2:
+            return self._examine_with_keys(index, (derive_key("check", index, draw) for draw in range(MAX_DRAWS)))
+        examinations = [self._examine_with_keys(index, keys) for keys in _keys_by_name(names)]
+        findings = dict.fromkeys(finding for examination in examinations for finding in examination.findings)
+        return examinations[0]._replace(findings=tuple(findings))
+
+    def _alternative_names(self, index: int) -> list[str]:
+        """A line may list several images, of which each epoch takes a random one."""
+        source, index_in_source = self._dataset.records.source_of(index)
+        file = source.whole
+        if isinstance(file, LabelFile):
+            # A malformed line is reported when it is read.
+            with suppress(BadSample, ValueError, RecursionError):
+                line_index = source.index_in_whole(index_in_source)
+                if file.has_alternatives(line_index):
+                    return [str(name) for name in json.loads(file.listed_name(line_index))]
+        return []
+
+    def _examine_with_keys(self, index: int, keys: Iterable[int]) -> Examination:
+        """With other random draws, a user's operator may accept a sample that it rejects. So there are several keys."""
+        for key in keys:
+            context = Context(key, shape=self._dataset.shape)
+            observer = Observer(context, must_copy=self._dataset.has_user_code)
+            findings = []
             try:
                 sample = self._dataset.make_sample(index, context, observe=observer.observe, augment=False)
                 if self._dataset.has_user_code:
                     compute_all(sample)  # a function that was given to `change_colors` runs only now
-                findings += self._check_ctc_length(observer.last_sample)
             except BadSample as problem:
                 findings.append(Finding(LOST, problem.reason, problem.detail, problem.fix))
                 if isinstance(problem, Rejected):
-                    continue  # with other random draws, a user's operator may accept this sample
+                    continue
             except DataError as error:
                 findings.append(Finding(LOST, "stops the run", str(error), ""))
             break
+        return self._judge(index, observer, context, findings)
+
+    def _judge(self, index: int, observer: Observer, context: Context, findings: list[Finding]) -> Examination:
+        """`findings` has the reason if the chain has refused the sample."""
+        record = observer.record
+        image = record.get("image", record.get("image_hr"))
+        label = record.get("label", record.get("structure", ""))
+        length = measure_label(self._dataset, label) if observer.page is None else len(observer.page["polys"])
+        page_facts = None
+        decoded = None
+        if not findings:
+            page_facts, findings = self._examine_layout(index, observer)
+            findings += check_further_pages(image)
+            findings += self._check_ctc_length(observer.last_sample)
+            findings += self._round_trip.check_changes_of_text(observer)
+            decoded = self._round_trip.decode(observer)
+        if decoded is not None and not context.notes:
+            findings += self._round_trip.compare(observer, decoded)
         for note in context.notes:
-            findings.append(Finding(ALTERED, note.reason, note.detail, note.fix))
+            # The reader of an export notes what it has repaired. That leaves nothing to fix.
+            is_repair = isinstance(self._dataset.sources[0], Export) and not note.fix
+            findings.append(Finding(NOTICE if is_repair else ALTERED, note.reason, note.detail, note.fix))
+
+        is_right_to_left = isinstance(label, str) and observer.page is None and has_right_to_left_letter(label)
         return Examination(
-            observer.image_hash, observer.label_hash, observer.length, observer.aspect_ratio, tuple(findings)
+            image_hash=_hash_image(image),
+            label_hash=_hash(str(label).encode(errors="backslashreplace")),
+            length=length,
+            aspect_ratio=_aspect_ratio_of(observer.image),
+            findings=tuple(findings),
+            page=page_facts,
+            right_to_left_label=str(label) if is_right_to_left else "",
+            was_decoded=decoded is not None,
         )
+
+    def _examine_layout(self, index: int, observer: Observer) -> tuple[PageFacts | None, list[Finding]]:
+        if observer.page is not None and "ignore_tags" in observer.page:
+            return examine_page(self._dataset, index, observer, observer.page)
+        if "cells" in observer.record and "structure" in observer.record:
+            return examine_table(self._dataset, observer)
+        return None, []
 
     def _check_ctc_length(self, sample: Sample) -> list[Finding]:
         """CTC needs one column for each character, and one more between two equal characters. So "hello" needs 6."""
@@ -97,86 +162,40 @@ class Examiner:
 
 
 def _key_of_ctc_label(dataset: Dataset) -> str | None:
+    """This goes by the names of classes, so that it knows a checkout's encoder too."""
     for operator in dataset.ops:
-        if isinstance(operator, CTCLabelEncode):
-            return "label"
-        if isinstance(operator, MultiLabelEncode):
-            return "label_ctc"
+        for cls in type(operator).__mro__:
+            if cls.__name__ in _CTC_KEY_BY_ENCODER:
+                return _CTC_KEY_BY_ENCODER[cls.__name__]
     return None
 
 
-class _Observer:
-    """Watches one sample go through the chain. It takes each fact as early as it can, before a resize changes it."""
+def _keys_by_name(names: list[str]) -> Iterable[list[int]]:
+    """For each name, the random keys with which a label file chooses it. That choice is a sample's first draw."""
+    keys_by_name: dict[str, list[int]] = {name: [] for name in names}
+    keys_to_find = len(keys_by_name) * _KEYS_FOR_AN_ALTERNATIVE
+    for key in count():
+        keys = keys_by_name[Context(key).rng.choice(names)]
+        if len(keys) < _KEYS_FOR_AN_ALTERNATIVE:
+            keys.append(key)
+            keys_to_find -= 1
+        if keys_to_find == 0:
+            break
+    return keys_by_name.values()
 
-    def __init__(self, dataset: Dataset, context: Context, is_training: bool) -> None:
-        self._dataset = dataset
-        self._context = context
-        self._is_training = is_training
-        self._image_size: tuple[int, int] | None = None
-        self._has_seen_polygons = False
-        self.image_hash = 0
-        self.label_hash = 0
-        self.length = 0
-        self.findings: list[Finding] = []
-        self.last_sample: Sample = {}  # as it was before KeepKeys
 
-    @property
-    def aspect_ratio(self) -> float:
-        if self._image_size is None:
-            return 0
-        height, width = self._image_size
-        return width / height
-
-    def observe(self, step: str, sample: FinishedSample) -> None:
-        if not isinstance(sample, dict):
-            return
-        self.last_sample = sample
-        if step == READ_STEP:
-            self._describe_record(sample)
-        if self._image_size is None:
-            image = sample.get("image", b"")
-            if not hasattr(image, "shape"):
-                return
-            self._image_size = image.shape[:2]
-        if "polys" in sample and not self._has_seen_polygons:
-            self._has_seen_polygons = True
-            self._context.has_checked_polygons = True  # so that no later operator reports the same polygons again
-            self.length = len(sample["polys"])
-            if "ignore_tags" in sample:
-                self._check_polygons(sample, *self._image_size)
-
-    def _describe_record(self, record: Sample) -> None:
-        image = record.get("image", record.get("image_hr"))
-        label = record.get("label", record.get("structure", ""))
-        self.image_hash = _hash_image(image)
-        self.label_hash = hash(str(label))
-        self.length = measure_label(self._dataset, label)
-
-    def _check_polygons(self, sample: Sample, height: int, width: int) -> None:
-        effect = ALTERED if self._is_training else NOTICE  # evaluation takes the polygons as they are
-        # `training_polygons` changes its sample and its context, so it gets new ones.
-        page: Sample = {"polys": sample["polys"], "ignore_tags": sample["ignore_tags"]}
-        context = Context(0)
-        polygons, is_ignored = training_polygons(page, context)
-        for note in context.notes:
-            self.findings.append(Finding(effect, note.reason, f"{note.amount} of {len(polygons)}", note.fix))
-
-        margin = _MAX_PIXELS_OUTSIDE
-        is_inside = Bounds(polygons).within(-margin, -margin, width + 2 * margin, height + 2 * margin)
-        is_outside = ~is_inside & ~is_ignored
-        if is_outside.any():
-            numbers = (np.flatnonzero(is_outside) + 1).tolist()
-            detail = f"numbers {numbers} pass the edge of {width}x{height}"
-            fix = (
-                "Redraw them. If all polygons of a page are misplaced, the image was resized after it was labeled, "
-                "or the labeling tool ignored its EXIF orientation."
-            )
-            self.findings.append(Finding(effect, "polygons outside the image", detail, fix))
+def _aspect_ratio_of(image: Any) -> float:
+    if image is None or len(image.shape) < 2 or image.shape[0] == 0:
+        return 0
+    return image.shape[1] / image.shape[0]
 
 
 def _hash_image(image: object) -> int:
     """`image` is a file's bytes, an array or a Pillow image. Anything else gives 0."""
     content = image.tobytes() if hasattr(image, "tobytes") else image
-    if not isinstance(content, bytes):
-        return 0
+    return _hash(content) if isinstance(content, bytes) else 0
+
+
+def _hash(content: bytes) -> int:
+    """Unlike Python's `hash`, this is the same in every worker."""
     return int.from_bytes(sha1(content).digest()[:_HASH_BYTES], "little")

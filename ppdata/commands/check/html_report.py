@@ -1,21 +1,24 @@
 """The result of `check` as one HTML file, with histograms and thumbnails."""
 
+import html
 from base64 import b64encode
-from collections.abc import Iterator
-from html import escape
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample
+from ppdata.base.printable import printable_line
 from ppdata.commands.check.checking import CheckResult
-from ppdata.commands.check.problems import Problem
-from ppdata.commands.check.reports import conclusion_of, describe_mode, distributions_of, heading_of
+from ppdata.commands.check.edges import is_gray_or_color_image
+from ppdata.commands.check.problems import AnyProblem, Problem
+from ppdata.commands.check.reports import conclusion_of, describe_mode, distributions_of, fixes_of, heading_of
 from ppdata.commands.check.summary import Distribution, Summary
 from ppdata.pixels.codecs.decode import decode_image
 
 _MAX_THUMBNAILS_PER_GROUP = 40
+_MAX_ROWS_PER_GROUP = 1000
 # These are twice the size at which a thumbnail is shown, so that it is sharp on a fine screen.
 _MAX_THUMBNAIL_WIDTH = 400
 _MAX_THUMBNAIL_HEIGHT = 240
@@ -40,17 +43,23 @@ figure i { height: .8rem; background: #3b6fd4 }
 def as_html(result: CheckResult) -> Iterator[str]:
     yield '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     yield f"<title>ppdata check</title><style>{_STYLE}</style><h1>{conclusion_of(result)}</h1>"
+    for text in result.unchecked:
+        yield f"<p>Not checked: {_escape(text)}</p>"
     for mode, summary in result.summaries.items():
         yield from _summary_section(mode, summary)
     for group in result.grouped_problems():
         yield from _problem_section(group)
 
 
+def _escape(text: str) -> str:
+    return html.escape(printable_line(text))
+
+
 def _summary_section(mode: str, summary: Summary) -> Iterator[str]:
-    title, *lines = [escape(line) for line in describe_mode(mode, summary)]
+    title, *lines = [_escape(line) for line in describe_mode(mode, summary)]
     yield f"<h2>{title}</h2><p>{'<br>'.join(lines)}</p>"
     yield '<div class="charts">'
-    for name, distribution in distributions_of(summary).items():
+    for name, distribution in distributions_of(mode, summary).items():
         yield from _histogram(name, distribution)
     yield "</div>"
 
@@ -64,23 +73,27 @@ def _histogram(name: str, distribution: Distribution) -> Iterator[str]:
     yield "</figure>"
 
 
-def _problem_section(group: list[Problem]) -> Iterator[str]:
+def _problem_section(group: Sequence[AnyProblem]) -> Iterator[str]:
     finding = group[0].finding
-    yield f'<h2 class="{finding.effect}">{escape(heading_of(group))}</h2><p>{escape(finding.fix)}</p>'
+    yield f'<h2 class="{finding.effect}">{_escape(heading_of(group))}</h2>'
+    for fix in fixes_of(group):
+        yield f"<p>{_escape(fix)}</p>"
     yield "<table>"
     for problem in group[:_MAX_THUMBNAILS_PER_GROUP]:
-        yield f"<tr><td>{_thumbnail(problem)}<td>{escape(str(problem))}"
+        yield f"<tr><td>{_thumbnail(problem)}<td>{_escape(str(problem))}"
     yield "</table>"
-    other_problems = group[_MAX_THUMBNAILS_PER_GROUP:]
+    other_problems = group[_MAX_THUMBNAILS_PER_GROUP:_MAX_ROWS_PER_GROUP]
     if other_problems:
         yield f"<details><summary>{len(other_problems)} more</summary><table>"
         for problem in other_problems:
-            yield f"<tr><td><td>{escape(str(problem))}"
+            yield f"<tr><td><td>{_escape(str(problem))}"
         yield "</table></details>"
+    if len(group) > _MAX_ROWS_PER_GROUP:
+        yield f"<p>And {len(group) - _MAX_ROWS_PER_GROUP} more. --json lists all of them.</p>"
 
 
-def _thumbnail(problem: Problem) -> str:
-    image = _read_image(problem)
+def _thumbnail(problem: AnyProblem) -> str:
+    image = _read_image(problem) if isinstance(problem, Problem) else None
     if image is None:
         return ""
     height, width = image.shape[:2]
@@ -101,7 +114,4 @@ def _read_image(problem: Problem) -> np.ndarray | None:
     except BadSample:
         return None
     # A user's format may give decoded pixels.
-    if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.size == 0:
-        return None
-    is_gray_or_color = image.ndim == 2 or image.shape[2:] == (3,)
-    return image if is_gray_or_color else None
+    return image if is_gray_or_color_image(image) else None

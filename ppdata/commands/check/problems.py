@@ -1,5 +1,6 @@
 """How `check` describes what is wrong with a sample."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ppdata.datasets.base import Dataset
@@ -9,6 +10,8 @@ LOST: Effect = "lost"  # the model cannot learn from the sample
 ALTERED: Effect = "altered"  # the model gets the sample, but not as it was labeled
 NOTICE: Effect = "notice"  # the model gets the sample as it is, but a person should look at it
 
+_MAX_ITEMS_SHOWN = 10
+
 
 class Finding(NamedTuple):
     """One thing that is wrong. Findings are grouped by `reason`, so what varies belongs in `detail`."""
@@ -17,6 +20,12 @@ class Finding(NamedTuple):
     reason: str
     detail: str
     fix: str
+
+    def at(self, location: str) -> str:
+        text = f"{location}: {self.reason}"
+        if self.detail:
+            text += f": {self.detail}"
+        return text
 
 
 class Problem(NamedTuple):
@@ -32,7 +41,26 @@ class Problem(NamedTuple):
         return self.dataset.records.locate(self.sample_index)
 
     def __str__(self) -> str:
-        text = f"{self.location}: {self.finding.reason}"
-        if self.finding.detail:
-            text += f": {self.finding.detail}"
-        return text
+        return self.finding.at(self.location)
+
+
+class GeneralProblem(NamedTuple):
+    """A finding about a whole file, such as a label file or a dictionary."""
+
+    mode: str
+    location: str
+    finding: Finding
+
+    def __str__(self) -> str:
+        return self.finding.at(self.location)
+
+
+AnyProblem = Problem | GeneralProblem
+
+
+def some_of(items: Sequence[object]) -> str:
+    """A list for a message. Of a long list, it shows only the start."""
+    text = str(list(items[:_MAX_ITEMS_SHOWN]))
+    if len(items) > _MAX_ITEMS_SHOWN:
+        text += f" and {len(items) - _MAX_ITEMS_SHOWN} more"
+    return text

@@ -1,11 +1,13 @@
 """The numbers that describe one mode's data. The dicts here are printed as they are by `check --json`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
 
 from ppdata.commands.check.problems import LOST, Problem
+from ppdata.commands.check.tally import SourceTally
 from ppdata.loader.assembly import LoaderParts
 from ppdata.sampling.plan import Plan
 from ppdata.sources.base import Source
@@ -41,6 +43,14 @@ class DatasetSummary(TypedDict):
     sources: list[SourceSummary]
 
 
+class PolygonCounts(TypedDict):
+    """The polygons of all pages. For a table, these are the boxes of its cells."""
+
+    labeled: int
+    ignored: int  # by their text, or because they are malformed
+    too_small: int  # after the resize, in one random draw for each page
+
+
 class Summary(TypedDict):
     """One mode, as one rank would load it."""
 
@@ -49,10 +59,14 @@ class Summary(TypedDict):
     members: list[DatasetSummary]  # one for each dataset of a mix
     label_lengths: Distribution
     aspect_ratios: Distribution
+    polygons: PolygonCounts
+    text_heights: Distribution  # in pixels, after the resize
+    label_orders: dict[str, str]  # `logical`, `visual` or `unknown`, for each source that has right-to-left labels
 
 
-def summarize(parts: LoaderParts, problems: list[Problem], lengths: np.ndarray, aspect_ratios: np.ndarray) -> Summary:
-    """`lengths` and `aspect_ratios` have one value for each sample, which is 0 if it is unknown."""
+def summarize(parts: LoaderParts, problems: list[Problem], tallies: Sequence[SourceTally]) -> Summary:
+    lengths = np.concatenate([tally.lengths for tally in tallies])
+    aspect_ratios = np.concatenate([tally.aspect_ratios for tally in tallies])
     plan = parts.batch_maker.plan
     has_image = aspect_ratios > 0
     # If the image was read, then a length of 0 is real, as on a page without text.
@@ -63,6 +77,13 @@ def summarize(parts: LoaderParts, problems: list[Problem], lengths: np.ndarray, 
         "members": _summarize_datasets(parts, problems),
         "label_lengths": _distribution_of(lengths[has_length]),
         "aspect_ratios": _distribution_of(aspect_ratios[has_image]),
+        "polygons": {
+            "labeled": sum(tally.polygons for tally in tallies),
+            "ignored": sum(tally.polygons - tally.texts for tally in tallies),
+            "too_small": sum(tally.too_small for tally in tallies),
+        },
+        "text_heights": _distribution_of(np.concatenate([tally.text_heights for tally in tallies])),
+        "label_orders": {tally.source.name: tally.order.order for tally in tallies if tally.right_to_left_labels},
     }
 
 
@@ -104,6 +125,8 @@ def _count_lost_samples(problems: list[Problem]) -> Counter[Source]:
 def _distribution_of(values: np.ndarray) -> Distribution:
     if len(values) == 0:
         return {}
+    if not np.issubdtype(values.dtype, np.integer):
+        values = values.astype(float).round(2)  # NumPy cannot make bins if the values differ only by rounding errors
     lowest, median, p95, highest = _rounded(np.percentile(values, [0, 50, 95, 100], method="nearest"))
     edges = _bin_edges(values)
     counts, _ = np.histogram(values, edges)

@@ -1,0 +1,93 @@
+"""Finding the faults that show only in a whole label file."""
+
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from ppdata.commands.check.coordinates import ENLARGED_FIX, PERCENT, STRONG_GAIN, WEAK_GAIN, WRONG_SCALE
+from ppdata.commands.check.missing_images import check_missing_images
+from ppdata.commands.check.pages import IGNORED_FIX, TOO_SMALL_FIX
+from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, Finding
+from ppdata.commands.check.tally import SourceTally
+from ppdata.datasets.base import Dataset
+from ppdata.datasets.label_order import advise_on_labels
+from ppdata.imaug.rec.label_order import find_line_encoder
+from ppdata.text.direction import advise_on_order
+
+_NEARLY_ALL = 0.9
+_MOST = 0.5
+_MIN_PAGES_FOR_WEAK_GAINS = 10
+_MIN_TEXTS_FOR_PERCENT = 10  # fewer texts may all lie in the top left corner by chance
+_MIN_TEXTS_FOR_A_FACTOR = 4
+_MIN_READABLE_HEIGHT = 4  # in pixels
+
+
+def check_whole_sources(dataset: Dataset, tallies: Sequence[SourceTally]) -> Iterator[tuple[str, Finding]]:
+    """Give each finding with the name of its file."""
+    yield from check_missing_images(dataset, tallies)
+    for tally in tallies:
+        for finding in (_check_ignored(tally), _check_scale(tally), _check_sizes(tally), _check_order(dataset, tally)):
+            if finding is not None:
+                yield tally.source.name, finding
+    # One file may hold only pages without text, as examples of the background.
+    pages = sum(tally.pages for tally in tallies)
+    if pages and not any(tally.polygons for tally in tallies):
+        fix = "Give the pages their polygons. If they only show backgrounds, list them beside a file with text."
+        yield dataset.where, Finding(LOST, "no page has a polygon", f"all {pages} pages are empty", fix)
+
+
+def _check_ignored(tally: SourceTally) -> Finding | None:
+    useless_pages = tally.pages_with_polygons - tally.pages_with_text
+    if useless_pages <= _NEARLY_ALL * tally.pages_with_polygons:
+        return None
+    detail = f"on {useless_pages} of {tally.pages_with_polygons} pages, every polygon is ignored"
+    return Finding(LOST, "nothing to learn or to score", detail, IGNORED_FIX)
+
+
+def _check_scale(tally: SourceTally) -> Finding | None:
+    fits = tally.fits
+    if tally.texts >= _MIN_TEXTS_FOR_PERCENT and all(fit.may_be_percent for fit in fits):
+        detail = f"none is above {PERCENT}, though the images are much larger. They look like percent"
+        return Finding(LOST, WRONG_SCALE, detail, "Write them in pixels.")
+    if tally.texts < _MIN_TEXTS_FOR_A_FACTOR:
+        return None
+    needed_gain = WEAK_GAIN if len(fits) >= _MIN_PAGES_FOR_WEAK_GAINS else STRONG_GAIN
+    factors = [fit.best_factor for fit in fits if fit.gain_of_factor > needed_gain]
+    pages_per_mille = sum(1 for fit in fits if fit.gain_per_mille > needed_gain)
+    if max(len(factors), pages_per_mille) <= _MOST * len(fits):
+        return None
+    if pages_per_mille >= len(factors):
+        detail = f"on {pages_per_mille} of {len(fits)} pages, they fit the text better if they go from 0 to 1000"
+        return Finding(LOST, WRONG_SCALE, detail, "Write them in pixels.")
+    detail = (
+        f"on {len(factors)} of {len(fits)} pages, the polygons fit the text better if they are enlarged, "
+        f"typically {median(factors):.2g} times"
+    )
+    return Finding(LOST, WRONG_SCALE, detail, ENLARGED_FIX)
+
+
+def _check_sizes(tally: SourceTally) -> Finding | None:
+    heights = tally.text_heights
+    if not heights:
+        return None
+    if tally.too_small > _MOST * len(heights):
+        effect = LOST if tally.too_small > _NEARLY_ALL * len(heights) else NOTICE
+        detail = f"after the resize, {tally.too_small} of {len(heights)} are ignored for their size"
+        return Finding(effect, "most polygons are too small", detail, TOO_SMALL_FIX)
+    # Evaluation, and some kinds of targets, have no limit of their own.
+    unreadable = sum(1 for height in heights if height < _MIN_READABLE_HEIGHT)
+    if unreadable > _MOST * len(heights):
+        effect = LOST if unreadable > _NEARLY_ALL * len(heights) else NOTICE
+        detail = f"{unreadable} of {len(heights)} reach the model less than {_MIN_READABLE_HEIGHT} pixels high"
+        return Finding(effect, "most polygons are too small", detail, "Resize the pages to a larger size.")
+    return None
+
+
+def _check_order(dataset: Dataset, tally: SourceTally) -> Finding | None:
+    if find_line_encoder(dataset.ops) is None:  # without a config, we can still see a file that mixes both orders
+        advice = advise_on_order(tally.order, label_order=None, has_ctc_head=False)
+    else:
+        advice = advise_on_labels(dataset, tally.right_to_left_labels)
+    if advice is None:
+        return None
+    effect = ALTERED if advice.is_mismatch else NOTICE
+    return Finding(effect, "order of right-to-left labels", advice.problem.removesuffix("."), advice.fix)
