@@ -12,12 +12,12 @@ from ppdata.base.text_files import DEFAULT_ENCODING, Encoding
 from ppdata.datasets.configured import ConfiguredDataset
 from ppdata.datasets.section import DatasetOptions, Placement
 from ppdata.examples.paths import ConfigPath
+from ppdata.imaug.rec.label_order import label_order_in
 from ppdata.sources.base import Source
 from ppdata.sources.storage.tree import IMAGE_SUFFIXES, files_under
 from ppdata.sources.synthesis.corpus import RenderedCorpus, load_background
-from ppdata.text.fonts import BUILT_IN_FONTS, PillowFont
+from ppdata.text.fonts import BUILT_IN_FONTS, FONT_SUFFIXES, PillowFont
 
-_FONT_SUFFIXES = (".ttf", ".otf", ".ttc")
 _DEFAULT_MAX_LENGTH = 25
 _PLACES_FOR_SPECIAL_TOKENS = 2  # some encoders add a start token and an end token to a label
 
@@ -37,9 +37,10 @@ class SynthTextDataSet(ConfiguredDataset):
     """Rendered text. Each line of `corpus` is a sample, which is drawn anew in a font that has all its characters."""
 
     options = SynthOptions
+    default_label_order = "logical"  # people type a corpus
 
     def open_sources(self, settings: SynthOptions, placement: Placement) -> Sequence[Source]:
-        fonts = [PillowFont(path) for path in _find_files(settings.fonts, _FONT_SUFFIXES)] or BUILT_IN_FONTS
+        fonts = [PillowFont(path) for path in _find_files(settings.fonts, FONT_SUFFIXES)] or BUILT_IN_FONTS
         backgrounds = []
         for path in _find_files(settings.backgrounds, IMAGE_SUFFIXES):
             try:
@@ -48,8 +49,10 @@ class SynthTextDataSet(ConfiguredDataset):
                 raise DataError(f"{path}: {problem}") from None
         sizes = min(settings.font_size), max(settings.font_size)
         max_length = settings.max_length or self._default_max_length()
+        is_visual = (settings.label_order or label_order_in(self.global_config)) == "visual"
         return [
-            RenderedCorpus(path, settings.encoding, fonts, sizes, backgrounds, max_length) for path in settings.corpus
+            RenderedCorpus(path, settings.encoding, fonts, sizes, backgrounds, max_length, is_visual)
+            for path in settings.corpus
         ]
 
     def _default_max_length(self) -> int:

@@ -4,13 +4,19 @@ from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from random import Random
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ppdata.base.errors import DataError
+from ppdata.text.bidi import may_need_reordering
+
+if TYPE_CHECKING:
+    from ppdata.text.drawing import LineDrawer
+
+FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc")
 
 _PRINTABLE_ASCII = range(32, 127)
 _HERSHEY_FACES = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX)
@@ -59,10 +65,17 @@ class PillowFont(Font):
     def characters(self) -> frozenset[str]:
         from fontTools.ttLib import TTFont
 
-        content = self._content if self._path else self.at_size(_ANY_SIZE).font_bytes
+        content = self._content if self._path else built_in_font_file()
         glyph_names = TTFont(BytesIO(content), fontNumber=0, lazy=True).getBestCmap()
         # The glyph ".notdef" is the empty box that a font shows for a missing character.
         return frozenset(chr(code) for code, name in glyph_names.items() if name != ".notdef")
+
+    @cached_property
+    def _drawer(self) -> "LineDrawer":
+        from ppdata.text.drawing import LineDrawer
+        from ppdata.text.faces import Face
+
+        return LineDrawer([Face(self._content)])
 
     def at_size(self, size: int) -> ImageFont.FreeTypeFont:
         """Pillow's object for this font, at a size in pixels."""
@@ -75,6 +88,9 @@ class PillowFont(Font):
         return self._faces_by_size[size]
 
     def coverage(self, text: str, size: int) -> np.ndarray:
+        if self._path and may_need_reordering(text):
+            # Pillow joins and orders such text only on systems that have the library FriBiDi.
+            return self._drawer.draw(text, size)
         face = self.at_size(size)
         ascent, descent = face.getmetrics()
         left, top, right, bottom = cast("tuple[int, int, int, int]", face.getbbox(text))
@@ -103,6 +119,11 @@ class OpenCVFont(Font):
         canvas = np.zeros((height, width + 2), np.uint8)  # with one free pixel on the left and one on the right
         cv2.putText(canvas, text, (1, baseline), self.face, scale, (255,), thickness, cv2.LINE_AA)
         return canvas
+
+
+def built_in_font_file() -> bytes:
+    """The font that is built into Pillow. It has only Latin letters."""
+    return cast("ImageFont.FreeTypeFont", ImageFont.load_default(_ANY_SIZE)).font_bytes
 
 
 BUILT_IN_FONTS = (PillowFont(), *map(OpenCVFont, _HERSHEY_FACES))

@@ -11,6 +11,7 @@ RIVER = "نهر"
 PEACE = "שלום"
 FATHA = "\u064e"
 ONE_TWO_THREE = "\u0661\u0662\u0663"
+LIBRARY_MIRRORS_BRACKETS = bidi.get_display("(", base_dir="R") == ")"  # from python-bidi 0.7 on
 TYPED_LINES = {
     "Arabic": ["ذهب الولد إلى المدرسة", "هذه مدينة كبيرة"],
     "Persian": ["این کتاب را از او گرفتم", "هوا سرد است"],
@@ -59,7 +60,9 @@ def test_the_runs_are_those_of_another_implementation(text, is_right_to_left):
     drawn = ""
     for run in visual_runs(text, is_right_to_left):
         part = text[run.start : run.stop]
-        drawn += mirrored(backwards(part)) if run.is_right_to_left else part
+        if run.is_right_to_left:
+            part = backwards(mirrored(part) if LIBRARY_MIRRORS_BRACKETS else part)
+        drawn += part
     assert drawn == bidi.get_display(text, base_dir="R" if is_right_to_left else "L")
 
 

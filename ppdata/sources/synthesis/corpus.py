@@ -13,6 +13,7 @@ from ppdata.base.samples import Record
 from ppdata.base.text_files import utf8_chunks
 from ppdata.pixels.codecs.decode import decode_image
 from ppdata.sources.lines import Lines
+from ppdata.text.direction import to_logical
 from ppdata.text.fonts import Font, paper, print_on, with_margins
 from ppdata.text.graphemes import graphemes
 
@@ -21,7 +22,7 @@ class RenderedCorpus(Lines):
     """Each line of a text file is a sample. Every read renders it with a random font, size and background.
 
     `sizes` has the smallest and the largest font size. Of a line that is longer than `max_length` characters, a read
-    takes a random excerpt.
+    takes a random excerpt. With `is_visual`, right-to-left lines are already in the order in which they are drawn.
     """
 
     def __init__(
@@ -32,19 +33,22 @@ class RenderedCorpus(Lines):
         sizes: tuple[int, int],
         backgrounds: Sequence[np.ndarray],
         max_length: int,
+        is_visual: bool = False,
     ) -> None:
         super().__init__(str(path), utf8_chunks(path, encoding))
         self._fonts = fonts
         self._sizes = sizes
         self._backgrounds = backgrounds
         self._max_length = max_length
+        self._is_visual = is_visual
 
     def read(self, index: int, context: Context) -> Record:
         rng = context.rng
         text = _excerpt(self.label(index), self._max_length, rng)
         font = rng.choice(self._fonts_for(text))
         font_size = rng.randint(*self._sizes)
-        coverage = with_margins(font.coverage(text, font_size), rng)
+        typed_text = to_logical(text) if self._is_visual else text
+        coverage = with_margins(font.coverage(typed_text, font_size), rng)
         height, width = coverage.shape[:2]
         image = print_on(self._background(height, width, rng), coverage, rng)
         # The record has a file's bytes, so that this dataset can share `transforms` with other datasets.
