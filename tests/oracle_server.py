@@ -47,6 +47,12 @@ def warp(image, origins, moved):
     return WarpMLS(image, origins, moved, image.shape[1], image.shape[0]).generate()
 
 
+def decode(dictionary, rows):
+    from ppocr.postprocess.rec_postprocess import CTCLabelDecode
+
+    return [text for text, _ in CTCLabelDecode(dictionary, use_space_char=True).decode(rows)]
+
+
 while True:
     function, arguments = pickle.load(sys.stdin.buffer)
     random.seed(0)
