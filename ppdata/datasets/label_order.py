@@ -13,10 +13,10 @@ def advise_on_labels(dataset: Dataset, labels: Iterable[str]) -> OrderAdvice | N
     encoder = find_line_encoder(dataset.ops)
     if encoder is None:
         return None
-    return advise_on_order(find_order(labels), dataset.label_order, _may_have_ctc_head(encoder))
+    return advise_on_order(find_order(labels), dataset.label_order, may_have_ctc_head(encoder))
 
 
-def _may_have_ctc_head(encoder: object) -> bool:
+def may_have_ctc_head(encoder: object) -> bool:
     if isinstance(encoder, LabelEncoder):
         return isinstance(encoder, CTCLabelEncode | MultiLabelEncode)
     return True  # We cannot tell for another class, and most recognizers have such a head.

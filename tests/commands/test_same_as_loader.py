@@ -117,7 +117,7 @@ def test_check_finds_the_changes_that_the_loader_counts(run_on_config, words):
 def test_preview_decodes_with_a_users_subclass_of_an_encoder(run_on_config, words):
     config = evaluation_of(words, DECODE, "DecodesSomethingElse", "SubclassOfNRTR", RESIZE, keep("image", "label"))
     result = run_on_config("preview", config, "--mode", "Eval", "--count", "2")
-    assert result == (0, "'w0'\n'w1'\nWrote preview.png\n")
+    assert result == (0, f"{words.label_file}:1: 'w0'\n{words.label_file}:2: 'w1'\nWrote preview.png\n")
 
 
 def test_check_knows_that_a_users_subclass_encodes_for_ctc(run_on_config, words):

@@ -1,56 +1,60 @@
 """The text under a sample's picture."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ppdata.commands.decoding import find_decoder, label_of
 from ppdata.commands.preview.pictures import image_size, map_keys
 from ppdata.datasets.base import Dataset
-from ppdata.imaug.base import Operator
-from ppdata.imaug.cls.orientation import ClsLabelEncode
-from ppdata.imaug.common.encoder import Encoder
+from ppdata.datasets.label_order import may_have_ctc_head
+from ppdata.imaug.rec.label_order import ReorderLabel, find_line_encoder, typed_text
+from ppdata.imaug.rec.labels import LabelEncoder
+from ppdata.text.direction import to_logical
 
-_LABEL_KEYS = ("label_ctc", "label", "structure")  # the first one that a sample has is shown
 
+class Captioner:
+    """Writes the captions for one dataset.
 
-def caption_of(dataset: Dataset, sample: Mapping[str, Any]) -> str:
-    """For a page, the number of its polygons and the names of its maps. For any other sample, its label as text."""
-    if "polys" in sample:
-        return _describe_page(sample)
-    for key in _LABEL_KEYS:
-        if key in sample:
-            return _label_as_text(dataset, sample[key], sample.get("length"))
-    return ""
+    A caption is in typing order. Once it is drawn, it looks like the text in the image exactly if the model is taught
+    the right order.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._decoder = find_decoder(dataset)
+        self._encoder = find_line_encoder(dataset.ops)
+
+    def caption_of(self, sample: Mapping[str, Any], steps_so_far: Sequence[str]) -> str:
+        """For a page, the number of its polygons and the names of its maps. For any other sample, its label as text."""
+        if "polys" in sample:
+            return _describe_page(sample)
+        label = label_of(sample)
+        if label is None:
+            return ""
+        if isinstance(label, str):
+            is_reordered = ReorderLabel.__name__ in steps_so_far
+            return self._in_typing_order(label, is_reordered)
+        if isinstance(label, list) and all(isinstance(token, str) for token in label):
+            return " ".join(label)
+        text = self._decoder.text_of(sample) if self._decoder else None
+        if text is None:
+            return str(np.asarray(label).tolist())
+        # Our own encoders undo the reordering when they decode.
+        return self._in_typing_order(text, is_reordered=not isinstance(self._encoder, LabelEncoder))
+
+    def _in_typing_order(self, text: str, is_reordered: bool) -> str:
+        label_order = self._dataset.label_order
+        if label_order == "logical":
+            return typed_text(self._dataset.ops, text) if is_reordered else text
+        reads_from_the_left = self._encoder is not None and may_have_ctc_head(self._encoder)
+        if label_order == "visual" or reads_from_the_left:
+            return to_logical(text)
+        return text
 
 
 def _describe_page(sample: Mapping[str, Any]) -> str:
     ignored_count = np.count_nonzero(sample.get("ignore_tags", ()))
     counts = f"polygons: {len(sample['polys'])}, ignored (red): {ignored_count}"
     return " | ".join([counts, *map_keys(sample, image_size(sample))])
-
-
-def _label_as_text(dataset: Dataset, label: Any, length: np.ndarray | int | None) -> str:
-    if isinstance(label, str):
-        return label
-    if isinstance(label, list) and all(isinstance(token, str) for token in label):
-        return " ".join(label)
-    for operator in dataset.ops:
-        if isinstance(operator, ClsLabelEncode):
-            return operator.class_names[label]
-        if hasattr(operator, "decode") and _is_label_encoder(operator):
-            return str(operator.decode(label))
-    characters = dataset.describe().get("character")
-    if characters and length is not None:
-        # This is a checkout's encoder. We know its dictionary, but not which entries are special tokens.
-        indices = np.asarray(label)[: int(length)]
-        return "".join(characters[index] for index in indices if index < len(characters))
-    return str(np.asarray(label).tolist())
-
-
-def _is_label_encoder(operator: object) -> bool:
-    """Another operator may have a method `decode` too, for example for images."""
-    if isinstance(operator, Encoder):
-        return True
-    # The encoders of formulas have a tokenizer instead of a dictionary, and so they are not an `Encoder`.
-    return isinstance(operator, Operator) and "label" in operator.needed_keys()

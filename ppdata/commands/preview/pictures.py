@@ -19,7 +19,8 @@ _MIN_PANEL_HEIGHT = 48
 _MAX_PANEL_HEIGHT = 300
 _MAX_SINGLE_PANEL_HEIGHT = 600
 _PANEL_GAP = 4
-_HEIGHT_PER_OUTLINE_PIXEL = 400  # a large page is shrunk later, so its outlines must be thicker
+_MIN_PAGE_SCALE = 0.35  # A page that would be shrunk more than this beside its maps is put above them.
+_HEIGHT_PER_OUTLINE_PIXEL = 400
 
 _RED = (255, 40, 40)
 _GREEN = (0, 220, 0)
@@ -52,12 +53,33 @@ def draw_sample(dataset: Dataset, sample: Mapping[str, Any]) -> np.ndarray:
     is_bgr = any(getattr(operator, "img_mode", "") == "BGR" for operator in dataset.ops)
     panels = [_as_rgb(sample[key], is_bgr) for key in image_keys(sample)]
     height, width, _ = panels[0].shape
-    if "polys" in sample:
-        _draw_polygons(panels[0], sample)
     for key in map_keys(sample, (height, width)):
         panels.append(_draw_map(sample[key]))
     panel_height = _choose_panel_height(height, width, len(panels))
+    is_too_small = panel_height < _MIN_PAGE_SCALE * height
+    rows = [panels]
+    if "polys" in sample and len(panels) > 1 and is_too_small:
+        rows = [panels[:1], panels[1:]]
+    pictures = [_draw_row(row) for row in rows]
+    if "polys" in sample:
+        # The outlines are drawn last, because they would fade if they were shrunk with the page.
+        _draw_polygons(pictures[0], sample, scale=len(pictures[0]) / height)
+    return _stack_rows(pictures)
+
+
+def _draw_row(panels: list[np.ndarray]) -> np.ndarray:
+    height, width, _ = panels[0].shape
+    panel_height = _choose_panel_height(height, width, len(panels))
     return np.hstack([_fit_panel(panel, panel_height) for panel in panels])
+
+
+def _stack_rows(rows: list[np.ndarray]) -> np.ndarray:
+    width = max(row.shape[1] for row in rows)
+    padded_rows = [
+        cv2.copyMakeBorder(row, 0, _PANEL_GAP, 0, width - row.shape[1], cv2.BORDER_CONSTANT, value=BACKGROUND)
+        for row in rows
+    ]
+    return np.vstack(padded_rows)[:-_PANEL_GAP]
 
 
 def _choose_panel_height(image_height: int, image_width: int, panel_count: int) -> int:
@@ -111,14 +133,15 @@ def _has_channels_first(image: Shaped) -> bool:
     return last_axis_is_too_long_for_channels or getattr(image, "channels_first", False)
 
 
-def _draw_polygons(panel: np.ndarray, sample: Mapping[str, Any]) -> None:
+def _draw_polygons(panel: np.ndarray, sample: Mapping[str, Any], scale: float) -> None:
     polygons = as_polygons(sample["polys"])
     if "shape" in sample:  # DetResizeForTest leaves the polygons where they were before the resize
         height_ratio, width_ratio = sample["shape"][2:4]
         polygons = polygons * np.array([width_ratio, height_ratio])
-    polygons = np.nan_to_num(polygons).round().astype(np.int32)
+    polygons = np.nan_to_num(polygons * scale).round().astype(np.int32)
     ignore_tags = sample.get("ignore_tags", [False] * len(polygons))
+    page = panel[:, : round(image_size(sample)[1] * scale)]  # An outline must not reach into the maps.
     thickness = 1 + len(panel) // _HEIGHT_PER_OUTLINE_PIXEL
     for polygon, is_ignored in zip(polygons, ignore_tags, strict=False):
         color = _RED if is_ignored else _GREEN
-        cv2.polylines(panel, [polygon], isClosed=True, color=color, thickness=thickness)
+        cv2.polylines(page, [polygon], isClosed=True, color=color, thickness=thickness)

@@ -8,15 +8,22 @@ import numpy as np
 
 from ppdata.base.errors import BadSample, DataError
 from ppdata.base.log import DEFAULT_LOGGER
+from ppdata.base.registry import register_operator
 from ppdata.base.samples import Fields, FinishedSample
 from ppdata.commands.first_epoch import first_epoch_samples
-from ppdata.commands.preview.captions import caption_of
-from ppdata.commands.preview.pictures import draw_sample, image_keys
+from ppdata.commands.preview import DEFAULT_LINE_COUNT, DEFAULT_PAGE_COUNT
+from ppdata.commands.preview.captions import Captioner
+from ppdata.commands.preview.pictures import draw_sample, image_keys, image_size
 from ppdata.commands.preview.sheet import Tile
 from ppdata.datasets.base import Dataset
+from ppdata.datasets.label_order import advise_on_labels
+from ppdata.imaug.base import Operator
+from ppdata.imaug.user_operators import UserOperator
 from ppdata.loader.assembly import LoaderParts
 
 _MAX_SAMPLES_TO_TRY = 10_000  # so that a large dataset with only bad samples does not take hours
+_MAX_LINE_HEIGHT = 100  # in pixels; a higher picture is taken to be a page
+_MAX_WARNINGS = 10
 _USUAL_FIELD_NAMES = ("image", "label")
 
 
@@ -27,32 +34,93 @@ class _Snapshot(NamedTuple):
     sample: dict[str, Any]
 
 
-def make_tiles(parts: LoaderParts, count: int, shows_every_step: bool) -> list[Tile]:
-    """The tiles of the first `count` good samples. Each has one tile, or one for every step that has an image."""
+class _GoodSample(NamedTuple):
+    dataset: Dataset
+    location: str
+    snapshots: list[_Snapshot]
+
+
+def remove_augmentation(parts: LoaderParts) -> None:
+    """Take the operators that only add variety out of every chain."""
+    for dataset in parts.dataset.datasets:
+        dataset.chain.operators = [step for step in dataset.chain.operators if not _only_augments(step)]
+
+
+def _only_augments(step: Operator) -> bool:
+    if not isinstance(step, UserOperator):
+        return step.only_augments
+    # A checkout's own RecAug, for example, has the same purpose as ours.
+    namesake = register_operator.built_in.get(step.step_name)
+    return getattr(step.operator, "only_augments", False) or getattr(namesake, "only_augments", False)
+
+
+def make_tiles(parts: LoaderParts, count: int | None, shows_every_step: bool) -> list[Tile]:
+    """The tiles of the first `count` good samples. Each has one tile, or one for every step that has an image.
+
+    Without a count, it is chosen by the kind of the first picture.
+    """
     tiles = []
-    for dataset, snapshots in islice(_good_samples(parts), count):
-        shown_snapshots = snapshots if shows_every_step else snapshots[-1:]
-        for step, sample in shown_snapshots:
-            if not image_keys(sample):
-                continue
-            caption = caption_of(dataset, sample)
-            if shows_every_step:
-                caption = f"{step}: {caption}"
-            tiles.append(Tile(draw_sample(dataset, sample), caption))
+    captioners = {dataset: Captioner(dataset) for dataset in parts.dataset.datasets}
+    labels: dict[Dataset, list[str]] = {dataset: [] for dataset in captioners}
+    for dataset, location, snapshots in _first_good_samples(parts, count):
+        steps_so_far = []
+        for snapshot in snapshots:
+            step, sample = snapshot
+            steps_so_far.append(step)
+            is_shown = shows_every_step or snapshot is snapshots[-1]
+            if is_shown and image_keys(sample):
+                caption = captioners[dataset].caption_of(sample, steps_so_far)
+                origin = f"{location} {step}" if shows_every_step else location
+                tiles.append(Tile(draw_sample(dataset, sample), caption, origin))
+        label_in_file = snapshots[0].sample.get("label")
+        if isinstance(label_in_file, str):
+            labels[dataset].append(label_in_file)
+    _warn_about_label_order(labels)
     if not tiles:
         raise DataError(f"{parts.mode}: no sample has an image to show. To see why, run `ppdata check`.")
     return tiles
 
 
-def _good_samples(parts: LoaderParts) -> Iterator[tuple[Dataset, list[_Snapshot]]]:
+def _warn_about_label_order(labels_by_dataset: dict[Dataset, list[str]]) -> None:
+    """Without this warning, a user would blame the picture for a label that is drawn backwards."""
+    for dataset, labels in labels_by_dataset.items():
+        if advice := advise_on_labels(dataset, labels):
+            DEFAULT_LOGGER.warning(
+                f"{dataset.where}: {advice.problem} {advice.fix} "
+                "If a label is shown backwards, the model would learn it backwards."
+            )
+
+
+def _first_good_samples(parts: LoaderParts, count: int | None) -> list[_GoodSample]:
+    good_samples = _good_samples(parts)
+    samples = list(islice(good_samples, count or 1))
+    if count is None and samples:
+        samples += islice(good_samples, _default_count(samples[0].snapshots[-1].sample) - 1)
+    return samples
+
+
+def _default_count(sample: dict[str, Any]) -> int:
+    if not image_keys(sample):
+        return DEFAULT_LINE_COUNT
+    height, _ = image_size(sample)
+    return DEFAULT_LINE_COUNT if height <= _MAX_LINE_HEIGHT else DEFAULT_PAGE_COUNT
+
+
+def _good_samples(parts: LoaderParts) -> Iterator[_GoodSample]:
+    bad_count = 0
     for dataset, index, context in islice(first_epoch_samples(parts), _MAX_SAMPLES_TO_TRY):
+        location = dataset.records.locate(index)
         recorder = _Recorder(_field_names(dataset))
         try:
             dataset.make_sample(index, context, observe=recorder.observe)
         except BadSample as problem:
-            DEFAULT_LOGGER.warning(f"{dataset.records.locate(index)}: {problem}")
+            bad_count += 1
+            if bad_count <= _MAX_WARNINGS:
+                DEFAULT_LOGGER.warning(f"{location}: {problem}")
+            if bad_count == _MAX_WARNINGS + 1:
+                DEFAULT_LOGGER.warning("More bad samples are left out. To list them all, run `ppdata check`.")
             continue
-        yield dataset, recorder.snapshots
+        yield _GoodSample(dataset, location, recorder.snapshots)
 
 
 def _field_names(dataset: Dataset) -> Sequence[str]:
