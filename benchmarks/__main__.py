@@ -3,55 +3,40 @@
 import argparse
 import tempfile
 from pathlib import Path
-from statistics import median
-from typing import Any
 
-from benchmarks import peers
-from benchmarks.arguments import add_data_folders
-from benchmarks.cases import CASES, Case
+from benchmarks.arguments import add_data_folders, add_timing
+from benchmarks.cases import CASES, TABLE_CASES, Case
+from benchmarks.environment import prepare_environment
 from benchmarks.measure import in_own_process
 from benchmarks.statistics import compare
+from benchmarks.timing import FIRST_BATCH, time_case, time_first_batch
 
 
 def main() -> None:
+    known = [*CASES, FIRST_BATCH]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default all: {', '.join(CASES)}")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"by default the table's; any of {', '.join(known)}")
     add_data_folders(parser)
-    parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=8, help="the length of one timing")
-    parser.add_argument("--rounds", type=int, default=3, help="timings of each loader")
+    add_timing(parser, seconds=3, out="table.json")
     parser.add_argument("--statistics", type=int, metavar="N", help="compare the augmentation of N samples instead")
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(CASES):
-        parser.error(f"unknown case {unknown.pop()}; choose from {', '.join(CASES)}")
-    cases = {name: CASES[name] for name in arguments.cases or CASES}
-    peers.install(dali=any("DALI" in case.peers for case in cases.values()))
+    if unknown := set(arguments.cases) - set(known):
+        parser.error(f"unknown case {unknown.pop()}; choose from {', '.join(known)}")
+    prepare_environment()
     with tempfile.TemporaryDirectory() as scratch:
-        for name, case in cases.items():
-            config = case.build(arguments.configs, arguments.corpus.resolve(), Path(scratch), arguments.workers)
-            print(
-                f"\n{name}: {case.config}, {case.mode}, {config[case.mode]['loader']['num_workers']} workers",
-                flush=True,
-            )
-            if arguments.statistics:
-                _print_statistics(case, config, arguments.statistics)
+        for name in arguments.cases or [*TABLE_CASES, FIRST_BATCH]:
+            if name == FIRST_BATCH:
+                time_first_batch(arguments, Path(scratch))
+            elif arguments.statistics:
+                _print_statistics(CASES[name], arguments, Path(scratch))
             else:
-                _print_speeds(case, config, arguments.seconds, arguments.rounds)
+                time_case(name, CASES[name], arguments, Path(scratch))
 
 
-def _print_speeds(case: Case, config: dict[str, Any], seconds: float, rounds: int) -> None:
-    loaders = ["ppdata", *case.peers, "floor"]
-    runs = [
-        {name: in_own_process("speed", name, config, case.mode, seconds) for name in loaders} for _ in range(rounds)
-    ]
-    for name in loaders:
-        rate, memory = (median(run[name][figure] for run in runs) for figure in ("rate", "memory"))
-        ratios = [run["ppdata"]["rate"] / run[name]["rate"] for run in runs]
-        verdict = f"ppdata is {median(ratios):.3g}x ({min(ratios):.3g} to {max(ratios):.3g})" * (name != "ppdata")
-        print(f"  {name:12}{rate:9,.0f} samples/s{memory / 1e6:8,.0f} MB   {verdict}", flush=True)
-
-
-def _print_statistics(case: Case, config: dict[str, Any], count: int) -> None:
+def _print_statistics(case: Case, arguments: argparse.Namespace, scratch: Path) -> None:
+    config = case.build(arguments.configs, arguments.corpus.resolve(), scratch, arguments.workers)
+    count = arguments.statistics
+    print(f"\n{case.config}, {case.mode}")
     ours, theirs = (in_own_process("statistics", name, config, case.mode, count) for name in ("ppdata", "PaddleOCR"))
     print(f"  {'mean of':16}{'ppdata':>10}{'PaddleOCR':>10}{'standard errors apart':>24}")
     for name in ours:

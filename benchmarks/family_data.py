@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.data import WORD_LABELS, rows_of, words_folder
 from ppdata.examples.recipes import record_of, save_part
 
 
@@ -18,9 +19,9 @@ def formulas(corpus: Path, scratch: Path) -> dict[str, Any]:
     return {"data_dir": str(corpus / "crohme_2014" / "data.zip"), "split": "2014"}
 
 
-def handwriting(corpus: Path, scratch: Path) -> dict[str, Any]:
-    folder = corpus / "rec_ic15_words"
-    rows = [line.split("\t") for line in (folder / "rec_gt_test.txt").read_text("utf-8").splitlines()]
+def handwriting(image_format: str, corpus: Path, scratch: Path) -> dict[str, Any]:
+    folder = words_folder(image_format, corpus, scratch)
+    rows = rows_of(folder / WORD_LABELS)
     with (scratch / "words.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([["path", "text"], *rows * 10])
     return {"data_dir": str(folder), "label_file_list": [str(scratch / "words.csv")], "validation_split": None}

@@ -16,7 +16,8 @@ from typing import Any
 from unittest import mock
 
 from benchmarks.arguments import add_data_folders
-from benchmarks.cases import CASES, repeated
+from benchmarks.cases import CASES
+from benchmarks.data import repeated
 from benchmarks.measure import in_own_process
 from ppdata.base.resources import usable_cores
 from ppdata.commands.profile.timing import time_loader

@@ -1,37 +1,60 @@
-"""The least that any loader must do: read each record, decode its image in full, and write a batch's bytes once."""
+"""The least that any loader must do: read each record, decode its image in full, and write its tensors' bytes once.
+
+ppdata only tells which images a config reads, and how large its tensors are. The timed loop has none of ppdata's code.
+"""
 
 import multiprocessing
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import count, cycle
-from typing import Any
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from itertools import cycle
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
 
 import cv2
+import lmdb
 import numpy as np
 
+from benchmarks.floor_decoders import Decoder, fastest_decoder
 from ppdata.base.context import Context
-from ppdata.base.errors import BadSample
-from ppdata.batching.batch_maker import BatchMaker
 from ppdata.builder import build_parts
-from ppdata.pixels.codecs.decode import decode_image
-from ppdata.pixels.kernels.normalize import normalize_into
 
-_ROW = 256  # floats
-_NO_IMAGE, _LEVELS = np.zeros((0, 0, 1), np.uint8), np.ones((2, 1), np.float32)
-_SAMPLES_IN_A_MESSAGE = 16
+_MAX_IMAGES = 1200
+_MAX_BYTES_OF_IMAGES = 400_000_000
+_BATCHES_TO_SIZE = 2
+_REUSED_SAMPLES = 8  # Each process writes to this many samples' memory in turn.
+_BYTES_IN_A_MESSAGE = 2_000_000  # A process reports after it has read and written this much.
+
+
+class _Work(NamedTuple):
+    samples: list[tuple[bytes, ...]]  # for each sample, the paths or the LMDB's keys of its images
+    read: Callable[[bytes], bytes]
+    decode: Decoder
+    sample_bytes: int
 
 
 def floor_batches(config: dict[str, Any], mode: str) -> Iterator[Any]:
     cv2.setNumThreads(0)
     _, _, batch_maker, settings = build_parts(config, mode)
-    made = [batch_maker.make(0, step % batch_maker.plan.steps, np.empty) for step in range(6)]
-    samples = sum(report.delivered for _, report in made)
-    sample_bytes = sum(_bytes_in(batch) for batch, _ in made) // samples
-    rows_a_sample = sum(len(batch[0]) for batch, _ in made) // samples  # rates count rows, and RotNet makes four
-    done, workers = multiprocessing.SimpleQueue(), max(1, settings.num_workers)
-    for number in range(workers):
-        arguments = batch_maker, count(number, workers), sample_bytes, done
-        multiprocessing.get_context("fork").Process(target=_work, args=arguments).start()
+    made = [batch_maker.make(0, step % batch_maker.plan.steps, np.empty) for step in range(_BATCHES_TO_SIZE)]
+    sample_count = sum(report.delivered for _, report in made)
+    sample_bytes = sum(_bytes_in(batch) for batch, _ in made) // sample_count
+    rows_a_sample = sum(len(batch[0]) for batch, _ in made) // sample_count  # rates count rows, and RotNet makes four
+
+    section = config[mode]["dataset"]
+    dataset = batch_maker.datasets[0]
+    if section["name"].startswith("LMDB"):
+        samples, read = _images_in_lmdb(section, len(dataset.records))
+    else:
+        samples, read = _images_as_files(dataset), _read_file
+    is_gray = getattr(dataset.ops[0], "img_mode", None) == "L"
+    decode = fastest_decoder((read(name) for names in samples for name in names), is_gray)
+
+    done = multiprocessing.SimpleQueue()
+    for _ in range(max(1, settings.num_workers)):
+        work = _Work(samples, read, decode, sample_bytes)
+        multiprocessing.get_context("fork").Process(target=_work, args=(work, done)).start()
     while True:
         yield [range(done.get() * rows_a_sample)]
 
@@ -42,20 +65,55 @@ def _bytes_in(field: Any) -> int:
     return getattr(field, "nbytes", 0)
 
 
-def _work(batch_maker: BatchMaker, numbers: Iterator[int], sample_bytes: int, done: Any) -> None:
-    np.empty(31 << 20, np.uint8)  # as in a worker, so that glibc keeps its memory
-    places = cycle(np.zeros((8, 1, -(-sample_bytes // (4 * _ROW)), _ROW), np.float32))
-    unsent = 0
-    for number in numbers:
-        for part in batch_maker.plan.draw(*divmod(number, batch_maker.plan.steps)).parts:
-            dataset = batch_maker.datasets[part.dataset_number]
-            colors = getattr(dataset.ops[0], "img_mode", "RGB")
-            for index, key in zip(part.indices, part.keys, strict=True):
-                with suppress(BadSample):
-                    if isinstance(image := dataset.records.read(index, Context(key)).get("image"), bytes):
-                        decode_image(image, colors)
-                normalize_into(_NO_IMAGE, _LEVELS, 0.0, next(places))  # padding, which is the quickest write we have
-            unsent += len(part.indices)
-        if unsent >= _SAMPLES_IN_A_MESSAGE or sample_bytes > 1 << 20:
-            done.put(unsent)
-            unsent = 0
+def _images_in_lmdb(section: dict[str, Any], count: int) -> tuple[list[tuple[bytes, ...]], Callable[[bytes], bytes]]:
+    patterns = (b"image_hr-%09d", b"image_lr-%09d") if section["name"].endswith("SR") else (b"image-%09d",)
+    numbers = Random(0).sample(range(1, count + 1), count)
+    transaction = lmdb.open(section["data_dir"], readonly=True, lock=False).begin()
+    return [tuple(pattern % number for pattern in patterns) for number in numbers], transaction.get
+
+
+def _images_as_files(dataset: Any) -> list[tuple[bytes, ...]]:
+    """Copy each distinct image to a plain file. So the floor does not pay for an archive or for finding a record."""
+    folder = Path(tempfile.mkdtemp())
+    path_by_content: dict[bytes, bytes] = {}
+    samples: list[tuple[bytes, ...]] = []
+    read_bytes = 0
+    for index in range(min(_MAX_IMAGES, len(dataset.records))):
+        content = dataset.records.read(index, Context(index)).get("image")
+        if not isinstance(content, bytes):  # A rendered image has no file.
+            samples.append(())
+            continue
+        if content not in path_by_content:
+            (folder / str(index)).write_bytes(content)
+            path_by_content[content] = bytes(folder / str(index))
+        samples.append((path_by_content[content],))
+        read_bytes += len(content)
+        if read_bytes > _MAX_BYTES_OF_IMAGES:
+            break
+    return samples
+
+
+def _read_file(path: bytes) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY)
+    content = os.read(descriptor, os.fstat(descriptor).st_size)
+    os.close(descriptor)
+    return content
+
+
+def _work(work: _Work, done: Any) -> None:
+    np.empty(31 << 20, np.uint8)  # After a large block is freed, glibc keeps such blocks, and page faults stop.
+    places = cycle(np.zeros((_REUSED_SAMPLES, work.sample_bytes), np.uint8))
+    unsent_samples = 0
+    unsent_bytes = 0
+    for names in cycle(work.samples):
+        for name in names:
+            content = work.read(name)
+            work.decode(content)
+            unsent_bytes += len(content)
+        next(places).fill(1)
+        unsent_samples += 1
+        unsent_bytes += work.sample_bytes
+        if unsent_bytes > _BYTES_IN_A_MESSAGE:
+            done.put(unsent_samples)
+            unsent_samples = 0
+            unsent_bytes = 0

@@ -25,7 +25,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import library_calls
 from benchmarks.arguments import add_data_folders
-from benchmarks.cases import CASES, Case, repeated
+from benchmarks.cases import CASES, Case
+from benchmarks.data import repeated
 from benchmarks.paddleocr_data import PaddleOCRData
 from ppdata import build_dataloader
 from ppdata.pixels.codecs import decode, jpeg, png
@@ -133,6 +134,7 @@ class _Configs:
         stem, mode = name.split()
         config = self._data.config(next(self._folder.rglob(f"{stem}.y*ml")))
         config[mode]["loader"]["num_workers"] = 0
+        config["Global"]["cache_mb"] = 0
         return config, mode
 
 

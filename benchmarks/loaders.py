@@ -1,4 +1,4 @@
-"""Each contender as an endless stream of batches. This also runs in the peers' environment, which has no ppdata."""
+"""Each contender as an endless stream of batches."""
 
 import importlib
 import logging
@@ -11,8 +11,6 @@ from typing import Any
 
 def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any]:
     """Imports happen now, and all else when the first batch is asked for."""
-    if loader_name == "DALI":
-        return _dali_batches(config[mode])
     if loader_name == "floor":
         from benchmarks.floor import floor_batches
 
@@ -51,28 +49,3 @@ def bare_samples(loader_name: str, config: dict[str, Any], mode: str) -> Iterato
 def _listed_files(dataset: dict[str, Any]) -> list[str]:
     with open(dataset["label_file_list"][0], encoding="utf-8") as lines:
         return [os.path.join(dataset["data_dir"], line.split("\t")[0]) for line in lines]
-
-
-def _dali_batches(section: dict[str, Any]) -> Iterator[Any]:
-    """Decode, resize to the line's height, normalize and pad. DALI encodes no labels, and makes no Paddle tensor."""
-    from nvidia.dali import fn, math, pipeline_def, types
-
-    dataset, settings = section["dataset"], section["loader"]
-    _, height, width = next(op["RecResizeImg"]["image_shape"] for op in dataset["transforms"] if "RecResizeImg" in op)
-    files = _listed_files(dataset)
-
-    @pipeline_def(batch_size=settings["batch_size_per_card"], num_threads=settings["num_workers"], device_id=None)
-    def lines_of_text() -> Any:
-        content, _ = fn.readers.file(files=files)
-        shape = fn.peek_image_shape(content, dtype=types.FLOAT)
-        image = fn.decoders.image(content, device="cpu", output_type=types.BGR)
-        used_width = math.min(math.ceil(height * shape[1] / shape[0]), width)
-        image = fn.resize(image, resize_x=used_width, resize_y=height, antialias=False)
-        return fn.crop_mirror_normalize(
-            image, crop=(height, width), crop_pos_x=0, out_of_bounds_policy="pad", mean=[127.5], std=[127.5]
-        )
-
-    pipeline = lines_of_text()
-    pipeline.build()
-    while True:
-        yield [pipeline.make()[0]]

@@ -16,20 +16,27 @@ import numpy as np
 import psutil
 
 from benchmarks import peers
+from benchmarks.environment import require_users_versions
 from benchmarks.loaders import bare_samples, batches
 from benchmarks.statistics import describe
 
-_WARM_UP_SECONDS = 2
-_WARM_UP_BATCHES = 5  # more than two workers prefetch
+_WARM_UP_SECONDS = 1
+_MIN_TIMED_ROUNDS = 3  # A slow loader is timed for longer than was asked, since one batch of pages says little.
 _MODEL_SECONDS = 0.3
 
 
-def in_own_process(task: str, loader: str, config: dict[str, Any], mode: str, amount: float) -> Any:
-    is_peer = loader in ("PaddleOCR", "DALI")
-    python = peers.PYTHON if is_peer else sys.executable
-    path = os.pathsep.join(map(str, [peers.ROOT, peers.PADDLEOCR] if is_peer else [peers.ROOT]))
+def in_own_process(
+    task: str, loader: str, config: dict[str, Any], mode: str, amount: float, checkout: Path | None = None
+) -> Any:
+    """`checkout` is a changed copy of PaddleOCR, which the loader must use."""
+    python = sys.executable
+    if loader == "PaddleOCR":
+        require_users_versions()
+        checkout = checkout or peers.PADDLEOCR
+    path = os.pathsep.join(str(folder) for folder in (peers.ROOT, checkout) if folder)
     environment = os.environ | {"PYTHONPATH": path, "NO_ALBUMENTATIONS_UPDATE": "1"}
-    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+") as log:
+    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "wb") as log:
+        environment["TMPDIR"] = folder  # The child is killed in the end, so it cannot remove its own files.
         result = Path(folder, "result.json")
         job = json.dumps([task, loader, config, mode, amount, str(result)]).encode()
         # A session of its own, since PaddleOCR's workers outlive their parent and its handler kills the whole group.
@@ -42,7 +49,7 @@ def in_own_process(task: str, loader: str, config: dict[str, Any], mode: str, am
         finally:
             _end_group(child.pid)
         if not result.exists():
-            raise SystemExit(f"{loader} failed:\n{Path(log.name).read_text()[-4000:]}")
+            raise SystemExit(f"{loader} failed:\n{Path(log.name).read_text('utf-8', 'replace')[-4000:]}")
         return json.loads(result.read_text())
 
 
@@ -51,7 +58,8 @@ def _end_group(leader: int) -> None:
     members = []
     for process in psutil.process_iter():
         with suppress(ProcessLookupError):
-            members += [process] * (os.getpgid(process.pid) == leader)
+            if os.getpgid(process.pid) == leader:
+                members.append(process)
     with suppress(ProcessLookupError):
         os.killpg(leader, signal.SIGKILL)
     psutil.wait_procs(members, timeout=1)
@@ -61,11 +69,13 @@ def _end_group(leader: int) -> None:
 
 
 def _speed(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: float) -> dict[str, float]:
-    for _ in range(_WARM_UP_BATCHES):
+    workers = max(1, config[mode]["loader"]["num_workers"])
+    for _ in range(workers):
         next(stream)
-    _consume(stream, min(seconds, _WARM_UP_SECONDS))
+    # This also takes the batches that the workers made ahead while the loader started.
+    _consume(stream, _WARM_UP_SECONDS, workers)
     busy, start = time.process_time(), time.perf_counter()
-    rate = _consume(stream, seconds)
+    rate = _consume(stream, seconds, workers, _MIN_TIMED_ROUNDS)
     share = (time.process_time() - busy) / (time.perf_counter() - start)
     return {"rate": rate, "memory": _memory(), "ceiling": rate / share}
 
@@ -109,11 +119,15 @@ def _memory() -> int:
     return sum(process.memory_full_info().pss for process in family)
 
 
-def _consume(stream: Iterator[Any], seconds: float) -> float:
-    samples, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < seconds:
-        samples += len(next(stream)[0])
-    return samples / elapsed
+def _consume(stream: Iterator[Any], seconds: float, workers: int = 1, min_rounds: int = 1) -> float:
+    """Return the samples per second. Workers finish at about the same time, so a round takes a batch from each."""
+    samples = 0
+    rounds = 0
+    start = time.perf_counter()
+    while time.perf_counter() - start < seconds or rounds < min_rounds:
+        samples += sum(len(next(stream)[0]) for _ in range(workers))
+        rounds += 1
+    return samples / (time.perf_counter() - start)
 
 
 def _statistics(stream: Iterator[Any], config: dict[str, Any], mode: str, count: float) -> dict[str, list[float]]:

@@ -3,11 +3,12 @@
 import json
 import pickle
 import zipfile
+from typing import Any
 
 import cv2
 import numpy as np
 
-from benchmarks.cases import with_paddleocrs_files
+from benchmarks import peers
 from ppdata import load_config
 from ppdata.base.atomic_files import write_lines
 from ppdata.examples.common import encoded, save_image
@@ -20,10 +21,19 @@ def is_native(config):
     return not any(name in str(config["Train"]["dataset"]) for name in _NOT_NATIVE)
 
 
+def with_paddleocrs_files(node: Any) -> Any:
+    """Its configs name dictionaries from the root of its tree."""
+    if isinstance(node, dict):
+        return {key: with_paddleocrs_files(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return list(map(with_paddleocrs_files, node))
+    return str(peers.PADDLEOCR / node) if str(node).startswith(("ppocr/", "./ppocr/")) else node
+
+
 class PaddleOCRData:
-    def __init__(self, corpus, folder, count=24, repeats=1):
+    def __init__(self, corpus, folder, count=24, repeats=1, words=None):
         self.folder, self._repeats = folder, repeats
-        words = corpus / "rec_ic15_words"
+        words = words or corpus / "rec_ic15_words"
         rows = [line.split("\t") for line in (words / "rec_gt_test.txt").read_text("utf-8").splitlines()]
         rows = [
             (words / name, label) for name, label in rows if label.isalnum() and label.isascii() and len(label) < 20

@@ -1,4 +1,4 @@
-"""Install PaddleOCR, and on request DALI, in an environment of their own. The parity tests use it too."""
+"""Install PaddleOCR's source, and an environment in which the parity tests run it."""
 
 import subprocess
 import sys
@@ -20,23 +20,29 @@ _REQUIREMENTS = [
 ]
 
 
-def install(dali: bool = False) -> None:
+def install() -> None:
     if not PYTHON.exists():
         subprocess.run([sys.executable, "-m", "venv", PYTHON.parent.parent], check=True)
     # With ppdata too, as in a fork's environment.
-    _pip("install", "--editable", str(ROOT), *_REQUIREMENTS, *(["nvidia-dali-cuda120"] if dali else []))
+    pip(PYTHON, "install", "--editable", str(ROOT), *_REQUIREMENTS)
+    download_paddleocr()
+
+
+def download_paddleocr() -> None:
     if PADDLEOCR.exists():
         return
+    HOME.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=HOME) as folder:
         # Only the source release has ppocr/data and the dictionaries.
-        _pip("download", "--no-deps", "--no-binary", "paddleocr", "-d", folder, f"paddleocr=={PADDLEOCR_VERSION}")
+        release = f"paddleocr=={PADDLEOCR_VERSION}"
+        pip(sys.executable, "download", "--no-deps", "--no-binary", "paddleocr", "-d", folder, release)
         with tarfile.open(next(Path(folder).glob("*.tar.gz"))) as archive:
             archive.extractall(folder, filter="data")
         Path(folder, PADDLEOCR.name).rename(PADDLEOCR)
 
 
-def _pip(*arguments: str) -> None:
-    subprocess.run([PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments], check=True)
+def pip(python: Path | str, *arguments: str) -> None:
+    subprocess.run([python, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments], check=True)
 
 
 if __name__ == "__main__":

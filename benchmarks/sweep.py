@@ -9,13 +9,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks import peers
-from benchmarks.arguments import add_data_folders
-from benchmarks.measure import in_own_process
-from benchmarks.paddleocr_data import PaddleOCRData, is_native
+from benchmarks.arguments import add_data_folders, add_timing
+from benchmarks.cases import WORD_FORMATS, Case
+from benchmarks.environment import prepare_environment
+from benchmarks.paddleocr_data import is_native
+from benchmarks.timing import describe_case, time_case
 from ppdata import load_config
 
 _SIZE_KEYS = ("image_shape", "input_size", "size", "resize_long", "limit_side_len")
+_MARKS_OF_OTHER_IMAGES = ("DetLabel", "Table", "CANLabel", "UniMER", "Latex", "SRResize")
 
 
 def _kind(section: dict[str, Any]) -> str:
@@ -28,34 +30,39 @@ def _kind(section: dict[str, Any]) -> str:
     return json.dumps([section["dataset"]["name"].startswith("LMDB"), "sampler" in section, steps])
 
 
+def _distinct_cases(configs: Path, names: list[str]) -> dict[str, Case]:
+    cases = {}
+    seen = set()
+    for path in sorted(configs.rglob("*.y*ml")):
+        config = load_config(path)
+        if not is_native(config) or (names and path.stem not in names):
+            continue
+        for mode in ("Train", "Eval"):
+            kind = _kind(config[mode])
+            # PaddleOCR's LatexTrainTransform does not build on albumentations 2.
+            if kind in seen or "LatexTrainTransform" in kind:
+                continue
+            seen.add(kind)
+            reads_words = not any(mark in kind for mark in _MARKS_OF_OTHER_IMAGES)
+            for word_format in WORD_FORMATS if reads_words else WORD_FORMATS[:1]:
+                suffix = f" {word_format}" if reads_words else ""
+                cases[f"{path.stem} {mode}{suffix}"] = Case(path.stem, mode, word_format)
+    return cases
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    add_data_folders(parser)
-    parser.add_argument("--seconds", type=float, default=2)
     parser.add_argument("names", nargs="*", help="only these configs")
+    add_data_folders(parser)
+    add_timing(parser, seconds=2, out="sweep.json")
     arguments = parser.parse_args()
-    peers.install()
-    paths = [path for path in sorted(arguments.configs.rglob("*.y*ml")) if is_native(load_config(path))]
-    seen, rows = set(), []
+    prepare_environment()
+    cases = _distinct_cases(arguments.configs, arguments.names)
     with tempfile.TemporaryDirectory() as scratch:
-        data = PaddleOCRData(arguments.corpus.resolve(), Path(scratch), count=300, repeats=100)
-        for path in (path for path in paths if not arguments.names or path.stem in arguments.names):
-            for mode in ("Train", "Eval"):
-                config = data.config(path)
-                # PaddleOCR's LatexTrainTransform does not build on albumentations 2.
-                if (kind := _kind(config[mode])) in seen or "LatexTrainTransform" in kind:
-                    continue
-                seen.add(kind)
-                config[mode]["loader"]["num_workers"] = 2
-                ours, theirs, floor = (
-                    in_own_process("speed", name, config, mode, arguments.seconds / (1 + (name == "floor")))["rate"]
-                    for name in ("ppdata", "PaddleOCR", "floor")
-                )
-                figures = f"{ours:9,.0f}{theirs:9,.0f}{floor:9,.0f}{ours / theirs:7.1f}x{ours / floor:6.0%}"
-                rows.append((ours / floor, f"{path.stem:36} {mode:6}{figures}"))
-                print(rows[-1][1], flush=True)
-    print("\nSamples a second for ppdata, PaddleOCR and the floor; and ppdata against each. Farthest from it first:")
-    print(*(row for _, row in sorted(rows)), sep="\n")
+        figures = {name: time_case(name, case, arguments, Path(scratch)) for name, case in cases.items()}
+    print("\nThe lowest ratio to PaddleOCR comes first:")
+    for name in sorted(figures, key=lambda name: figures[name]["ratio"]):
+        print(describe_case(name, figures[name]))
 
 
 if __name__ == "__main__":
