@@ -18,6 +18,7 @@ from ppdata.base.random_keys import seed_of
 from ppdata.base.registry import import_plugins
 from ppdata.base.surroundings import Surroundings
 from ppdata.batching.collators import COLLATORS
+from ppdata.datasets.caching import add_automatic_cache
 from ppdata.datasets.create import create_dataset
 from ppdata.datasets.dictionary_building import build_missing_dictionary
 from ppdata.datasets.interface import BaseDataSet
@@ -70,6 +71,7 @@ def build_dataloader(
         if builder_from_checkout is not None:
             return builder_from_checkout(deepcopy(config), mode, device, surroundings.logger, seed)
     parts = build_parts(config, mode, ranks, surroundings)
+    add_automatic_cache(parts.batch_maker.datasets, ranks.world_size)
     loader = loader_class(parts, surroundings.logger, seed or 0, device)
     if mode == "Train" and is_under_paddleocrs_script():
         check_config_on_the_command_line(surroundings)
