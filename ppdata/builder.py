@@ -29,7 +29,8 @@ from ppdata.imaug.create import AnyOperator, build_operators
 from ppdata.loader.assembly import ONE_RANK, LoaderParts, Ranks, assemble
 from ppdata.loader.numpy_loader import NumpyLoader
 from ppdata.loader.settings import DEFAULT_MAX_BAD_RATIO, LoaderOptions
-from ppdata.sampling.samplers import create_sampler, first_shape_of
+from ppdata.sampling.checkout_plan import SamplerNeedsItsLoader
+from ppdata.sampling.samplers import Sampler, create_sampler, first_shape_of
 
 _TENSOR_KINDS = ("paddle", "numpy", "torch")
 _KEYS_OF_A_MODE = ("dataset", "sampler", "loader")
@@ -65,12 +66,11 @@ def build_dataloader(
     loader_class, framework_ranks = _load_framework(tensors, device)
     ranks = _checked_ranks(rank, world_size, framework_ranks)
     surroundings = find_surroundings(logger)
-    if isinstance(surroundings.checkout, Checkout):
-        can_use_its_loader = tensors == "paddle" and ranks == framework_ranks
-        builder_from_checkout = surroundings.checkout.builder_to_use(config, mode, can_use_its_loader)
-        if builder_from_checkout is not None:
-            return builder_from_checkout(deepcopy(config), mode, device, surroundings.logger, seed)
-    parts = build_parts(config, mode, ranks, surroundings)
+    can_use_checkouts_loader = tensors == "paddle" and ranks == framework_ranks
+    parts = _parts_or_checkouts_builder(config, mode, ranks, surroundings, can_use_checkouts_loader)
+    if not isinstance(parts, LoaderParts):
+        builder_from_checkout = parts
+        return builder_from_checkout(deepcopy(config), mode, device, surroundings.logger, seed)
     add_automatic_cache(parts.batch_maker.datasets, ranks.world_size)
     loader = loader_class(parts, surroundings.logger, seed or 0, device)
     if mode == "Train" and is_under_paddleocrs_script():
@@ -105,8 +105,9 @@ def build_parts(
     ranks: Ranks = ONE_RANK,
     surroundings: Surroundings | None = None,
     max_bad_ratio: float | None = None,
+    sampler: Sampler | None = None,
 ) -> LoaderParts:
-    """Check one mode's section, and build all that it names. `max_bad_ratio` replaces the loader's own."""
+    """Check one mode's section, and build all that it names. `max_bad_ratio` and `sampler` replace its own."""
     mode = mode_named(mode)
     surroundings = surroundings or find_surroundings()
     section = _section_of(config, mode, surroundings)
@@ -119,7 +120,7 @@ def build_parts(
         settings.max_bad_ratio = max_bad_ratio
     if settings.max_bad_ratio is None:
         settings.max_bad_ratio = _global_max_bad_ratio(global_config, surroundings)
-    sampler = create_sampler(section.get("sampler"), f"{mode}.sampler", surroundings)
+    sampler = sampler or create_sampler(section.get("sampler"), f"{mode}.sampler", surroundings)
 
     training_dataset = as_mapping(config.get("Train"), "Train").get("dataset")
     check_splits_agree(training_dataset, section["dataset"], f"{mode}.dataset")
@@ -129,6 +130,22 @@ def build_parts(
     settings.collate_fn = _choose_collator(settings.collate_fn, dataset, global_config, surroundings)
     surroundings.log_checkout_choices(mode)
     return assemble(dataset, mode, settings, sampler, seed_of(global_config), ranks)
+
+
+def _parts_or_checkouts_builder(
+    config: Mapping[str, Any], mode: str, ranks: Ranks, surroundings: Surroundings, can_use_checkouts_loader: bool
+) -> LoaderParts | Callable[..., Any]:
+    """The parts of ppdata's loader. Or the checkout's `build_dataloader`, if its own loader must run."""
+    checkout = surroundings.checkout
+    if not isinstance(checkout, Checkout):
+        return build_parts(config, mode, ranks, surroundings)
+    builder_from_checkout = checkout.builder_to_use(config, mode, can_use_checkouts_loader)
+    if builder_from_checkout is not None:
+        return builder_from_checkout
+    try:
+        return build_parts(config, mode, ranks, surroundings, sampler=checkout.sampler_to_use(config, mode, ranks))
+    except SamplerNeedsItsLoader as refusal:
+        return checkout.builder_for_its_sampler(config, mode, can_use_checkouts_loader, refusal)
 
 
 def _load_framework(tensors: str, device: Any) -> tuple[_LoaderClass, Ranks]:

@@ -11,11 +11,19 @@ from ppdata.datasets.balanced import Mix
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.sampling.by_width import WidthPlan
+from ppdata.sampling.checkout_plan import CheckoutPlan, SamplerNeedsItsLoader
 from ppdata.sampling.grouped import GroupedPlan, Grouping
 from ppdata.sampling.grouper import NO_LIMIT, Grouper, find_page_resizer
 from ppdata.sampling.mix import MixPlan
 from ppdata.sampling.plan import PassPlan, Plan, PlanSettings
-from ppdata.sampling.samplers import MultiScaleSampler, PixelBudgetSampler, Sampler, UserSampler, multi_scale_of
+from ppdata.sampling.samplers import (
+    CheckoutSampler,
+    MultiScaleSampler,
+    PixelBudgetSampler,
+    Sampler,
+    UserSampler,
+    multi_scale_of,
+)
 from ppdata.sampling.schedule import Scale, Schedule
 from ppdata.sampling.user_order import UserOrder
 
@@ -29,11 +37,12 @@ _GroupingMethod = Callable[[Grouper, np.ndarray], Grouping]
 class Planner:
     """Chooses and makes the plan. The first case that applies decides:
 
-    1. A user's sampler decides the order. It gets a `MixPlan` for a mix in training, and otherwise a `PassPlan`.
-    2. `ds_width` gets a `WidthPlan`.
-    3. Batches that must follow from image sizes get a `GroupedPlan`.
-    4. A mix in training gets a `MixPlan`.
-    5. Everything else gets a `PassPlan`.
+    1. A checkout's sampler makes whole batches, and gets a `CheckoutPlan`.
+    2. A user's sampler decides the order. It gets a `MixPlan` for a mix in training, and otherwise a `PassPlan`.
+    3. `ds_width` gets a `WidthPlan`.
+    4. Batches that must follow from image sizes get a `GroupedPlan`.
+    5. A mix in training gets a `MixPlan`.
+    6. Everything else gets a `PassPlan`.
     """
 
     def __init__(self, dataset: BaseDataSet, settings: PlanSettings, max_bad_ratios: list[float]) -> None:
@@ -47,6 +56,8 @@ class Planner:
 
     def plan(self, sampler: Sampler | None, batch_size: int | None, collate_fn: object, where: str) -> Plan:
         """`where` is the place of the `loader` section, for error messages."""
+        if isinstance(sampler, CheckoutSampler):
+            return self._plan_by_checkout(sampler)
         for dataset in self._datasets:
             if isinstance(sampler, UserSampler):
                 _check_fits_user_sampler(dataset, sampler)
@@ -110,6 +121,12 @@ class Planner:
         if self._mix is None:
             return PassPlan(self._pools, schedule, settings, orders)
         return MixPlan(self._pools, schedule, settings, self._mix.ratios, self._mix.steps_per_epoch, orders)
+
+    def _plan_by_checkout(self, sampler: CheckoutSampler) -> Plan:
+        dataset = self._datasets[0]
+        if self._mix is not None or dataset.is_plain or dataset.listed_batching is not None:
+            raise SamplerNeedsItsLoader("ppdata runs a checkout's sampler only on one dataset of single samples")
+        return CheckoutPlan(dataset, sampler, self._settings)
 
     def _plan_by_width(self, schedule: Schedule, sampler: MultiScaleSampler) -> Plan:
         dataset = self._datasets[0]  # a mix refuses ds_width, so there is no other

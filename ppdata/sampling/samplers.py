@@ -1,4 +1,4 @@
-"""The `sampler` section of a config: ppdata's two samplers, and a user's."""
+"""The `sampler` section of a config: ppdata's two samplers, a user's, and a checkout's."""
 
 import inspect
 from copy import deepcopy
@@ -125,7 +125,19 @@ class UserSampler:
         return self.cls(**settings)
 
 
-Sampler = MultiScaleSampler | PixelBudgetSampler | UserSampler
+@dataclass
+class CheckoutSampler:
+    """A section that names a changed or a new batch sampler of a PaddleOCR checkout. `CheckoutPlan` runs it."""
+
+    name: str
+    cls: type
+    settings: dict[str, Any]
+
+    def create_instance(self, dataset: object) -> Any:
+        return self.cls(dataset, **deepcopy(self.settings))
+
+
+Sampler = MultiScaleSampler | PixelBudgetSampler | UserSampler | CheckoutSampler
 
 _MULTI_SCALE_KEYS = [key for key in option_names(MultiScaleSampler) if key != "name"]
 

@@ -34,7 +34,7 @@ class UserOrder:
         self._key = derive_key(seed, "sampler", dataset_number)
         self._where = f"{sampler.where}: for {dataset.where}, {sampler.name}.order"
         # Each dataset of a mix has a separate instance, since `prepare` keeps its results in the instance.
-        with _global_generators_seeded(derive_key(self._key, "prepare")):
+        with global_generators_seeded(derive_key(self._key, "prepare")):
             self._sampler = sampler.create_instance()
             if hasattr(self._sampler, "prepare"):
                 self._sampler.prepare(self._dataset)
@@ -42,7 +42,7 @@ class UserOrder:
         self._length = len(first_order)
         self._order_by_pass = {0: first_order}
         self._check_before_training()
-        self.description = [sampler.name, _as_plain_values(sampler.settings), self.hash_of_pass(0)]
+        self.description = [sampler.name, as_plain_values(sampler.settings), self.hash_of_pass(0)]
 
     def __len__(self) -> int:
         """The number of samples in each pass."""
@@ -85,7 +85,7 @@ class UserOrder:
 
     def _ask_sampler(self, pass_number: int) -> np.ndarray:
         rng = Random(derive_key(self._key, "rng", pass_number))
-        with _global_generators_seeded(derive_key(self._key, "global generators", pass_number)):
+        with global_generators_seeded(derive_key(self._key, "global generators", pass_number)):
             answer = self._sampler.order(self._dataset, pass_number, rng)
             # A generator runs only when we read it, so that must also happen in this block.
             if isinstance(answer, Iterable) and not hasattr(answer, "__array__"):
@@ -114,21 +114,21 @@ class UserOrder:
 
 
 @contextmanager
-def _global_generators_seeded(key: int) -> Iterator[None]:
+def global_generators_seeded(key: int) -> Iterator[None]:
     """A sampler may draw from `random` or `numpy.random`. It must get the same numbers in every process."""
     with global_generators_preserved():
         seed_global_generators(Random(key))
         yield
 
 
-def _as_plain_values(value: object) -> object:
+def as_plain_values(value: object) -> object:
     """A setting in a form that JSON can hold, and that is the same in every run."""
     if isinstance(value, np.ndarray | np.generic):
-        return _as_plain_values(value.tolist())
+        return as_plain_values(value.tolist())
     if isinstance(value, Mapping):
-        return [[str(key), _as_plain_values(value[key])] for key in sorted(value, key=str)]
+        return [[str(key), as_plain_values(value[key])] for key in sorted(value, key=str)]
     if isinstance(value, list | tuple):
-        return [_as_plain_values(item) for item in value]
+        return [as_plain_values(item) for item in value]
     if isinstance(value, str | int | float | None):
         return value
     # The text of another object may hold its address in memory. If the object changes the order, the hash shows that.

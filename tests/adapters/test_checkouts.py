@@ -296,7 +296,7 @@ from ppdata.adapters.paddleocr.checkout import Checkout
 checkout = Checkout(pathlib.Path.cwd(), logging.getLogger())
 for name in ("Mine", "PixelBudgetSampler", "MultiScaleSampler", "OnlyHere"):
     config = {"Global": {"plugins": ["plugin.py"]}, "Train": {"sampler": {"name": name}}}
-    if checkout.builder_to_use(config, "Train", can_use_its_loader=True):
+    if checkout.sampler_to_use(config, "Train", (0, 1)):
         print("RESULT", name)
 """
     done = run_python(checkout.folder, "-c", script)

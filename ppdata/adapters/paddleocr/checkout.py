@@ -13,14 +13,17 @@ from ppdata.adapters.paddleocr.releases import settings_as_in
 from ppdata.adapters.paddleocr.trainers import BUILDER
 from ppdata.base.errors import ConfigError
 from ppdata.base.options import as_mapping
-from ppdata.base.registry import import_plugins, register_sampler
+from ppdata.base.registry import import_plugins, register_dataset, register_sampler
+from ppdata.loader.assembly import Ranks
+from ppdata.sampling.checkout_plan import SamplerNeedsItsLoader
+from ppdata.sampling.samplers import CheckoutSampler
 
 # `ppdata run` replaces `ppocr.data.build_dataloader`. It keeps the checkout's function in that module, under this name.
 ORIGINAL_BUILDER = "_build_dataloader_of_the_checkout"
 
 
 class _LoaderPart(NamedTuple):
-    """A part of PaddleOCR's loader. If the checkout's version of it is needed, the checkout's whole loader must run."""
+    """A part of PaddleOCR's loader. If the checkout's version of it is needed, its whole loader may have to run."""
 
     kind: str
     name: str
@@ -118,17 +121,51 @@ class Checkout:
     ) -> Callable[..., Any] | None:
         """Return the checkout's `build_dataloader` if the checkout's loader must run. Otherwise return None.
 
-        A checkout's operators, datasets and collators can run inside ppdata's loader. Its builder and its samplers
+        A checkout's operators, datasets, samplers and collators can run inside ppdata's loader. Its builder
         cannot. `can_use_its_loader` is False if the caller has asked for tensors or ranks that only ppdata gives.
         """
         global_config = as_mapping(config.get("Global"), "Global")
-        for part in _loader_parts(config.get(mode), mode, global_config):
+        for part in _loader_parts(config.get(mode), mode):
             if self.class_to_use(part.kind, part.name, part.is_built_in, global_config) is not None:
                 self._check_its_loader_can_run(part, config, mode, can_use_its_loader)
                 return self._find("builder", BUILDER)
-        # The log lists only operators, datasets and collators, which are chosen after this.
+        # The log lists only the classes that are chosen after this.
         self._choices.clear()
         return None
+
+    def sampler_to_use(self, config: Mapping[str, Any], mode: str, ranks: Ranks) -> CheckoutSampler | None:
+        """Return the checkout's sampler if it must be used. Otherwise return None."""
+        global_config = as_mapping(config.get("Global"), "Global")
+        part = _sampler_part(config.get(mode), mode, global_config)
+        if part is None:
+            return None
+        cls = self.class_to_use(part.kind, part.name, part.is_built_in, global_config)
+        if cls is None:
+            return None
+        # A sampler may need what only its own dataset has. Such a dataset also gains nothing from ppdata's loader.
+        dataset_name = str(as_mapping(config[mode].get("dataset"), f"{mode}.dataset").get("name"))
+        is_built_in = dataset_name in register_dataset.built_in
+        if self.class_to_use("dataset", dataset_name, is_built_in, global_config) is not None:
+            raise SamplerNeedsItsLoader(f"{dataset_name} comes from the checkout too")
+        from ppdata.adapters.paddle import current_ranks
+
+        if ranks != current_ranks():
+            raise SamplerNeedsItsLoader("it takes its rank from Paddle")
+        settings = {key: value for key, value in config[mode]["sampler"].items() if key != "name"}
+        return CheckoutSampler(part.name, cls, settings)
+
+    def builder_for_its_sampler(
+        self, config: Mapping[str, Any], mode: str, can_use_its_loader: bool, refusal: SamplerNeedsItsLoader
+    ) -> Callable[..., Any]:
+        """Return the checkout's `build_dataloader`, after its sampler could not run inside ppdata's loader."""
+        part = _sampler_part(config.get(mode), mode, as_mapping(config.get("Global"), "Global"))
+        assert part is not None
+        self._choices.use_checkouts(part.name, f"{self._choices.reason_for(part.name)}, and {refusal}")
+        self._check_its_loader_can_run(part, config, mode, can_use_its_loader)
+        builder = self._find("builder", BUILDER)
+        if builder is None:
+            raise ConfigError(f"{mode}.sampler: ppdata cannot run {part.name}, since {refusal}.") from refusal
+        return builder
 
     def log_choices(self, subject: str) -> None:
         """Log which classes are ppdata's and which are the checkout's. `subject` is what was built, such as `Train`."""
@@ -186,22 +223,29 @@ class Checkout:
         self._logger.warning(f"ppdata: {mode} runs on the checkout's own, slower loader {cause}{other_way}")
 
 
-def _loader_parts(section: object, mode: str, global_config: Mapping[str, Any]) -> Iterator[_LoaderPart]:
+def _loader_parts(section: object, mode: str) -> Iterator[_LoaderPart]:
     """Give the parts that the checkout is asked about. A malformed section is reported later, when it is built."""
     yield _LoaderPart("builder", BUILDER, is_built_in=True)
-    # PaddleOCR reads `sampler` only in training.
     if mode != "Train" or not isinstance(section, Mapping):
         return
-    sampler = section.get("sampler")
-    if isinstance(sampler, Mapping) and "name" in sampler:
-        name = str(sampler["name"])
-        import_plugins(global_config)  # A plugin may register this sampler.
-        if not _is_run_by_ppdata(name):
-            yield _LoaderPart("sampler", name, is_built_in=name == "MultiScaleSampler")
     # With `ds_width`, the sampler sorts the samples by width. ppdata cannot do that with a checkout's dataset.
     dataset = section.get("dataset")
-    if sampler and isinstance(dataset, Mapping) and dataset.get("ds_width"):
+    if section.get("sampler") and isinstance(dataset, Mapping) and dataset.get("ds_width"):
         yield _LoaderPart("dataset", str(dataset.get("name")), is_built_in=True)
+
+
+def _sampler_part(section: object, mode: str, global_config: Mapping[str, Any]) -> _LoaderPart | None:
+    """The sampler that the checkout is asked about, if there is one. PaddleOCR reads `sampler` only in training."""
+    if mode != "Train" or not isinstance(section, Mapping):
+        return None
+    sampler = section.get("sampler")
+    if not (isinstance(sampler, Mapping) and "name" in sampler):
+        return None
+    name = str(sampler["name"])
+    import_plugins(global_config)  # A plugin may register this sampler.
+    if _is_run_by_ppdata(name):
+        return None
+    return _LoaderPart("sampler", name, is_built_in=name == "MultiScaleSampler")
 
 
 def _is_run_by_ppdata(sampler_name: str) -> bool:
