@@ -66,7 +66,7 @@ class SameShape(Grouping):
         indices_by_shape: dict[Hashable, list[int]] = {}
         for index, shape in zip(indices, shapes, strict=True):
             indices_by_shape.setdefault(shape, []).append(index)
-        self._groups = [np.array(group) for group in indices_by_shape.values()]
+        self._groups = [np.array(group, np.int64) for group in indices_by_shape.values()]
         self._used_counts: list[int] = []  # how many samples of each group a pass uses
         self._group_of_batch: list[np.ndarray] = []
         batch_sizes = []
@@ -80,11 +80,11 @@ class SameShape(Grouping):
             for start in range(0, used_count, batch_size):
                 batch_sizes.append(min(batch_size, used_count - start))
                 self._group_of_batch.append(group)
-        super().__init__(self._join_used_samples(self._groups), np.cumsum([0, *batch_sizes]), dropped)
+        super().__init__(self._join_used_samples(self._groups), np.cumsum([0, *batch_sizes], dtype=np.int64), dropped)
 
     def _join_used_samples(self, groups: list[np.ndarray]) -> np.ndarray:
         used = [group[:count] for group, count in zip(groups, self._used_counts, strict=True)]
-        return np.concatenate(used) if used else np.arange(0)
+        return np.concatenate(used) if used else np.arange(0, dtype=np.int64)
 
     def _regroup(self, rng: np.random.Generator) -> np.ndarray:
         return self._join_used_samples([rng.permutation(group) for group in self._groups])

@@ -115,7 +115,7 @@ class Grouper:
                 f"above max_bad_ratio. {describe_most_common_reason(counts, examples)}"
             )
         self.excluded += failures
-        return np.array(kept)
+        return np.array(kept, np.int64)
 
     def _why_too_large(self, index: int, height: int, width: int, sampler: PixelBudgetSampler) -> BadSample | None:
         if height * width > sampler.max_pixels:

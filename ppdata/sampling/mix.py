@@ -106,7 +106,7 @@ class _BatchShares:
 
     def __init__(self, weights: list[int], batch_size: int) -> None:
         total_weight = sum(weights)
-        self._rounded_down, remainders = np.divmod(np.array(weights) * batch_size, total_weight)
+        self._rounded_down, remainders = np.divmod(np.array(weights, np.int64) * batch_size, total_weight)
         divisor = gcd(total_weight, *remainders.tolist())
         self._period = total_weight // divisor  # the pattern repeats after this many batches
         self._spare_rows_before = spread_spare_rows(remainders // divisor, self._period)

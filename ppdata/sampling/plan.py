@@ -57,7 +57,7 @@ class PlanSettings:
         """
         first = start * self.world_size + self.rank
         stop = (start + count) * self.world_size
-        return np.arange(first, stop, self.world_size)
+        return np.arange(first, stop, self.world_size, dtype=np.int64)
 
     def sample_keys(self, epoch: int, step: int, dataset_number: int, indices: list[int]) -> Sequence[int]:
         if self.training:
