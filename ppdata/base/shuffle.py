@@ -44,7 +44,7 @@ def permute(positions: np.ndarray, size: int, key: int) -> np.ndarray:
     return _permute(np.ascontiguousarray(positions, np.int64), size, key)
 
 
-@kernel((reads(int64, 1), int64, int64))
+@kernel(reads(int64, 1), int64, int64)
 def _permute(positions: np.ndarray, size: int, key: int) -> np.ndarray:
     half_bits = _MIN_HALF_BITS
     while (1 << (2 * half_bits)) < size:

@@ -8,7 +8,7 @@ from ppdata.base.jit import kernel, reads
 _NO_DATASET = -1
 
 
-@kernel((reads(int64, 1), int64))
+@kernel(reads(int64, 1), int64)
 def spread_spare_rows(remainders: np.ndarray, period: int) -> np.ndarray:
     """Decide which datasets get the rows of a batch that are left when all shares are rounded down.
 

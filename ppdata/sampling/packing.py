@@ -23,7 +23,7 @@ def _fits(sizes: np.ndarray, batch: np.ndarray, max_pixels: int, max_padded_area
     return largest_area * len(batch) <= max_pixels and padded_height * padded_width <= max_padded_area
 
 
-@kernel((reads(int64, 2), reads(int64, 1), int64, int64, int64))
+@kernel(reads(int64, 2), reads(int64, 1), int64, int64, int64)
 def pack(sizes: np.ndarray, indices: np.ndarray, max_count: int, max_pixels: int, max_padded_area: int) -> np.ndarray:
     """Where in `indices` each batch starts, followed by the end of the last batch.
 
@@ -40,7 +40,7 @@ def pack(sizes: np.ndarray, indices: np.ndarray, max_count: int, max_pixels: int
     return np.array(starts)
 
 
-@kernel((reads(int64, 2), writes(int64, 1), reads(int64, 1), reads(int64, 2), int64, int64))
+@kernel(reads(int64, 2), writes(int64, 1), reads(int64, 1), reads(int64, 2), int64, int64)
 def exchange(
     sizes: np.ndarray, indices: np.ndarray, starts: np.ndarray, pairs: np.ndarray, max_pixels: int, max_padded_area: int
 ) -> None:

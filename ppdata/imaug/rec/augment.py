@@ -4,9 +4,9 @@ Each step changes the pixels as PaddleOCR's step of the same name does. Some are
 """
 
 from collections.abc import Callable
+from random import Random
 from typing import Any
 
-import cv2
 import numpy as np
 from pydantic import TypeAdapter, model_validator
 
@@ -16,6 +16,7 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, color_image_of
 from ppdata.imaug.rec import tia
+from ppdata.pixels.kernels.line_effects import blur, convert_to_hsv_and_back
 from ppdata.pixels.kernels.mls import ControlPoints, warp_by_points
 from ppdata.pixels.kernels.noise import darken_half
 
@@ -23,7 +24,6 @@ _MIN_SIDE = 20  # An image with a shorter side is neither warped nor cropped.
 _MAX_CROPPED_ROWS = 8
 _DEFAULT_AUG_PROB = 0.4
 _SET_BY_AUG_PROB = ("tia_prob", "crop_prob", "reverse_prob", "noise_prob", "blur_prob", "hsv_aug_prob")
-_BLUR_KERNEL = cv2.getGaussianKernel(ksize=5, sigma=1, ktype=cv2.CV_32F)
 
 # Gets the image's width and height, and draws the control points of one warp.
 _Warp = Callable[[int, int, tia.Uniform], ControlPoints]
@@ -63,17 +63,24 @@ class BaseDataAugmentation(Operator):
     hsv_aug_prob: Proportion = 0.4
 
     def apply(self, sample: Sample, context: Context) -> Sample:
-        image = color_image_of(sample, self)
-        uniform = context.rng.random
+        sample["image"] = self._apply_small_changes(color_image_of(sample, self), context.rng)
+        return sample
+
+    def _apply_small_changes(self, image: np.ndarray, rng: Random) -> np.ndarray:
+        image = np.ascontiguousarray(image)  # The kernels need this.
+        uniform = rng.random
         is_large_enough_to_crop = min(image.shape[:2]) >= _MIN_SIDE
         if uniform() < self.crop_prob and is_large_enough_to_crop:
             row_count = 1 + int(uniform() * _MAX_CROPPED_ROWS)
             crops_top = uniform() < 0.5
             image = image[row_count:] if crops_top else image[:-row_count]
         if uniform() < self.blur_prob:
-            image = cv2.sepFilter2D(image, -1, _BLUR_KERNEL, _BLUR_KERNEL)
+            image = blur(image)
         if uniform() < self.hsv_aug_prob:
-            image = _convert_to_hsv_and_back(image, darken=uniform() < 0.5)
+            # PaddleOCR multiplies the brightness by a factor between 0.999 and 1.001, and rounds down. That either
+            # leaves the brightness as it is, or lowers it by 1.
+            darken = uniform() < 0.5
+            image = convert_to_hsv_and_back(image, darken)
         if uniform() < self.jitter_prob:
             short_side = min(image.shape[:2])
             distance = int(uniform() * short_side / 100) - 1
@@ -81,11 +88,10 @@ class BaseDataAugmentation(Operator):
         if uniform() < self.noise_prob:
             # PaddleOCR adds Gaussian noise of only 0.16 gray levels, and then rounds down. So a value drops by 1
             # where the noise is negative, and stays as it is elsewhere.
-            image = darken_half(np.ascontiguousarray(image), context.rng.getrandbits(32))
+            image = darken_half(image, rng.getrandbits(32))
         if uniform() < self.reverse_prob:
             image = ~image  # For uint8, this is 255 - image.
-        sample["image"] = image
-        return sample
+        return image
 
 
 @register_operator.add_built_in
@@ -143,8 +149,9 @@ class RecAug(BaseDataAugmentation):
         if warps:
             # Each warp blurs the image a little. That is part of the augmentation, so they are not merged into one.
             control_points = [warp(width, height, uniform) for warp in warps]
-            sample["image"] = warp_by_points(image, control_points)
-        return super().apply(sample, context)
+            image = warp_by_points(image, control_points)
+        sample["image"] = self._apply_small_changes(image, context.rng)
+        return sample
 
     def _choose_warps(self, short_side: int, uniform: tia.Uniform) -> list[_Warp]:
         possible_warps: list[_Warp] = []
@@ -159,18 +166,6 @@ class RecAug(BaseDataAugmentation):
         if self.use_tia is False:
             return []
         return [warp for warp in possible_warps if uniform() < self.tia_prob]
-
-
-def _convert_to_hsv_and_back(image: np.ndarray, darken: bool) -> np.ndarray:
-    """The conversion rounds the hue.
-
-    PaddleOCR also multiplies the brightness by a factor between 0.999 and 1.001, and rounds down. That either leaves
-    the brightness as it is, or lowers it by 1.
-    """
-    hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV)
-    if darken:
-        cv2.subtract(hsv, (0, 0, 1, 0), dst=hsv)  # type: ignore[call-overload]
-    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR, dst=hsv)
 
 
 def _slide_diagonally(image: np.ndarray, distance: int) -> np.ndarray:

@@ -108,7 +108,7 @@ def _plain_channels(content: bytes) -> int:
     return 4 if content[_COLOR_TYPE] == _RGBA else 0
 
 
-@kernel((typeof(b""),))
+@kernel(typeof(b""))
 def _read_layout(content: bytes) -> tuple[int, int, int, int, int]:
     """Give the width, the height, the channels, and where the IDAT chunks start and stop.
 
@@ -196,7 +196,7 @@ def _copy_channels(source: np.ndarray, out: np.ndarray, count: int, step: int, o
         out[3 * x + 2] = source[step * x + third]
 
 
-@kernel((typeof(bytearray()), int64, boolean, writes(uint8, 3)))
+@kernel(typeof(bytearray()), int64, boolean, writes(uint8, 3))
 def _rows_to_image(decompressed: bytearray, channels: int, is_bgr: bool, image: np.ndarray) -> bool:
     """Undo the filters in place, and fill `image`. Return False if a filter is unknown or a pixel is not opaque."""
     rows = np.frombuffer(decompressed, np.uint8)

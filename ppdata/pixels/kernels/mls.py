@@ -116,7 +116,7 @@ def _mix_channel(neighbors: tuple[np.uint32, ...], across: np.float32, down: np.
     return np.uint32(np.int32(_between(top, bottom, down)) << shift)
 
 
-@kernel((reads(uint32, 3), reads(complex128, 2), writes(uint32, 3)))
+@kernel(reads(uint32, 3), reads(complex128, 2), writes(uint32, 3))
 def _warp(source: np.ndarray, points: np.ndarray, target: np.ndarray) -> None:
     """Make each row in three loops: find the places in the source, fetch their neighbors, and mix those.
 

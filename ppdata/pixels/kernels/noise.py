@@ -30,7 +30,7 @@ def _hash(number: int) -> np.uint32:
     return np.uint32(bits * np.uint32(0xC2B2AE35))
 
 
-@kernel((reads(uint8, 3), int64))
+@kernel(reads(uint8, 3), int64)
 def darken_half(image: np.ndarray, seed: int) -> np.ndarray:
     """Lower each value by one level, with probability one half. A value of 0 stays 0."""
     result = np.empty_like(image)
@@ -59,7 +59,7 @@ def _sum_of_bytes(bits: np.uint32) -> np.int32:
     return np.int32((two_sums & np.uint32(0xFFFF)) + (two_sums >> np.uint32(16)))
 
 
-@kernel((reads(uint8, 3), float64, int64))
+@kernel(reads(uint8, 3), float64, int64)
 def _add_four_bytes(image: np.ndarray, deviation: float, seed: int) -> np.ndarray:
     result = np.empty_like(image)
     values = image.reshape(-1)

@@ -33,15 +33,28 @@ def _stream(source: np.ndarray, target: np.ndarray) -> None:
         target[index] = source[index]
 
 
-@kernel(
-    (reads(uint8, 3), reads(float32, 2), float64, writes(float32, 3)),
-    (reads(float32, 3), reads(float32, 2), float64, writes(float32, 3)),
-)
 def normalize_into(image: np.ndarray, levels: np.ndarray, fill: float, out: np.ndarray) -> None:
     """Write an HWC image to the top left of the CHW array `out`, and set the rest of `out` to `fill`.
 
-    `levels[0]` has a gain for each channel, and `levels[1]` has a bias. A value becomes `value * gain + bias`.
+    The image is uint8 or float32. `levels[0]` has a gain for each channel, and `levels[1]` has a bias.
+    A value becomes `value * gain + bias`.
     """
+    normalize = _normalize_uint8 if image.dtype.char == "B" else _normalize_float32
+    normalize(image, levels, fill, out)
+
+
+@kernel(reads(uint8, 3), reads(float32, 2), float64, writes(float32, 3))
+def _normalize_uint8(image: np.ndarray, levels: np.ndarray, fill: float, out: np.ndarray) -> None:
+    _normalize(image, levels, fill, out)
+
+
+@kernel(reads(float32, 3), reads(float32, 2), float64, writes(float32, 3))
+def _normalize_float32(image: np.ndarray, levels: np.ndarray, fill: float, out: np.ndarray) -> None:
+    _normalize(image, levels, fill, out)
+
+
+@helper
+def _normalize(image: np.ndarray, levels: np.ndarray, fill: float, out: np.ndarray) -> None:
     height, width, channels = image.shape
     out_channels, out_height, out_width = out.shape
     if out_channels != channels or levels.shape[1] != channels or out_height < height or out_width < width:

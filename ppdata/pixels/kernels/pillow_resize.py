@@ -129,7 +129,7 @@ def _round_away_from_zero(number: float) -> np.int32:
     return np.int32(number + (0.5 if number >= 0 else -0.5))
 
 
-@kernel((reads(uint8, 2), float64, int64, int64))
+@kernel(reads(uint8, 2), float64, int64, int64)
 def _resample_rows(rows: np.ndarray, used_height: float, height: int, kind: int) -> np.ndarray:
     """Make `height` new rows. Each is a weighted sum of the old rows near its center."""
     scale = np.float64(np.float32(used_height)) / height  # Pillow holds the size as a 32-bit float.
@@ -181,7 +181,7 @@ def _store_means(column_sums: np.ndarray, channels: int, block_width: int, area:
             out[np.uint64(x * channels + channel)] = np.uint32(total * reciprocal) >> np.uint32(_RECIPROCAL_BITS)
 
 
-@kernel((reads(uint8, 3), int64, int64))
+@kernel(reads(uint8, 3), int64, int64)
 def _block_means(image: np.ndarray, block_width: int, block_height: int) -> np.ndarray:
     """Replace each block by its mean, as `Image.reduce` does. Blocks at the right and bottom edges may be smaller."""
     height, width, channels = image.shape

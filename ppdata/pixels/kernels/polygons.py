@@ -32,7 +32,7 @@ def _separates(start: np.ndarray, end: np.ndarray, first: np.ndarray, second: np
     return _side(start, end, first) * _side(start, end, second) < -_CROSSING_MARGIN
 
 
-@kernel((reads(float32, 3),))
+@kernel(reads(float32, 3))
 def are_doubtful(polygons: np.ndarray) -> np.ndarray:
     """Give one bool for each polygon: True if it encloses nothing, has a NaN, or crosses itself.
 
@@ -115,7 +115,7 @@ def box_corners(left: float, top: float, right: float, bottom: float) -> np.ndar
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
 
 
-@kernel((writes(float32, 2), reads(float32, 2), float64, float64, float64, int64, int64, int64, int64))
+@kernel(writes(float32, 2), reads(float32, 2), float64, float64, float64, int64, int64, int64, int64)
 def draw_border(
     canvas: np.ndarray,
     points: np.ndarray,

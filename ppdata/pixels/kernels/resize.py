@@ -203,7 +203,7 @@ def _address(array: np.ndarray, index: int) -> int:
     return np.int64(array.ctypes.data) + index * array.strides[0]
 
 
-@kernel((reads(uint8, 3), int64, int64, reads(float32, 2), float64, writes(float32, 3)))
+@kernel(reads(uint8, 3), int64, int64, reads(float32, 2), float64, writes(float32, 3))
 def resize_into(image: np.ndarray, height: int, width: int, levels: np.ndarray, fill: float, out: np.ndarray) -> None:
     """Resize an HWC image to `height` and `width`, and write it to `out` as `normalize_into` does."""
     old_height, old_width, channels = image.shape
