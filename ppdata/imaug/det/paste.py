@@ -107,9 +107,12 @@ class CopyPaste(Operator):
         corners = np.floor(places * (room + 1))
         if not self.limit_paste:
             return corners[0]
-        # These arrays have the axes: place to try, taken box, and (x, y).
-        starts = corners[:, None]
-        overlaps_on_axis = (taken_boxes[:, 2:] >= starts) & (taken_boxes[:, :2] <= starts + size)
-        is_blocked = overlaps_on_axis.all(axis=2).any(axis=1)
-        free_corners = corners[~is_blocked]
-        return free_corners[0] if len(free_corners) else None
+        # These arrays have a row for each place to try, and a column for each taken box.
+        lefts = corners[:, :1]
+        tops = corners[:, 1:]
+        taken_left, taken_top, taken_right, taken_bottom = taken_boxes.T
+        overlaps_in_x = (taken_right >= lefts) & (taken_left <= lefts + size[0])
+        overlaps_in_y = (taken_bottom >= tops) & (taken_top <= tops + size[1])
+        is_blocked = (overlaps_in_x & overlaps_in_y).any(axis=1)
+        first_free = is_blocked.argmin()
+        return None if is_blocked[first_free] else corners[first_free]

@@ -18,6 +18,7 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import warped_of
 from ppdata.imaug.det.pages import as_polygons, keep_polygons, move_polygons
 from ppdata.pixels.kernels.polygons import box_corners, moved
+from ppdata.pixels.lazy.resampling import as_square
 from ppdata.pixels.lazy.warped import Color, shift
 
 ColorChange = Callable[[np.ndarray], np.ndarray]
@@ -99,12 +100,8 @@ def drop_polygons_outside(sample: Sample) -> None:
 
 def _as_3x3(matrix: ArrayLike) -> np.ndarray:
     array = np.asarray(matrix, np.float64)
-    if array.shape == (3, 3):
-        return array
-    if array.shape == (2, 3):
-        square = np.eye(3)
-        square[:2] = array
-        return square
+    if array.shape in ((2, 3), (3, 3)):
+        return as_square(array)
     raise ValueError(
         f"warp needs a 2x3 or 3x3 matrix, but got the shape {array.shape}. "
         "cv2.getRotationMatrix2D and cv2.getPerspectiveTransform give such matrices."

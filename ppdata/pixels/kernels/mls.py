@@ -6,11 +6,11 @@ control points near it. Points are complex numbers, x + yj, so that turning and 
 
 from collections.abc import Iterable
 
-import cv2
 import numpy as np
-from numba import complex128, uint32
+from numba import complex128, int64
 
-from ppdata.base.jit import helper, kernel, reads, writes
+from ppdata.base.jit import helper, kernel, reads
+from ppdata.pixels.kernels.bilinear import remap
 
 # The warp is solved only at the nodes of a grid, and is interpolated between them. The spacing of the nodes changes
 # the result, so we use PaddleOCR's.
@@ -22,13 +22,12 @@ ControlPoints = tuple[list[complex], list[complex]]
 
 def warp_by_points(image: np.ndarray, warps: Iterable[ControlPoints]) -> np.ndarray:
     """Apply the warps to an HxWx3 uint8 image, one after the other."""
-    # With a fourth channel, a pixel is one 32-bit number, and one load fetches it.
-    source = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA).view(np.uint32)
-    target = np.empty_like(source)
+    image = np.ascontiguousarray(image)
+    height, width, _ = image.shape
     for points in warps:
-        _warp(source, np.array(points, np.complex128), target)
-        source, target = target, source
-    return cv2.cvtColor(source.view(np.uint8), cv2.COLOR_BGRA2BGR)
+        places = _places_in_source(np.array(points, np.complex128), height, width)
+        image = remap(image, places)  # It rounds down, as PaddleOCR does.
+    return image
 
 
 @helper
@@ -96,80 +95,16 @@ def _interpolate_grid_rows(grid: np.ndarray, width: int) -> tuple[np.ndarray, np
     return source_xs, y_steps
 
 
-@helper
-def _between(first: np.float32, second: np.float32, fraction: np.float32) -> np.float32:
-    return first + (second - first) * fraction
-
-
-@helper
-def _level(pixel: np.uint32, shift: int) -> np.float32:
-    """The channel that starts at bit `shift`."""
-    return np.float32(np.int32((pixel >> np.uint32(shift)) & np.uint32(255)))
-
-
-@helper
-def _mix_channel(neighbors: tuple[np.uint32, ...], across: np.float32, down: np.float32, shift: int) -> np.uint32:
-    """Interpolate the channel that starts at bit `shift`. The result is rounded down, as in PaddleOCR."""
-    top_left, top_right, bottom_left, bottom_right = neighbors
-    top = _between(_level(top_left, shift), _level(top_right, shift), across)
-    bottom = _between(_level(bottom_left, shift), _level(bottom_right, shift), across)
-    return np.uint32(np.int32(_between(top, bottom, down)) << shift)
-
-
-@kernel(reads(uint32, 3), reads(complex128, 2), writes(uint32, 3))
-def _warp(source: np.ndarray, points: np.ndarray, target: np.ndarray) -> None:
-    """Make each row in three loops: find the places in the source, fetch their neighbors, and mix those.
-
-    The compiler vectorizes the first and the last loop. In a single loop, the scattered loads would prevent that.
-    """
-    height, width, _ = source.shape
-    if height < 2 or width < 2:
-        raise ValueError("a warp needs at least 2x2 pixels")
+@kernel(reads(complex128, 2), int64, int64)
+def _places_in_source(points: np.ndarray, height: int, width: int) -> np.ndarray:
+    """For each pixel of the result, the x and the y of the place that it shows. The shape is (2, height, width)."""
     source_xs, y_steps = _interpolate_grid_rows(_solve_grid(points, height, width), width)
-
-    # The same index into these four views gives the four neighbors of a place.
-    pixels = source.reshape(-1)
-    pixels_right = pixels[1:]
-    pixels_below = pixels[width:]
-    pixels_below_right = pixels[width + 1 :]
-
-    # These hold one row's values between the loops.
-    indices = np.empty(width, np.uint32)
-    across = np.empty(width, np.float32)
-    down = np.empty(width, np.float32)
-    top_left = np.empty(width, np.uint32)
-    top_right = np.empty(width, np.uint32)
-    bottom_left = np.empty(width, np.uint32)
-    bottom_right = np.empty(width, np.uint32)
-
-    zero = np.float32(0)
-    last_x = np.float32(width - 1)
-    last_y = np.float32(height - 1)
+    places = np.empty((2, height, width), np.float32)
     for y in range(height):
-        grid_row = y // _CELL_PIXELS
+        above = y // _CELL_PIXELS
+        below = above + 1
         fraction = np.float32(_fraction_of_cell(y, height))
-        xs_above, xs_below = source_xs[grid_row], source_xs[grid_row + 1]
-        steps_above, steps_below = y_steps[grid_row], y_steps[grid_row + 1]
         for x in range(width):
-            source_x = _between(xs_above[x], xs_below[x], fraction)
-            source_y = _between(steps_above[x], steps_below[x], fraction) + np.float32(y)
-            inside_x = min(max(source_x, zero), last_x)
-            inside_y = min(max(source_y, zero), last_y)
-            left = min(np.int32(inside_x), np.int32(width - 2))
-            top = min(np.int32(inside_y), np.int32(height - 2))
-            across[x] = inside_x - np.float32(left)
-            down[x] = inside_y - np.float32(top)
-            indices[x] = top * width + left
-
-        for x in range(width):
-            index = indices[x]
-            neighbors = pixels[index], pixels_right[index], pixels_below[index], pixels_below_right[index]
-            top_left[x], top_right[x], bottom_left[x], bottom_right[x] = neighbors
-
-        out = target.reshape(height, width)[y]
-        for x in range(width):
-            neighbors = top_left[x], top_right[x], bottom_left[x], bottom_right[x]
-            blue = _mix_channel(neighbors, across[x], down[x], 0)
-            green = _mix_channel(neighbors, across[x], down[x], 8)
-            red = _mix_channel(neighbors, across[x], down[x], 16)
-            out[x] = blue | green | red
+            places[0, y, x] = source_xs[above, x] + (source_xs[below, x] - source_xs[above, x]) * fraction
+            places[1, y, x] = y_steps[above, x] + (y_steps[below, x] - y_steps[above, x]) * fraction + np.float32(y)
+    return places

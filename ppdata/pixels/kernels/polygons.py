@@ -57,12 +57,18 @@ def are_doubtful(polygons: np.ndarray) -> np.ndarray:
 
 
 def areas_and_perimeters(polygons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    xs, ys = np.moveaxis(polygons.astype(np.float64), -1, 0)
-    next_xs = np.roll(xs, -1, axis=-1)
-    next_ys = np.roll(ys, -1, axis=-1)
-    areas = np.abs((xs * next_ys - next_xs * ys).sum(axis=-1)) / 2  # This is the shoelace formula.
-    perimeters = np.hypot(next_xs - xs, next_ys - ys).sum(axis=-1)
+    points = polygons.astype(np.float64)
+    next_points = _next_points(points)
+    crosswise = points * next_points[..., ::-1]
+    areas = np.abs((crosswise[..., 0] - crosswise[..., 1]).sum(axis=-1)) / 2  # This is the shoelace formula.
+    edges = next_points - points
+    perimeters = np.hypot(edges[..., 0], edges[..., 1]).sum(axis=-1)
     return areas, perimeters
+
+
+def _next_points(points: np.ndarray) -> np.ndarray:
+    """For each point, the one after it in its polygon. This is several times quicker than `np.roll`."""
+    return np.concatenate([points[..., 1:, :], points[..., :1, :]], axis=-2)
 
 
 def offset(polygon: np.ndarray, distance: float) -> list[np.ndarray]:
@@ -95,7 +101,7 @@ def upright(polygon: np.ndarray) -> tuple[np.ndarray, int, int]:
     """
     has_four_corners = len(polygon) == 4 and cv2.isContourConvex(polygon)
     corners = polygon if has_four_corners else _smallest_turned_box(polygon)
-    edges = np.roll(corners, -1, axis=0) - corners
+    edges = _next_points(corners) - corners
     top, right, bottom, left = np.hypot(edges[:, 0], edges[:, 1]).tolist()
     width = max(1, int(max(top, bottom)))
     height = max(1, int(max(left, right)))

@@ -8,7 +8,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ppdata.pixels.kernels.bilinear import can_warp, warp_into
 from ppdata.pixels.kernels.polygons import box_corners
+
+_LAST_AFFINE_ROW = np.array([[0.0, 0.0, 1.0]])
 
 
 def outline_of_image(width: int, height: int) -> np.ndarray:
@@ -20,6 +23,16 @@ def resize_matrix(width: int, height: int, new_width: int, new_height: int) -> n
     x_scale = new_width / width
     y_scale = new_height / height
     return np.array([[x_scale, 0, (x_scale - 1) / 2], [0, y_scale, (y_scale - 1) / 2], [0, 0, 1]])
+
+
+def as_square(matrix: np.ndarray) -> np.ndarray:
+    """Add the last row to an affine matrix that has only two, as OpenCV's do."""
+    return matrix if len(matrix) == 3 else np.concatenate([matrix, _LAST_AFFINE_ROW])
+
+
+def inverse_of(matrix: np.ndarray) -> np.ndarray:
+    _, inverse = cv2.invert(matrix)  # For so small a matrix, this is several times quicker than NumPy.
+    return inverse
 
 
 def is_resize(source: np.ndarray, matrix: np.ndarray, width: int, height: int) -> bool:
@@ -34,10 +47,13 @@ def resample(source: np.ndarray, matrix: np.ndarray, out: np.ndarray, border: Se
     if is_resize(source, matrix, width, height):
         cv2.resize(source, (width, height), out)  # A warp would differ from PaddleOCR's Eval by one level.
         return
+    warp_linearly(source, matrix, out, border)
+
+
+def warp_linearly(source: np.ndarray, matrix: np.ndarray, out: np.ndarray, border: Sequence[float] | None) -> None:
+    if can_warp(source) and can_warp(out):
+        warp_into(source, inverse_of(matrix), out, border)
+        return
+    height, width = out.shape[:2]
     border_mode = cv2.BORDER_REPLICATE if border is None else cv2.BORDER_CONSTANT
-    color = border or (0,)
-    is_affine = matrix[2].tolist() == [0, 0, 1]
-    if is_affine:
-        cv2.warpAffine(source, matrix[:2], (width, height), out, cv2.INTER_LINEAR, border_mode, color)
-    else:
-        cv2.warpPerspective(source, matrix, (width, height), out, cv2.INTER_LINEAR, border_mode, color)
+    cv2.warpPerspective(source, matrix, (width, height), out, cv2.INTER_LINEAR, border_mode, border or (0,))

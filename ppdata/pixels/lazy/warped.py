@@ -14,7 +14,7 @@ import numpy as np
 
 from ppdata.pixels.kernels.polygons import box_corners, moved
 from ppdata.pixels.lazy.arrays import LazyArray
-from ppdata.pixels.lazy.resampling import is_resize, outline_of_image, resample, resize_matrix
+from ppdata.pixels.lazy.resampling import as_square, inverse_of, is_resize, outline_of_image, resample, resize_matrix
 
 Color = tuple[float, ...]
 BLACK = (0, 0, 0)
@@ -36,7 +36,7 @@ def scaling(x: float, y: float) -> np.ndarray:
 
 def rotation(degrees: float, scale: float = 1) -> np.ndarray:
     """The matrix that turns counterclockwise around the origin."""
-    return np.vstack([cv2.getRotationMatrix2D((0, 0), degrees, scale), _IDENTITY[2]])
+    return as_square(cv2.getRotationMatrix2D((0, 0), degrees, scale))
 
 
 def _fixed_point(points: np.ndarray) -> np.ndarray:
@@ -60,7 +60,7 @@ class _Frame(_Layer):
 
     def shows_in(self, out: np.ndarray, to_out: np.ndarray) -> bool:
         height, width = out.shape[:2]
-        corners = moved(box_corners(0, 0, width - 1, height - 1), np.linalg.inv(to_out))
+        corners = moved(box_corners(0, 0, width - 1, height - 1), inverse_of(to_out))
         top_left, _, bottom_right, _ = self.outline
         return bool((corners < top_left).any() or (corners > bottom_right).any())
 
@@ -218,7 +218,7 @@ class WarpedImage(LazyArray):
         border = self._take_border(layers, matrix, out)
         resample(self._source, matrix, out, border)
         for layer, source_matrix in layers:
-            layer.draw(out, matrix @ np.linalg.inv(source_matrix))
+            layer.draw(out, matrix @ inverse_of(source_matrix))
 
     def _take_border(self, layers: list[_PlacedLayer], matrix: np.ndarray, out: np.ndarray) -> Color | None:
         """If the resampling can draw a frame as its border, remove that frame from `layers` and give its color.
@@ -230,7 +230,7 @@ class WarpedImage(LazyArray):
                 continue
             if not isinstance(layer, _Frame):
                 return None
-            to_out = matrix @ np.linalg.inv(source_matrix)
+            to_out = matrix @ inverse_of(source_matrix)
             if not (layer.shows_in(out, to_out) and layer.surrounds_exactly(self._source, source_matrix)):
                 return None
             del layers[number]

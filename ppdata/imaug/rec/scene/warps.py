@@ -11,6 +11,7 @@ from ppdata.base.limits import MAX_SIDE
 from ppdata.imaug.rec.scene.draws import draw_around_zero, draw_interpolation, draw_mostly_small
 from ppdata.imaug.rec.tia import INWARD_SIGNS
 from ppdata.pixels.kernels.polygons import box_corners
+from ppdata.pixels.lazy.resampling import as_square, warp_linearly
 
 _MAX_ROTATION_DEGREES = 45
 _MAX_X_SHEAR_DEGREES = 45
@@ -135,9 +136,7 @@ def _warp(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interp
     from_small_image = np.linalg.inv(_resize_matrix(new_width / old_width, new_height / old_height))
     to_small_canvas = _resize_matrix(scale, scale)
     rows = len(matrix)  # An affine matrix has two rows, and a perspective matrix has three.
-    square_matrix = np.eye(3)
-    square_matrix[:rows] = matrix
-    small_matrix = (to_small_canvas @ square_matrix @ from_small_image)[:rows]
+    small_matrix = (to_small_canvas @ as_square(matrix) @ from_small_image)[:rows]
     canvas_width = max(1, int(width * scale))
     canvas_height = max(1, int(height * scale))
     return _warp_replicating(small_image, small_matrix, canvas_width, canvas_height, interpolation)
@@ -150,6 +149,11 @@ def _resize_matrix(x_scale: float, y_scale: float) -> np.ndarray:
 
 def _warp_replicating(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interpolation: int) -> np.ndarray:
     """Warp by a 2x3 affine matrix or a 3x3 perspective matrix. The image's edge pixels fill the space around it."""
+    is_linear = interpolation in (cv2.INTER_LINEAR, cv2.INTER_AREA)  # OpenCV's warps take "area" to mean "linear".
+    if is_linear:
+        canvas = np.empty((height, width, 3), np.uint8)
+        warp_linearly(image, as_square(matrix), canvas, None)
+        return canvas
     if len(matrix) == 2:
         return cv2.warpAffine(image, matrix, (width, height), None, interpolation, cv2.BORDER_REPLICATE)
     return cv2.warpPerspective(image, matrix, (width, height), None, interpolation, cv2.BORDER_REPLICATE)
