@@ -8,7 +8,7 @@ JOBS ?= 2
 BIN := .venv/bin
 PYTEST := -m pytest -q --numprocesses $(JOBS) --dist loadfile
 QUICK := not slow and not needs_torch
-TEST_TOOLS := hypothesis psutil pytest pytest-xdist
+TEST_TOOLS := hypothesis psutil pytest pytest-xdist python-bidi
 # What PaddleOCR's data code needs besides our own dependencies. Later albumentations refuse the lowest OpenCV.
 LOWEST_ORACLE_LIBRARIES := albumentations==1.3.1 imagesize scikit-image
 

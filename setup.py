@@ -29,6 +29,7 @@ setup(
     entry_points={"console_scripts": ["ppdata = ppdata.commands:main"]},
     # `make test-all` installs exactly these lowest versions and tests them, so each must be a real release.
     install_requires=[
+        "cloudpickle>=2.2",
         "deflate>=0.7",
         "filelock>=3",
         "fonttools>=4.10",  # 4.0 reads no font on Python 3.9 or later
@@ -48,6 +49,7 @@ setup(
         "threadpoolctl>=3",
         "tqdm>=4.60",
         "typing-extensions>=4.12.2",  # pydantic 2.10 needs this version
+        "uharfbuzz>=0.54.1",
     ],
     # Paddle and OpenCV come only with an extra, so that a plain install never replaces a checkout's own builds.
     extras_require={
@@ -67,6 +69,7 @@ setup(
             "psutil",
             "pytest",
             "pytest-xdist",
+            "python-bidi",
             "ruff",
             "types-PyYAML",
             "types-regex",

@@ -16,6 +16,7 @@ import pytest
 from ppdata import build_dataloader, create_operators, transform
 from ppdata.base import sharing
 from ppdata.loader import processes
+from ppdata.pixels.lazy.resampling import resample
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -158,3 +159,15 @@ def survivors(processes, seconds=3):
     while (alive := list(filter(is_running, processes))) and time.monotonic() < deadline:
         time.sleep(0.05)
     return alive
+
+
+def record_resampling(monkeypatch):
+    """Returns a list, which gets the shape of each image that a lazy image resamples."""
+    shapes = []
+
+    def recording(source, matrix, out, *border):
+        shapes.append(out.shape)
+        resample(source, matrix, out, *border)
+
+    monkeypatch.setattr("ppdata.pixels.lazy.warped.resample", recording)
+    return shapes

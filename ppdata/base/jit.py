@@ -79,6 +79,16 @@ def _warn_once_about_the_cache() -> None:
     )
 
 
+def prepare_to_load_kernels() -> None:
+    """Numba needs 0.4 seconds and much memory before its first kernel. Call this before a fork, to pay only once."""
+    _do_nothing()
+
+
+@kernel()
+def _do_nothing() -> None:
+    return
+
+
 def helper(function: Function) -> Function:
     """Mark a function that kernels call. Its code is copied into each of those kernels.
 

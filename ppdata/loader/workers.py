@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ppdata.base.errors import WorkerError
+from ppdata.base.jit import prepare_to_load_kernels
 from ppdata.base.report import Report
 from ppdata.base.samples import Batch
 from ppdata.batching.batch_maker import BatchMaker
@@ -109,6 +110,8 @@ class Workers:
     def _send_requests(self) -> None:
         if self._running_group() is None:
             self.close()
+            if self._settings.start_method == "fork":
+                prepare_to_load_kernels()
             self._group = ProcessGroup(self._serve, self._settings.start_method)
             self._first_unrequested = self._next_number
             for _ in range(min(self._settings.num_workers, MAX_CHILDREN)):

@@ -14,7 +14,7 @@ from ppdata import build_dataloader, create_operators, register_operator
 from ppdata.base.context import Context
 from ppdata.commands.train.boxes import BoxFinder, match_boxes
 from ppdata.pixels.lazy.arrays import compute_all
-from tests.helpers import DECODE, config_for, digests, keep, noise, run_chain
+from tests.helpers import DECODE, config_for, digests, keep, noise, record_resampling, run_chain
 
 ENCODE = {"DetLabelEncode": None}
 TO_TENSOR = [{"NormalizeImage": {"order": "hwc"}}, {"ToCHWImage": None}]
@@ -126,18 +126,7 @@ def test_one_warp_shows_what_many_do(moves, key):
 
 
 def test_a_chain_resamples_once_at_the_output_size(monkeypatch):
-    sizes = []
-
-    def recording(function):
-        def call(*arguments, **keywords):
-            result = function(*arguments, **keywords)
-            sizes.append(result.shape)
-            return result
-
-        return call
-
-    for name in ("warpAffine", "warpPerspective", "resize"):
-        monkeypatch.setattr(cv2, name, recording(getattr(cv2, name)))
+    sizes = record_resampling(monkeypatch)
     lazily([{"IaaAugment": None}, PERSPECTIVE, {"RandomCrop": {"size": [64, 64]}}], marked_page(BOX), 1)
     assert len(sizes) == 1
     assert max(sizes[0]) <= 64
