@@ -11,7 +11,7 @@ from ppdata.base.report import Report
 from ppdata.base.samples import Batch
 from ppdata.batching.batch_maker import BatchMaker
 from ppdata.loader.messages import Answer, Result, SentError
-from ppdata.loader.processes import ProcessGroup, wait_for_messages
+from ppdata.loader.processes import DEFAULT_START_METHOD, ProcessGroup, wait_for_messages
 from ppdata.loader.settings import LoaderOptions
 from ppdata.loader.starting.child import MAX_CHILDREN
 from ppdata.loader.worker import Worker
@@ -110,9 +110,10 @@ class Workers:
     def _send_requests(self) -> None:
         if self._running_group() is None:
             self.close()
-            if self._settings.start_method == "fork":
+            start_method = self._settings.start_method or DEFAULT_START_METHOD
+            if start_method == "fork":
                 prepare_to_load_kernels()
-            self._group = ProcessGroup(self._serve, self._settings.start_method)
+            self._group = ProcessGroup(self._serve, start_method)
             self._first_unrequested = self._next_number
             for _ in range(min(self._settings.num_workers, MAX_CHILDREN)):
                 self._workers.append(self._start_worker(self._group))
