@@ -1,7 +1,7 @@
 """How the CPU time and the memory of convert, check and split grow with ten times as much data.
 
 python -m benchmarks.growth
-python -m benchmarks.growth --size 1000 convert
+python -m benchmarks.growth --size 10000 shared
 
 It exits with 1 if a command takes over 12 times as long. It needs Linux or macOS.
 """
@@ -104,11 +104,12 @@ def _measure_all(write_data: Callable[[Path, int], None], commands: list[str], s
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--size", type=int, default=2000, help="the smaller number of words (default: 2000)")
-    parser.add_argument("command", nargs="?", default="", help="measure only this command")
+    parser.add_argument("only", nargs="?", default="", help="measure only the data or the commands with this word")
     arguments = parser.parse_args()
     worst_ratio = 0.0
     for write_data, all_commands in _COMMANDS_BY_DATA.items():
-        commands = [command for command in all_commands if command.startswith(arguments.command)]
+        data_name = write_data.__name__.replace("_", " ").strip()
+        commands = [command for command in all_commands if arguments.only in f"{data_name} {command}"]
         if not commands:
             continue
         small_runs = _measure_all(write_data, commands, arguments.size)
@@ -116,7 +117,6 @@ def main() -> int:
         for command, small, large in zip(commands, small_runs, large_runs, strict=True):
             ratio = large.seconds / small.seconds
             worst_ratio = max(worst_ratio, ratio)
-            data_name = write_data.__name__.replace("_", " ").strip()
             seconds = f"{small.seconds:5.1f} s ->{large.seconds:5.1f} s ({ratio:4.1f} times)"
             memory = f"{small.megabytes:5.0f} MB ->{large.megabytes:5.0f} MB"
             print(f"{data_name:26} {command:35} {seconds} {memory}", flush=True)

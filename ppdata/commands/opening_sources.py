@@ -1,9 +1,8 @@
-"""Opening the data that `convert`, `split` and `dict` read: a file, a folder, or the dataset of a config."""
+"""Opening the data that a command reads: a file, a folder, or the dataset of a config."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ppdata.base.errors import BadSample, ConfigError
@@ -24,14 +23,10 @@ _LOADER_FORMATS = {
     "csv": ("HandwritingDataSet", "label_file_list"),
     "pubtab": ("PubTabDataSet", "label_file_list"),
 }
-_ANNOTATION_FORMATS = ("icdar", "labelme", "coco", "mmocr")
 # These options have the same names as a dataset's keys in a config.
 _DATASET_OPTIONS = ("data_dir", "strip_prefix", "encoding", "delimiter", "label_quotes", "path_column", "text_column")
-
-# How the format is guessed. The first match wins.
-_FORMAT_BY_FILE_IN_FOLDER = {"gt_*.txt": "icdar", "*.json": "labelme"}
+# A text file that is no export has one of these formats, or else it is a list.
 _FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "pubtab"}
-_FORMAT_BY_JSON_KEY = {"annotations": "coco", "data_list": "mmocr", "shapes": "labelme"}
 
 
 def add_source(parser: ArgumentParser) -> None:
@@ -46,7 +41,7 @@ def add_source(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="format",
-        choices=list(dict.fromkeys([*_LOADER_FORMATS, *MODULE_BY_FORMAT, *_ANNOTATION_FORMATS])),
+        choices=[*_LOADER_FORMATS, *MODULE_BY_FORMAT],
         help="the source's format (default: told by its content)",
     )
     parser.add_argument(
@@ -102,7 +97,6 @@ def _open_config(arguments: Namespace) -> list["Source"]:
 
 def _open_path(arguments: Namespace, needs_lines: bool) -> list["Source"]:
     from ppdata.base.text_files import DEFAULT_ENCODING
-    from ppdata.commands.convert.annotations import Annotations
     from ppdata.sources.exports.input import Input
 
     path = arguments.source
@@ -114,8 +108,6 @@ def _open_path(arguments: Namespace, needs_lines: bool) -> list["Source"]:
     format_name = arguments.format or _find_format_name(given, is_label_file)
     if format_name in _LOADER_FORMATS:
         return _open_with_loader(format_name, arguments)
-    if format_name not in MODULE_BY_FORMAT:
-        return [Annotations(format_name, path, arguments.data_dir, given.encoding)]
     return [_open_export(format_name, given, arguments)]
 
 
@@ -146,34 +138,32 @@ def _open_with_loader(format_name: str, arguments: Namespace) -> list["Source"]:
     section["name"] = dataset_name
     section[path_key] = arguments.source
     sources = _open_dataset(section, {}, Placement("The source"))
-    has_stated_paths = arguments.data_dir is not None or arguments.strip_prefix is not None
-    repair = None if has_stated_paths else _find_repair(sources[0], arguments.source)
-    if repair is None:
+    repairs = _find_repairs(sources[0], arguments)
+    if not repairs:
         return sources
-    DEFAULT_LOGGER.warning(
-        f"The images are not where {arguments.source} says, but were found nearby. In a config, set {repair}."
-    )
-    return _open_dataset(section | repair._asdict(), {}, Placement("The source"))
+    problem = f"The images are not where {arguments.source} says"
+    has_stated_paths = arguments.data_dir is not None or arguments.strip_prefix is not None
+    if has_stated_paths or len(repairs) > 1:
+        choices = "; or ".join(map(str, repairs))
+        DEFAULT_LOGGER.warning(
+            f"{problem}. Files of those names are nearby. To use them, set --data-dir and --strip-prefix to {choices}."
+        )
+        return sources
+    DEFAULT_LOGGER.warning(f"{problem}, but were found nearby. In a config, set {repairs[0]}.")
+    return _open_dataset(section | repairs[0]._asdict(), {}, Placement("The source"))
 
 
-def _find_repair(source: "Source", label_file: Path) -> "Repair | None":
+def _find_repairs(source: "Source", arguments: Namespace) -> list["Repair"]:
     from ppdata.sources.lines import Lines
     from ppdata.sources.storage.path_repair import evenly_spread, find_repairs
 
     if not isinstance(source, Lines) or not source.is_label_file:
-        return None
+        return []
     names = []
     for index in evenly_spread(range(len(source))):
         with suppress(BadSample):
             names.append(source.listed_name(index))
-    repairs = find_repairs(names, label_file)
-    if len(repairs) > 1:
-        choices = "; or ".join(map(str, repairs))
-        DEFAULT_LOGGER.warning(
-            f"The images are not where {label_file} says, and several folders nearby have other images of those "
-            f"names. Choose with --data-dir and --strip-prefix: {choices}."
-        )
-    return repairs[0] if len(repairs) == 1 else None
+    return find_repairs(names, arguments.source, arguments.data_dir, arguments.strip_prefix or "")
 
 
 def _open_dataset(
@@ -192,20 +182,19 @@ def _find_format_name(given: "Input", is_label_file: bool) -> str:
     suffix = path.suffix.lower()
     if suffix == ".mdb" or (path.is_dir() and any(file.name == "data.mdb" for file in given.files)):
         return "lmdb"
+    if not path.is_dir() and not path.is_file():  # this is a pipe, which can be read only once
+        return "list"
     is_text_file = path.is_file() and suffix not in (".json", ".xml")
     format = None if is_label_file and is_text_file else find_format(given)
     if format is not None:
         return format.name
     if is_text_file:
         return _FORMAT_BY_SUFFIX.get(suffix, "list")
-    if suffix == ".json" and path.is_file():
-        content = given.json(path)  # if the file is damaged, this says where
-        for key, format_name in _FORMAT_BY_JSON_KEY.items():
-            if isinstance(content, dict) and key in content and format_name not in MODULE_BY_FORMAT:
-                return format_name
-    for pattern, format_name in _FORMAT_BY_FILE_IN_FOLDER.items():
-        if path.is_dir() and any(path.rglob(pattern)) and format_name not in MODULE_BY_FORMAT:
-            return format_name
+    # If a damaged file or another encoding is why no format fits, then reading the file says so.
+    for file in given.files_ending_in(".json")[:1]:
+        given.json(file)
+    for file in given.files_ending_in(".txt")[:1]:
+        given.first_lines(file)
     raise ConfigError(
         f"{path} has none of the formats that ppdata can tell by their content. Give the label file itself, "
         f"or name the format with --from: {', '.join([*_LOADER_FORMATS, *MODULE_BY_FORMAT])}."

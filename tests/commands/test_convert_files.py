@@ -121,6 +121,7 @@ def test_paths_of_another_machine(run, words):
     words.write(["C:\\data\\img\\0.png\ta"])
     assert "strip_prefix: 'C:/data/'" in run("convert words/labels.txt a.txt")
     assert "warning" not in run("convert words/labels.txt b.txt --strip-prefix C:\\data")
+    assert "strip_prefix: 'C:/data/'" in run("convert words/labels.txt c.txt --strip-prefix D:", 2)
     assert lines_of("a.txt") == lines_of("b.txt") == ["words/img/0.png\ta"]
 
 

@@ -55,6 +55,11 @@ def test_another_part_never_stands_in():
     assert find_repairs(["1.jpg"], Path("train_list.txt")) == []
 
 
+def test_a_folder_that_holds_the_labels_too_names_no_part():
+    write("training/images/1.jpg")
+    assert find_repairs(["1.jpg"], Path("training/val.txt")) == [Repair(Path("training/images").resolve(), "")]
+
+
 def test_a_few_missing_images_are_not_repaired():
     write("a/1.jpg", "a/2.jpg", "b/3.jpg")
     assert find_repairs(["a/1.jpg", "a/2.jpg", "a/3.jpg"], Path("labels.txt")) == []

@@ -16,6 +16,8 @@ from ppdata.sources.exports.page_labels import matrix_to_pixels, page_label
 from ppdata.sources.exports.records import Annotation, Entry, LeftOut
 from ppdata.sources.storage.images import ImageStore
 
+_MAX_CLASSES_SHOWN = 10
+
 
 class Export(Source):
     """Gives a record for each entry of an export, except for those that the export itself leaves out.
@@ -33,10 +35,13 @@ class Export(Source):
         self._images = ImageStore(given.folder)
         self._entries: list[Entry] = []
         wanted_by_index: dict[int, Wanted] = {}
+        other_classes: Counter[str] = Counter()
         for entry in _list_entries(format, given):
             try:
                 with _errors_as_bad_sample():
-                    wanted_by_index[len(self._entries)] = _wanted_image(entry.parse())
+                    annotation = entry.parse()
+                    wanted_by_index[len(self._entries)] = _wanted_image(annotation)
+                    other_classes.update(annotation.other_classes)
             except LeftOut as reason:
                 self.left_out[str(reason)] += 1
                 continue
@@ -45,6 +50,13 @@ class Export(Source):
             self._entries.append(entry)
 
         self.notices = [f"Left out {count} images of {self.name}: {why}." for why, count in self.left_out.items()]
+        if other_classes:
+            commonest = ", ".join(
+                f"{count} of {name!r}" for name, count in other_classes.most_common(_MAX_CLASSES_SHOWN)
+            )
+            self.notices.append(
+                f"Left out {other_classes.total()} shapes of {self.name} that are no texts: {commonest}."
+            )
         if not self._entries:
             raise DataError(" ".join([f"There are no {format.title} annotations in {self.name}.", *self.notices]))
         finder = ImageFinder(given.path, data_dir, strip_prefix)

@@ -21,8 +21,10 @@ _MAX_DEPTH = 3  # of the subfolders that count as next door
 _MAX_FOLDERS = 5_000  # a label file may lie in a home folder, with all kinds of things below it
 _MAX_NAMES_TO_TRY = 300
 _MAX_SETTINGS_TO_TRY = 20
+_MAX_NAMESAKES = 20  # a name that more files have does not tell which is meant
 _NAME_OF_IMAGE_FOLDER = re.compile(r"image|img|photo|picture|图", re.IGNORECASE)
-_NAME_OF_PART = re.compile(r"(?<![a-z])(?:(train)(?:ing)?|e?(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])")
+# PaddleOCR's manual puts all parts into a folder called train_data, so that name says nothing.
+_NAME_OF_PART = re.compile(r"(?<![a-z])(?:(train)(?:ing)?(?!_data)|e?(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])")
 
 
 class Repair(NamedTuple):
@@ -92,27 +94,43 @@ class NearImages:
     def __init__(self, labels: Path, data_dir: Path | None = None, is_inside_data_dir: bool = False) -> None:
         labels = Path(os.path.abspath(labels))
         folder = labels if labels.is_dir() else labels.parent
+        self._folder = folder
         self._part = _part_named_in(f"{folder.name}/{labels.name}")
         self._roots = [os.path.abspath(data_dir)] if data_dir else []  # the images below these are listed
-        self._outer_folders: list[Path] = []  # these count only together with a folder that an image's name has
+        self._near_folders: list[Path] = []
+        self._far_folders: list[Path] = []  # these count only together with a folder that an image's name has
         if not is_inside_data_dir:
             self._roots += [str(folder), *_image_folders_in(folder.parent)]
-            self._outer_folders = [folder, *islice(folder.parents, 2), Path.cwd()]
+            self._near_folders = [folder, folder.parent]
+            self._far_folders = [folder.parent.parent, Path.cwd()]
 
     def matches(self, name: str, own_folders: Sequence[Path] = ()) -> list[str]:
         """The files whose paths share the longest end with `name`. They may also be in `own_folders`."""
         parts = _parts_of(name)
-        part = _part_named_in("/".join(parts[-3:-1])) or self._part
         for length in range(len(parts), 0, -1):
             end = "/".join(parts[-length:])
-            folders = [*own_folders, *self._outer_folders[: None if length > 1 else 2]]
+            folders = [*own_folders, *self._near_folders]
+            if length > 1:
+                folders += self._far_folders
             files = [file for folder in folders for file in files_called(os.path.abspath(folder / end))]
-            files += self._files_by_end.get(end, [])[:_MAX_SETTINGS_TO_TRY]
-            # Many datasets have both train/1.jpg and test/1.jpg. One of them must never stand in for the other.
-            files = [file for file in files if not part or _part_of_file(file) in ("", part)]
+            listed_files = self._files_by_end.get(end, [])
+            if len(listed_files) > _MAX_NAMESAKES:
+                return []
+            files += listed_files
+            files = [file for file in files if not self._is_of_another_part(file, name)]
             if files:
                 return list(dict.fromkeys(files))
         return []
+
+    def _is_of_another_part(self, file: str, name: str) -> bool:
+        """Many datasets have both train/1.jpg and test/1.jpg. One of them must never stand in for the other."""
+        if part := _part_of_image(name):
+            return _part_of_image(file) not in ("", part)
+        # A folder that holds the label file too says nothing about the image.
+        own_path = file
+        for shared_folder in (self._folder, self._folder.parent):
+            own_path = own_path.removeprefix(os.path.join(shared_folder, ""))
+        return bool(self._part) and _part_of_image(own_path) not in ("", self._part)
 
     @cached_property
     def _files_by_end(self) -> dict[str, list[str]]:
@@ -159,8 +177,8 @@ def _part_named_in(text: str) -> str:
     return "".join(matches[-1]) if matches else ""
 
 
-def _part_of_file(file: str) -> str:
-    return _part_named_in("/".join(_parts_of(file)[-3:-1]))
+def _part_of_image(path: str) -> str:
+    return _part_named_in("/".join(_parts_of(path)[-3:-1]))
 
 
 def _repair_for(name: str, file: str) -> Repair:

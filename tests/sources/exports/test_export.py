@@ -69,6 +69,11 @@ def test_left_out_entries_are_counted_and_malformed_ones_stay(tmp_path):
         export.read(0, Context(0))
 
 
+def test_shapes_of_other_classes_are_counted(tmp_path):
+    annotation = Annotation("p.jpg", [], (tmp_path,), other_classes=("seal", "table", "seal"))
+    assert "no texts: 2 of 'seal', 1 of 'table'" in export_of(tmp_path, lambda: annotation).notices[0]
+
+
 def test_points_follow_a_resized_image(tmp_path):
     half = image_file(100, 50)
     relative = (np.array(BOX) / (200, 100)).tolist()
