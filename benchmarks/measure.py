@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -97,6 +98,13 @@ def _first_samples(stream: Iterator[Any], config: dict[str, Any], mode: str, cou
     return samples / (time.perf_counter() - start)
 
 
+def _cold(stream: Iterator[Any], config: dict[str, Any], mode: str, count: float) -> float:
+    """The rate from the second batch on, for a dataset that ppdata takes to be larger than its memory."""
+    with mock.patch("ppdata.sources.storage.lmdb_reader.usable_memory", return_value=0):
+        next(stream)
+    return _first_samples(stream, config, mode, count)
+
+
 def _launch(stream: Iterator[Any], config: dict[str, Any], mode: str, launched: float) -> float:
     """From `launched`, a `time.time()` of the parent's, to the first batch."""
     next(stream)
@@ -144,6 +152,7 @@ _TASKS = {
     "transform": _speed,
     "start": _start,
     "first": _first_samples,
+    "cold": _cold,
     "launch": _launch,
     "wait": _longest_wait,
     "statistics": _statistics,
