@@ -20,6 +20,7 @@ from ppdata.batching.reading import RecordReader
 from ppdata.batching.stack import Allocate, Mismatch, collate
 from ppdata.batching.substitutes import SubstituteFinder
 from ppdata.datasets.base import Dataset
+from ppdata.datasets.page_hints import needs_page_hints
 from ppdata.pixels.lazy.arrays import compute_all
 from ppdata.sampling.plan import Plan, PlannedBatch
 from ppdata.sources.storage.read_ahead import ReadAhead
@@ -54,7 +55,7 @@ class BatchMaker:
         self.field_names: Sequence[str] = getattr(collator, "gives", ()) or datasets[0].chain.field_names
         self.current_sample = CurrentSample()
         self._collator = collator
-        self._read_aheads = [ReadAhead(dataset.max_read_threads) for dataset in datasets]
+        self._read_aheads = [ReadAhead(dataset.max_read_threads, needs_page_hints(dataset)) for dataset in datasets]
         self._judges = [
             DatasetJudge(dataset, number, max_bad_ratios[number], excluded, self.current_sample)
             for number, dataset in enumerate(datasets)

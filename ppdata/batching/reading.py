@@ -6,6 +6,7 @@ from ppdata.base.context import Context
 from ppdata.base.samples import Record
 from ppdata.batching.current_sample import CurrentSample
 from ppdata.datasets.base import Dataset
+from ppdata.datasets.page_hints import PageHints
 from ppdata.sampling.plan import PlannedSamples
 from ppdata.sources.storage.read_ahead import ReadAhead
 
@@ -26,12 +27,18 @@ class RecordReader:
         self._dataset = dataset
         self._current_sample = current_sample
         self._reading = None
-        if dataset.max_read_threads > 0:
+        self._hints = None
+        if read_ahead.gives_page_hints:
+            self._hints = PageHints(dataset, planned.indices)
+        elif dataset.max_read_threads > 0:
             self._reading = read_ahead.start(self._read_or_give_error, len(contexts), self._announce)
 
     def take(self, row: int) -> Record:
         """The row's record. It waits for a read that is under way, and otherwise reads now."""
         self._current_sample.set(self.planned.dataset_number, self.planned.indices[row])
+        if self._hints is not None:
+            self._hints.ask_for_values()
+            self._hints = None
         result = None if self._reading is None else self._reading.take(row)
         if result is None:
             return self._dataset.records.read(self.planned.indices[row], self.contexts[row])

@@ -83,10 +83,9 @@ class RecognitionLMDB(Source):
         return self._count
 
     def read(self, index: int, context: Context) -> Record:
-        number = index + 1
         location = self.locate(index)
         record: Any = {"img_path": location, "filename": location}  # a Record once it is complete
-        lmdb_keys = [pattern % number for pattern in self._field_keys.values()]
+        lmdb_keys = self.keys_of(index)
         try:
             values = self.reader.get(lmdb_keys)
         except lmdb.Error as error:
@@ -101,6 +100,10 @@ class RecognitionLMDB(Source):
             detail = f"{record['label']!r:.200} is not {self._encoding}"
             raise BadSample("undecodable label", detail, "Set `encoding`.") from None
         return record
+
+    def keys_of(self, index: int) -> list[bytes]:
+        """The LMDB's keys that `read` looks up."""
+        return [pattern % (index + 1) for pattern in self._field_keys.values()]
 
     def image_name(self, index: int, record: Record) -> str | None:
         name = self._get(b"name-%09d" % (index + 1))

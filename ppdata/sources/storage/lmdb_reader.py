@@ -1,19 +1,25 @@
 """Reading values from an LMDB, from any process and thread, also while another program appends to it."""
 
+import mmap
 import os
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import lmdb
+import numpy as np
 
 from ppdata.base.errors import DataError
 from ppdata.base.resources import usable_memory
+from ppdata.sources.storage.lmdb_pages import find_large_values, find_leaves
 
 DATA_FILE = "data.mdb"
+
+# From the bytes of a data file and some keys, to offsets and sizes in that file.
+_FindPlaces = Callable[[np.ndarray, Sequence[bytes]], list[tuple[int, int]]]
 
 # By the device and inode of the data file. From version 2.3, lmdb refuses to open a file twice in one process.
 _open_readers: weakref.WeakValueDictionary[tuple[int, int], "LMDBReader"] = weakref.WeakValueDictionary()
@@ -28,6 +34,8 @@ class LMDBReader:
 
     def __init__(self, path: Path, readahead: bool) -> None:
         self.path = path
+        # With `readahead`, the whole file is soon in memory, and hints would only cost time. Only Linux takes them.
+        self.takes_hints = not readahead and hasattr(os, "posix_fadvise")
         self._file = _data_file(path).open("rb", buffering=0)
         weakref.finalize(self, self._file.close)
         self.environment = lmdb.open(str(path), subdir=path.is_dir(), readonly=True, lock=False, readahead=readahead)
@@ -56,6 +64,22 @@ class LMDBReader:
                     raise
             finally:
                 self._reads_under_way.pop()
+
+    def ask_for_leaves(self, keys: Sequence[bytes]) -> None:
+        """Have the system start reading the pages that hold these keys and their small values."""
+        self._ask_for(find_leaves, keys)
+
+    def ask_for_large_values(self, keys: Sequence[bytes]) -> None:
+        """Have the system start reading the other values. This waits for the leaves, so ask for those first."""
+        self._ask_for(find_large_values, keys)
+
+    def _ask_for(self, find: _FindPlaces, keys: Sequence[bytes]) -> None:
+        # The file is mapped anew each time, so the map always has the file's present size.
+        with suppress(OSError, ValueError):  # If the file has a problem, reading the values reports it.
+            mapping = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+            mapping.madvise(mmap.MADV_RANDOM)
+            for offset, size in find(np.frombuffer(mapping, np.uint8), keys):
+                os.posix_fadvise(self._file.fileno(), offset, size, os.POSIX_FADV_WILLNEED)
 
     def check_size(self) -> None:
         """Reading past the end of a mapped file would kill the process with SIGBUS."""

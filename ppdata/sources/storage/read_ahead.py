@@ -40,10 +40,13 @@ class ReadAhead:
 
     On a local disk, threads cost more time than they save. So now and then this class times a few reads, which we
     call a probe. The records are the same with threads and without.
+
+    With `gives_page_hints`, the system reads ahead instead, and no threads are needed.
     """
 
-    def __init__(self, max_threads: int = MAX_THREADS) -> None:
-        self.is_slow = False
+    def __init__(self, max_threads: int = MAX_THREADS, gives_page_hints: bool = False) -> None:
+        self.gives_page_hints = gives_page_hints
+        self.is_slow = gives_page_hints  # If this is true, reads should start well before their batch is made.
         self._max_threads = max_threads
         self._reads_until_probe = 0
         self._waits: list[float] = []  # in seconds, of the probe that is under way
