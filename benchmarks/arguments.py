@@ -4,8 +4,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 
-def add_data_folders(parser: ArgumentParser) -> None:
+def add_configs_folder(parser: ArgumentParser) -> None:
     parser.add_argument("--configs", type=Path, required=True, help="PaddleOCR's configs folder")
+
+
+def add_data_folders(parser: ArgumentParser) -> None:
+    add_configs_folder(parser)
     parser.add_argument("--corpus", type=Path, required=True, help="real data, laid out as docs/benchmarks.md says")
 
 

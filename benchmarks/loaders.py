@@ -11,6 +11,10 @@ from typing import Any
 
 def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any]:
     """Imports happen now, and all else when the first batch is asked for."""
+    if ": " in loader_name:
+        from benchmarks.other_loaders.setups import other_loaders_batches
+
+        return other_loaders_batches(loader_name, _listed_files(config[mode]["dataset"]), config[mode])
     if loader_name == "floor":
         from benchmarks.floor import floor_batches
 
@@ -23,12 +27,16 @@ def batches(loader_name: str, config: dict[str, Any], mode: str) -> Iterator[Any
         return _endless(lambda: plain_loader(config, mode))
     if loader_name == "ppdata":
         from ppdata import build_dataloader
+
+        seed = None  # ppdata reads Global.seed itself.
     else:
         from ppocr.data import build_dataloader
 
+        seed = config["Global"].get("seed")  # PaddleOCR's trainer passes it in this way.
+
     logger = logging.getLogger("benchmark")
     logger.disabled = True
-    return _endless(lambda: build_dataloader(config, mode, paddle.CPUPlace(), logger))
+    return _endless(lambda: build_dataloader(config, mode, paddle.CPUPlace(), logger, seed))
 
 
 def _endless(build: Callable[[], Any]) -> Iterator[Any]:

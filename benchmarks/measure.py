@@ -27,10 +27,15 @@ _MODEL_SECONDS = 0.3
 
 
 def in_own_process(
-    task: str, loader: str, config: dict[str, Any], mode: str, amount: float, checkout: Path | None = None
+    task: str,
+    loader: str,
+    config: dict[str, Any],
+    mode: str,
+    amount: float,
+    checkout: Path | None = None,
+    python: Path | str = sys.executable,
 ) -> Any:
     """`checkout` is a changed copy of PaddleOCR, which the loader must use."""
-    python = sys.executable
     if loader == "PaddleOCR":
         require_users_versions()
         checkout = checkout or peers.PADDLEOCR
@@ -147,7 +152,14 @@ def _statistics(stream: Iterator[Any], config: dict[str, Any], mode: str, count:
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
+def _train(stream: Iterator[Any], config: dict[str, Any], mode: str, steps: float) -> dict[str, float]:
+    from benchmarks.training import train_and_score  # The other loaders' environment has no Paddle.
+
+    return train_and_score(stream, config, int(steps))
+
+
 _TASKS = {
+    "train": _train,
     "speed": _speed,
     "transform": _speed,
     "start": _start,

@@ -1,0 +1,1 @@
+"""The best general-purpose loaders, beside ppdata."""
