@@ -30,7 +30,8 @@ _MAX_RATIO = 1e9
 _MAX_ERROR_OF_A_SHARE = 0.5  # as a fraction of that share
 _GROUPING_ADVICE = (
     "A group has identical images, the crops of one page, the copies of one image, and what --group-by joins. "
-    "If the names only look like those of crops or copies, use --ignore-suffixes."
+    "If you have only a few pages, `--ignore-suffixes crop` divides their crops. "
+    "If the names only look like those of copies, use `--ignore-suffixes all`."
 )
 
 
