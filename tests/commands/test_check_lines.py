@@ -133,7 +133,7 @@ def test_a_users_operator_that_changes_the_text(check, words):
 
 
 def test_it_does_not_vouch_for_an_encoder_that_it_cannot_read(run_on_config, words):
-    _, output = run_on_config("check", training(words, "EncodesInSecret"))
+    _, output = run_on_config("check", training(words, "RecConAug", "EncodesInSecret"))
     assert "Not checked: Train.dataset: whether EncodesInSecret drops" in output
     assert "No sample would be lost" not in output
 
@@ -165,6 +165,15 @@ def test_two_labels_for_one_image(check, words):
     assert all(text in problem["detail"] for text in ("'w0'", "'w1'", "0.png", "1.png"))
 
 
+def test_spawned_workers_find_the_same(check, words, monkeypatch):
+    write_labels(words, ["w1", "w22", "w33x", "w1"])
+    shutil.copy(words.image(0), words.image(3))
+    config = training(words, "EncodesInPaddleOCRsStyle")
+    expected = check(config)
+    monkeypatch.setattr("ppdata.loader.processes.DEFAULT_START_METHOD", "spawn")
+    assert check(config) == expected and "duplicate" in expected["reasons"]
+
+
 def test_long_lists_are_capped_and_names_stay_text(run_on_config, check, words, tmp_path):
     words.write([f"\x1b[2J<b>{number}.png\ta" for number in range(50)])
     code, output = run_on_config("check", training(words), "--html", "report.html")
@@ -172,6 +181,13 @@ def test_long_lists_are_capped_and_names_stay_text(run_on_config, check, words, 
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "\x1b" not in output + page and page.count(r"\x1b[2J&lt;b&gt;") == 50
     assert len(check(training(words))["problems"]) == 50
+
+
+def test_a_split_of_a_folder_inside_the_training_tree(run_on_config, words, tmp_path):
+    inner = words.to_lmdb(tmp_path / "tree" / "a") | {"validation_split": 0.2}
+    outer = {"name": "LMDBDataSet", "data_dir": tmp_path / "tree"}
+    code, output = run_on_config("check", config_for(outer) | {"Eval": config_for(inner)["Eval"]})
+    assert code == 2 and "would overlap" in output
 
 
 @register_operator

@@ -8,8 +8,6 @@ from ppdata.datasets.base import Dataset
 from ppdata.imaug.base import Operator
 from ppdata.imaug.user_operators import UserOperator
 
-_KEYS_OF_LABELS = {"label", "structure"}
-
 
 def unchecked_in(dataset: Dataset, tallies: Sequence[SourceTally]) -> Iterator[str]:
     where = dataset.where
@@ -20,8 +18,7 @@ def unchecked_in(dataset: Dataset, tallies: Sequence[SourceTally]) -> Iterator[s
     if not names:
         return
     # Our own encoders say what they drop.
-    our_steps = [step for step in steps if not isinstance(step, UserOperator)]
-    has_our_encoder = any(_KEYS_OF_LABELS.intersection(step.needs) for step in our_steps)
+    has_our_encoder = any(map(_is_our_encoder, steps))
     if not has_our_encoder and any(tally.labels_not_decoded for tally in tallies):
         yield (
             f"{where}: whether {names} drops or changes characters, since the labels cannot be decoded. "
@@ -32,6 +29,12 @@ def unchecked_in(dataset: Dataset, tallies: Sequence[SourceTally]) -> Iterator[s
     steps_from_keep_keys = list(dropwhile(lambda step: step.step_name != "KeepKeys", steps))
     if late_names := _names_of_users_steps(steps_from_keep_keys[1:]):
         yield f"{where}: what {late_names} changes after KeepKeys."
+
+
+def _is_our_encoder(step: Operator) -> bool:
+    if isinstance(step, UserOperator):
+        return False
+    return hasattr(step, "decode") or step.step_name.endswith("LabelEncode")
 
 
 def _names_of_users_steps(steps: Sequence[Operator]) -> str:
