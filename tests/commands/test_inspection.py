@@ -90,7 +90,8 @@ def test_every_shipped_config_is_clean_and_can_be_seen(run_on_config, path, tmp_
 def test_preview_shows_the_pixels_and_the_decoded_labels(run_on_config, words):
     cv2.imwrite(str(words.image(0)), np.full((20, 90, 3), (200, 30, 0), np.uint8))
     config = config_for(words.section(transforms=[AUGMENTED[0], *AUGMENTED[3:], keep("image", "label")]))
-    assert run_on_config("preview", config, "--mode", "Eval", "--count", "2") == (0, "'w0'\n'w1'\nWrote preview.png\n")
+    expected = f"{words.label_file}:1: 'w0'\n{words.label_file}:2: 'w1'\nWrote preview.png\n"
+    assert run_on_config("preview", config, "--mode", "Eval", "--count", "2") == (0, expected)
     assert cv2.imread("preview.png")[20, 20].tolist() == [200, 30, 0]
 
 
