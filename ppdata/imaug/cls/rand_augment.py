@@ -1,11 +1,14 @@
-"""RandAugment (Cubuk et al., 2020), with the strengths that PaddleOCR uses."""
+"""RandAugment (Cubuk et al., 2020), with the strengths that PaddleOCR uses.
+
+PaddleOCR makes these changes with Pillow. OpenCV gives nearly the same pixels in a third of the time.
+"""
 
 from collections.abc import Callable
 from math import ceil
 from typing import Annotated
 
+import cv2
 import numpy as np
-from PIL import Image, ImageEnhance, ImageOps
 from pydantic import Field, NonNegativeInt
 
 from ppdata.base.context import Context
@@ -13,84 +16,132 @@ from ppdata.base.options import Proportion, options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, color_image_of
+from ppdata.imaug.common.color import ROUND_DOWN, scale_and_add
 
 _Color = tuple[int, int, int]
-# A change gets a picture, a strength, and the color for new areas. The strength may be negative.
-_Change = Callable[[Image.Image, float, _Color], Image.Image]
+# A change gets an image, a strength, and the color for new areas. The strength may be negative.
+_Change = Callable[[np.ndarray, float, _Color], np.ndarray]
 
 _GRAY = (128, 128, 128)
 _FULL_MAGNITUDE = 10  # This magnitude gives a strength of 1 or -1.
 
 # What each change does at a strength of 1.
 _SHEAR = 0.3
-_SHIFT = 150 / 331  # as a share of the picture's width or height
+_SHIFT = 150 / 331  # as a share of the image's width or height
 _ENHANCEMENT = 0.9
 _DEGREES = 30
 _POSTERIZE_BITS = 4
 _SOLARIZE_THRESHOLD = 256
 
-
-def _shear_x(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    matrix = (1, _SHEAR * strength, 0, 0, 1, 0)
-    return picture.transform(picture.size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC, fillcolor=fill)
+_LEVELS = np.arange(256)
+_SMOOTHING_KERNEL = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]], np.float32) / 13
 
 
-def _shear_y(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    matrix = (1, 0, 0, _SHEAR * strength, 1, 0)
-    return picture.transform(picture.size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC, fillcolor=fill)
+def _move(image: np.ndarray, to_source: list[list[float]], interpolation: int, fill: _Color) -> np.ndarray:
+    """The 2x3 matrix leads from a new pixel to its place in the old image."""
+    height, width, _ = image.shape
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, np.array(to_source, np.float64), (width, height), flags=flags, borderValue=fill)
 
 
-def _shift_x(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    matrix = (1, 0, _SHIFT * strength * picture.width, 0, 1, 0)
-    return picture.transform(picture.size, Image.Transform.AFFINE, matrix, fillcolor=fill)
+def _shear_x(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    shear = _SHEAR * strength
+    # The image's corner stays in its place. It lies half a pixel before the center of the first pixel.
+    return _move(image, [[1, shear, shear / 2], [0, 1, 0]], cv2.INTER_CUBIC, fill)
 
 
-def _shift_y(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    matrix = (1, 0, 0, 0, 1, _SHIFT * strength * picture.height)
-    return picture.transform(picture.size, Image.Transform.AFFINE, matrix, fillcolor=fill)
+def _shear_y(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    shear = _SHEAR * strength
+    return _move(image, [[1, 0, 0], [shear, 1, shear / 2]], cv2.INTER_CUBIC, fill)
 
 
-def _change_saturation(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    return ImageEnhance.Color(picture).enhance(1 + _ENHANCEMENT * strength)
+def _shift_x(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    distance = _SHIFT * strength * image.shape[1]
+    return _move(image, [[1, 0, distance], [0, 1, 0]], cv2.INTER_NEAREST, fill)
 
 
-def _change_contrast(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    return ImageEnhance.Contrast(picture).enhance(1 + _ENHANCEMENT * strength)
+def _shift_y(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    distance = _SHIFT * strength * image.shape[0]
+    return _move(image, [[1, 0, 0], [0, 1, distance]], cv2.INTER_NEAREST, fill)
 
 
-def _change_sharpness(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    return ImageEnhance.Sharpness(picture).enhance(1 + _ENHANCEMENT * strength)
+def _move_away_from(plain: np.ndarray, image: np.ndarray, strength: float) -> np.ndarray:
+    """Make the image differ more from a plainer version of itself, or less if the strength is negative."""
+    change = _ENHANCEMENT * strength
+    return cv2.addWeighted(image, 1 + change, plain, -change, ROUND_DOWN)
 
 
-def _change_brightness(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    return ImageEnhance.Brightness(picture).enhance(1 + _ENHANCEMENT * strength)
+def _change_saturation(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    gray = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)  # As in PaddleOCR, the channels count as RGB here.
+    return _move_away_from(cv2.cvtColor(gray, cv2.COLOR_GRAY2RGB), image, strength)
 
 
-def _rotate(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
+def _change_contrast(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    mean_level = round(cv2.mean(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))[0])
+    change = _ENHANCEMENT * strength
+    return scale_and_add(image, 1 + change, -change * mean_level)
+
+
+def _change_sharpness(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    smooth = image.copy()  # The outermost pixels stay as they are.
+    smooth[1:-1, 1:-1] = cv2.filter2D(image, -1, _SMOOTHING_KERNEL)[1:-1, 1:-1]
+    return _move_away_from(smooth, image, strength)
+
+
+def _change_brightness(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    return scale_and_add(image, 1 + _ENHANCEMENT * strength, 0)
+
+
+def _rotate(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
     """As in PaddleOCR, the rotation is always counterclockwise, and the new corners are always gray."""
-    return picture.rotate(_DEGREES * abs(strength), fillcolor=_GRAY)
+    height, width, _ = image.shape
+    center = ((width - 1) / 2, (height - 1) / 2)
+    turn_back = cv2.getRotationMatrix2D(center, -_DEGREES * abs(strength), 1)
+    return _move(image, turn_back.tolist(), cv2.INTER_NEAREST, _GRAY)
 
 
-def _posterize(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
+def _posterize(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
     """Keep only the highest bits of each value."""
-    return ImageOps.posterize(picture, int(_POSTERIZE_BITS * abs(strength)))
+    lost_bits = 8 - int(_POSTERIZE_BITS * abs(strength))
+    return image & np.uint8(255 >> lost_bits << lost_bits)
 
 
-def _solarize(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
+def _solarize(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
     """Invert the values that reach a threshold."""
-    return ImageOps.solarize(picture, ceil(_SOLARIZE_THRESHOLD * abs(strength)))
+    threshold = ceil(_SOLARIZE_THRESHOLD * abs(strength))
+    new_levels = np.where(threshold <= _LEVELS, 255 - _LEVELS, _LEVELS)
+    return cv2.LUT(image, new_levels.astype(np.uint8))
 
 
-def _maximize_contrast(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    return ImageOps.autocontrast(picture)
+def _maximize_contrast(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    return cv2.merge([_stretch_levels(channel) for channel in cv2.split(image)])
 
 
-def _equalize(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    return ImageOps.equalize(picture)
+def _stretch_levels(channel: np.ndarray) -> np.ndarray:
+    darkest, lightest, _, _ = cv2.minMaxLoc(channel)
+    if darkest == lightest:
+        return channel
+    gain = 255 / (lightest - darkest)
+    return scale_and_add(channel, gain, -darkest * gain)
 
 
-def _invert(picture: Image.Image, strength: float, fill: _Color) -> Image.Image:
-    return ImageOps.invert(picture)
+def _equalize(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    return cv2.merge([_spread_levels(channel) for channel in cv2.split(image)])
+
+
+def _spread_levels(channel: np.ndarray) -> np.ndarray:
+    """Give each level an equal share of the pixels. `cv2.equalizeHist` differs by several levels on a small image."""
+    counts = np.bincount(channel.ravel(), minlength=256)
+    pixels_per_level = (channel.size - counts[channel.max()]) // 255
+    if pixels_per_level == 0:
+        return channel
+    darker_pixels = counts.cumsum() - counts
+    new_levels = (darker_pixels + pixels_per_level // 2) // pixels_per_level
+    return cv2.LUT(channel, np.minimum(new_levels, 255).astype(np.uint8))
+
+
+def _invert(image: np.ndarray, strength: float, fill: _Color) -> np.ndarray:
+    return ~image
 
 
 # A random number picks from this list, so another order would change the batches of every seed.
@@ -144,10 +195,10 @@ class RandAugment(Operator):
         rng = context.rng
         if rng.random() >= self.prob:
             return sample
-        picture = Image.fromarray(color_image_of(sample, self))
+        image = color_image_of(sample, self)
         for change in rng.choices(_CHANGES, k=self.num_layers):
             sign = rng.choice((-1, 1))
             strength = sign * self.magnitude / _FULL_MAGNITUDE
-            picture = change(picture, strength, self.fillcolor)
-        sample["image"] = np.array(picture)
+            image = change(image, strength, self.fillcolor)
+        sample["image"] = image
         return sample

@@ -18,19 +18,23 @@ from ppdata.imaug.base import DECODED, Operator, warped_of
 ColorChange = Callable[[np.ndarray], np.ndarray]
 
 # Paddle rounds each result down, but OpenCV rounds to the nearest. Adding this number makes OpenCV round down too.
-_ROUND_DOWN = -0.499
+ROUND_DOWN = -0.499
 # Paddle's contrast moves each value toward this gray level, or away from it.
 _CONTRAST_CENTER = 74
 
 # Matrices for `cv2.transform`. A row has the weights of blue, green and red, and then a number to add.
-_KEEP_COLORS = np.column_stack([np.eye(3), [_ROUND_DOWN] * 3])
-_MAKE_GRAY = np.array([[0.114, 0.587, 0.299, _ROUND_DOWN]] * 3)
+_KEEP_COLORS = np.column_stack([np.eye(3), [ROUND_DOWN] * 3])
+_MAKE_GRAY = np.array([[0.114, 0.587, 0.299, ROUND_DOWN]] * 3)
+
+
+def scale_and_add(image: np.ndarray, gain: float, offset: float) -> np.ndarray:
+    """Compute `image * gain + offset`, rounded down and kept between 0 and 255."""
+    return cv2.addWeighted(image, gain, image, 0, offset + ROUND_DOWN)
 
 
 def _scale_values(image: np.ndarray, gain: float, center: float = 0) -> np.ndarray:
     """Multiply each value's distance from `center` by `gain`."""
-    offset = center * (1 - gain) + _ROUND_DOWN
-    return cv2.addWeighted(image, gain, image, 0, offset)
+    return scale_and_add(image, gain, center * (1 - gain))
 
 
 def _scale_saturation(image: np.ndarray, gain: float) -> np.ndarray:
