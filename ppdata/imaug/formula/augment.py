@@ -1,5 +1,6 @@
 """The training augmentation of LaTeX-OCR and of UniMERNet."""
 
+import math
 from random import Random
 from typing import ClassVar
 
@@ -11,10 +12,12 @@ from ppdata.base.context import Context
 from ppdata.base.options import Proportion, options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample, Shaped
-from ppdata.imaug.base import DECODED, Operator, color_image_of
-from ppdata.imaug.formula.images import as_three_gray_channels, normalized_for_unimernet
+from ppdata.imaug.base import DECODED, Operator
+from ppdata.imaug.common.color import scale_and_add
+from ppdata.imaug.formula.images import as_gray, gray_or_color_of, normalized_for_unimernet
 from ppdata.pixels.kernels.noise import add_gaussian
 from ppdata.pixels.kernels.weather import WEATHERS
+from ppdata.pixels.lazy.arrays import EqualChannels
 
 _LEVELS = np.arange(256)
 _ONLY_WHITE_STAYS = np.where(_LEVELS == 255, 255, 0)
@@ -50,16 +53,16 @@ class LatexTrainTransform(Operator):
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         rng = context.rng
-        image = color_image_of(sample, self)
+        image = gray_or_color_of(sample, self)  # A gray image keeps its one channel until a step colors it.
         if rng.random() < self.bitmap_prob:
             image = _replace_levels(image, _ONLY_WHITE_STAYS)
         if rng.random() < 0.15:
             image = self._distort(image, rng)
         if rng.random() < 0.3:
-            image = _shift_channels(image, rng)
+            image = _shift_channels(_as_color(image), rng)
         if rng.random() < 0.2:
             deviation = self._draw_noise_deviation(rng)
-            image = add_gaussian(image, deviation, rng.getrandbits(32))
+            image = add_gaussian(_as_color(image), deviation, rng.getrandbits(32))
         if rng.random() < 0.2:
             image = _fade(image, rng)
         if rng.random() < 0.3:
@@ -68,7 +71,7 @@ class LatexTrainTransform(Operator):
         return sample
 
     def _distort(self, image: np.ndarray, rng: Random) -> np.ndarray:
-        height, width, _ = image.shape
+        height, width = image.shape[:2]
         center = (width - 1) / 2, (height - 1) / 2
         angle = rng.uniform(-1, 1)
         scale = rng.uniform(0.85, 1)
@@ -86,7 +89,7 @@ class LatexTrainTransform(Operator):
         return variance**0.5
 
     def _finish(self, image: np.ndarray, rng: Random) -> Shaped:
-        return as_three_gray_channels(image)
+        return EqualChannels(as_gray(image))
 
 
 @register_operator.add_built_in
@@ -114,7 +117,7 @@ class UniMERNetTrainTransform(LatexTrainTransform):
             image = _replace_levels(image, _DARK_BECOMES_BLACK)
         if rng.random() < 0.2:
             add_weather = rng.choice(WEATHERS)
-            image = add_weather(image, np.random.default_rng(rng.getrandbits(64)))
+            image = add_weather(_as_color(image), np.random.default_rng(rng.getrandbits(64)))
         if rng.random() < 0.2:
             change_strokes = rng.choice([cv2.erode, cv2.dilate])
             image = change_strokes(image, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2, 2)))
@@ -126,7 +129,7 @@ class UniMERNetTrainTransform(LatexTrainTransform):
 
     def _finish(self, image: np.ndarray, rng: Random) -> Shaped:
         if rng.random() < 0.5:
-            image = as_three_gray_channels(image)
+            image = as_gray(image)
         return normalized_for_unimernet(image)
 
 
@@ -134,22 +137,28 @@ def _replace_levels(image: np.ndarray, new_levels: np.ndarray) -> np.ndarray:
     return cv2.LUT(image, new_levels.clip(0, 255).astype(np.uint8))
 
 
+def _as_color(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
+
+
 def _shift_channels(image: np.ndarray, rng: Random) -> np.ndarray:
-    shifts = [rng.uniform(-15, 15) for _ in range(3)]
-    levels_by_channel = _LEVELS.reshape(1, 256, 1) + shifts
-    return _replace_levels(image, levels_by_channel)
+    shifts = [math.floor(rng.uniform(-15, 15)) for _ in range(3)]
+    # OpenCV adds a color quickly only if its numbers fit the image's type, so none may be negative.
+    raised = cv2.add(image, (*(max(shift, 0) for shift in shifts), 0))  # type: ignore[call-overload]
+    return cv2.subtract(raised, (*(max(-shift, 0) for shift in shifts), 0), dst=raised)  # type: ignore[call-overload]
 
 
 def _fade(image: np.ndarray, rng: Random) -> np.ndarray:
     contrast = rng.uniform(0.8, 1)
     brightness = 255 * rng.uniform(-0.05, 0.05)
-    return _replace_levels(image, _LEVELS * contrast + brightness)
+    return scale_and_add(image, contrast, brightness)
 
 
 def _compress(image: np.ndarray, rng: Random) -> np.ndarray:
     quality = rng.randint(95, 100)
-    content = simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality, "BGR", "420")
-    return simplejpeg.decode_jpeg(content, "BGR")
+    colors, subsampling = ("GRAY", "Gray") if image.ndim == 2 else ("BGR", "420")
+    content = simplejpeg.encode_jpeg(np.ascontiguousarray(np.atleast_3d(image)), quality, colors, subsampling)
+    return simplejpeg.decode_jpeg(content, colors).reshape(image.shape)
 
 
 def _draw_uneven_positions(length: int, rng: Random) -> np.ndarray:

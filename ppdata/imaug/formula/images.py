@@ -10,20 +10,30 @@ from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, color_image_of, image_of
-from ppdata.imaug.common.output import levels_for
-from ppdata.pixels.lazy.arrays import NormalizedImage
+from ppdata.imaug.rec.resize import make_normalization
+from ppdata.pixels.lazy.arrays import EqualChannels, LazyArray, NormalizedImage
 
-_UNIMERNET_LEVELS = levels_for(1 / 255, [0.7931] * 3, [0.1738] * 3)
+_UNIMERNET_LEVELS = make_normalization(1 / 255, mean=0.7931, std=0.1738)
 _BGR_WEIGHTS = np.array([0.114, 0.587, 0.299], np.float32)  # how much blue, green and red add to gray
 
 
-def as_three_gray_channels(image: np.ndarray) -> np.ndarray:
-    gray = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    return cv2.cvtColor(gray, cv2.COLOR_GRAY2RGB)
+def gray_or_color_of(sample: Sample, operator: Operator) -> np.ndarray:
+    """The sample's uint8 pixels. They are HxW if the image is known to be gray, which is a third of the work."""
+    image = sample["image"]
+    if isinstance(image, EqualChannels) and isinstance(image.channel, np.ndarray):
+        return image.channel
+    return color_image_of(sample, operator)
 
 
-def normalized_for_unimernet(image: np.ndarray) -> NormalizedImage:
-    return NormalizedImage(image, _UNIMERNET_LEVELS, channels_first=False)
+def as_gray(image: np.ndarray) -> np.ndarray:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def normalized_for_unimernet(image: np.ndarray) -> LazyArray:
+    """The image is HxW or HxWx3. The result always has three channels."""
+    if image.ndim == 3:
+        return NormalizedImage(image, _UNIMERNET_LEVELS[3], channels_first=False)
+    return EqualChannels(NormalizedImage(image[..., np.newaxis], _UNIMERNET_LEVELS[1], channels_first=False))
 
 
 @register_operator.add_built_in
@@ -72,7 +82,7 @@ class LatexTestTransform(Operator):
     needs = (DECODED,)
 
     def apply(self, sample: Sample, context: Context) -> Sample:
-        sample["image"] = as_three_gray_channels(color_image_of(sample, self))
+        sample["image"] = EqualChannels(as_gray(gray_or_color_of(sample, self)))
         return sample
 
 
@@ -87,8 +97,7 @@ class UniMERNetTestTransform(LatexTestTransform):
     """
 
     def apply(self, sample: Sample, context: Context) -> Sample:
-        sample = super().apply(sample, context)
-        sample["image"] = normalized_for_unimernet(sample["image"])
+        sample["image"] = normalized_for_unimernet(as_gray(gray_or_color_of(sample, self)))
         return sample
 
 
@@ -111,8 +120,12 @@ class LatexImageFormat(Operator):
         height, width = image.shape[:2]
         rows_to_add = -height % self._side_multiple
         columns_to_add = -width % self._side_multiple
+        if isinstance(image, EqualChannels):
+            image = image.channel
         if isinstance(image, NormalizedImage) and image.is_plain_hwc:
-            first_channel = cv2.extractChannel(image.image, 0)[..., None]
+            first_channel = image.image
+            if first_channel.shape[2] > 1:
+                first_channel = cv2.extractChannel(first_channel, 0)[..., None]
             first_levels = image.levels[:, :1].copy()
             padded_size = height + rows_to_add, width + columns_to_add
             sample["image"] = NormalizedImage(first_channel, first_levels, padded_size, fill=1)

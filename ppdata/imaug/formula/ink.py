@@ -15,8 +15,10 @@ from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, color_image_of
+from ppdata.pixels.codecs import png
 from ppdata.pixels.codecs.decode import decode_image
 from ppdata.pixels.kernels.pillow_resize import pillow_resize, pillow_thumbnail
+from ppdata.pixels.lazy.arrays import EqualChannels
 
 _WHITE = 255
 _MIDDLE_GRAY = 128
@@ -68,7 +70,7 @@ class MinMaxResize(Operator):
             ink = pillow_resize(ink, width, height, Image.Resampling.BILINEAR)
 
         ink = _pad_with_white(ink, max(0, min_height - height), max(0, min_width - width))
-        sample["image"] = cv2.cvtColor(ink, cv2.COLOR_GRAY2RGB)
+        sample["image"] = EqualChannels(ink)
         return sample
 
 
@@ -101,8 +103,7 @@ class UniMERNetImgDecode(Operator):
         content = sample.get("image")
         if not isinstance(content, bytes):
             content = Path(sample["filename"]).read_bytes()
-        # Most formulas are gray. One channel gives the same pixels with a third of the work.
-        image = _one_channel_if_gray(decode_image(content, "RGB"))
+        image = _decode_gray_or_color(content)
         if self.random_resize:
             image = _shrink_at_random(image, context.rng)
         image = _crop_to_ink(image)
@@ -110,7 +111,7 @@ class UniMERNetImgDecode(Operator):
         if self.random_crop and label is not None:
             image = _cut_edges_at_random(image, len(label), context.rng)
         image = self._pad(self._scale_to_fit(image), context)
-        sample["image"] = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
+        sample["image"] = EqualChannels(image) if image.ndim == 2 else image
         return sample
 
     def _scale_to_fit(self, image: np.ndarray) -> np.ndarray:
@@ -146,7 +147,12 @@ def _gray_as_in_pillow(image: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(image).convert("L"))
 
 
-def _one_channel_if_gray(image: np.ndarray) -> np.ndarray:
+def _decode_gray_or_color(content: bytes) -> np.ndarray:
+    """Most formulas are gray. One channel gives the same pixels with a third of the work."""
+    gray = png.decode_plain_png(content, "L") if content.startswith(png.SIGNATURE) else None
+    if gray is not None:
+        return gray[..., 0]
+    image = decode_image(content, "RGB")
     red, green, blue = cv2.split(image)
     is_gray = cv2.norm(red, green, cv2.NORM_INF) == 0 and cv2.norm(red, blue, cv2.NORM_INF) == 0
     return red if is_gray else image

@@ -137,7 +137,7 @@ def _resample_rows(rows: np.ndarray, used_height: float, height: int, kind: int)
     widening = max(scale, 1.0)
     radius = _filter_radius(kind) * widening
     out = np.empty((height, rows.shape[1]), np.uint8)
-    weights = np.empty(2 * int(radius) + 3)
+    weights = np.empty(2 * int(radius) + 4)
     sums = np.empty(rows.shape[1], np.int32)
     for y in range(height):
         center = (y + 0.5) * scale
@@ -151,11 +151,15 @@ def _resample_rows(rows: np.ndarray, used_height: float, height: int, kind: int)
 
         for x in range(len(sums)):
             sums[x] = 1 << (_WEIGHT_BITS - 1)  # This half level makes the final shift round.
-        for number in range(row_count):
-            weight = _round_away_from_zero(weights[number] / total_weight * (1 << _WEIGHT_BITS))
-            row = rows[first_row + number]
+        # Two rows are added in each pass over the sums. An odd last row is paired with a weight of 0.
+        weights[row_count] = 0
+        for number in range(0, row_count, 2):
+            first_weight = _round_away_from_zero(weights[number] / total_weight * (1 << _WEIGHT_BITS))
+            second_weight = _round_away_from_zero(weights[number + 1] / total_weight * (1 << _WEIGHT_BITS))
+            first = first_row + number
+            second = min(first + 1, len(rows) - 1)
             for x in range(len(sums)):
-                sums[x] += np.int32(np.int32(row[x]) * weight)
+                sums[x] += np.int32(np.int32(rows[first, x]) * first_weight + np.int32(rows[second, x]) * second_weight)
 
         out_row = out[y]
         for x in range(len(sums)):

@@ -136,6 +136,21 @@ def _resized(image: np.ndarray, extent: tuple[int, ...]) -> np.ndarray:
     return cv2.resize(image, (width, height)).reshape(height, width, -1)  # OpenCV drops the axis of a single channel.
 
 
+class EqualChannels(LazyArray):
+    """An HxWx3 image whose three channels are equal. An operator that knows this class works on `channel` alone."""
+
+    __slots__ = ("channel", "dtype")
+
+    def __init__(self, channel: np.ndarray | NormalizedImage) -> None:
+        """`channel` is HxW or HxWx1."""
+        self.channel = channel
+        self.shape = (*channel.shape[:2], 3)
+        self.dtype = channel.dtype
+
+    def write(self, out: np.ndarray) -> None:
+        cv2.merge([as_array(self.channel)] * 3, out)
+
+
 class Stacked(LazyArray):
     """Several lazy arrays of one shape, stacked along a new first axis."""
 
