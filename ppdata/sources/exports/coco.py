@@ -18,6 +18,7 @@ from ppdata.sources.exports.text_fields import (
     has_ignore_flag,
     is_ignore_class,
     is_text_name,
+    is_yes,
     text_in,
 )
 from ppdata.sources.exports.tool_files import only_export, starts_of_files
@@ -27,7 +28,8 @@ _Object = dict[str, Any]
 _LIST_OF_FILE = re.compile(r'"(?:images|annotations)"\s*:\s*\[|"(?:imgs|anns|imgToAnns)"\s*:\s*\{')
 _KEY_OF_ITEM = re.compile(r'"(?:file_name|image_id|imgToAnns)"\s*:')
 _CLASS_FIELD = "category"
-_FIELDS_WITHOUT_TEXT = {"id", "image_id", "category_id", "category_name", _CLASS_FIELD, "class", "language", "color"}
+_FIELDS_OF_COCO = {"id", "image_id", "category_id", "area", "iscrowd"}
+_FIELDS_WITHOUT_TEXT = _FIELDS_OF_COCO | {"category_name", _CLASS_FIELD, "class", "language", "color"}
 _TEXTOCR_ILLEGIBLE = "."
 
 # ABCNet's `rec` has the index of each character among the printable ASCII characters, from the space on.
@@ -130,7 +132,7 @@ def _abcnet_text(indices: list[int]) -> str | None:
     may_be_cut_off = len(characters) == len(indices)
     if may_be_cut_off or not all(0 <= index < _ABCNET_UNKNOWN for index in characters):
         return None
-    return "".join(chr(ord(" ") + index) for index in characters)
+    return "".join(chr(ord(" ") + int(index)) for index in characters)
 
 
 def _parse(image: _Object, annotations: list[_Object], settings: _Settings) -> Annotation:
@@ -171,7 +173,7 @@ def _is_ignored(annotation: _Object, class_name: str, settings: _Settings) -> bo
     is_textocr = settings.has_dicts and "legibility" not in annotation
     if is_textocr and annotation.get("utf8_string") == _TEXTOCR_ILLEGIBLE:
         return True
-    return bool(annotation.get("iscrowd")) or has_ignore_flag(_fields(annotation)) or is_ignore_class(class_name)
+    return is_yes(annotation.get("iscrowd")) or has_ignore_flag(_fields(annotation)) or is_ignore_class(class_name)
 
 
 def _regions(annotation: _Object, class_name: str, settings: _Settings) -> list[Region]:

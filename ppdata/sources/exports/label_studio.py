@@ -41,7 +41,8 @@ _ENDINGS = (".json", *_TABLE_ENDINGS)
 _LIST_OF_TASK = re.compile(r'"(?:annotations|completions|predictions)"\s*:\s*\[')
 _KEY_OF_TASK = re.compile(r'"(?:from_name|was_cancelled|total_annotations|file_upload)"\s*:')
 _KEY_OF_ROW = re.compile(r'"(?:annotation_id|original_width)"\s*:')
-_DELIMITER = re.compile(r'\bannotation_id"?([,;\t])')
+_DELIMITER = re.compile(r"[,;\t]")
+_COLUMNS_IN_HEADER = {"annotation_id", "annotator"}
 _COLUMNS_OF_SERVER = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _ERRORS_OF_MALFORMED_TASK = (LookupError, TypeError, AttributeError, BadSample)
 
@@ -62,7 +63,7 @@ def _fits(start: str) -> bool:
 
 
 def _is_header(line: str) -> bool:
-    return _DELIMITER.search(line) is not None and "annotator" in line
+    return _COLUMNS_IN_HEADER.issubset(cell.strip('" ') for cell in _DELIMITER.split(line))
 
 
 def _recognizes(given: Input) -> bool:
@@ -108,18 +109,19 @@ def _read_table(given: Input, file: Path) -> list[Object]:
     text = given.text(file).lstrip()
     if text.startswith("sep="):  # a hint for Excel
         text = text.partition("\n")[2]
-    delimiter = _DELIMITER.search(text.partition("\n")[0])
-    if delimiter is None:
+    header = text.partition("\n")[0]
+    if not _is_header(header):
         raise DataError(f"{file}: the first line has no column annotation_id, so this is not Label Studio's export.")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    reader = csv.DictReader(StringIO(text), delimiter=delimiter[1], strict=True)
+    reader = csv.DictReader(StringIO(text), delimiter=_DELIMITER.findall(header)[0], strict=True)
     rows = []
     try:
         for row in reader:
+            if not any(str(cell or "").strip() for cell in row.values()):
+                continue
             if None in row or None in row.values():
                 raise csv.Error("this row does not have one cell for each column")
-            if any(row.values()):
-                rows.append({name: _value_of_cell(cell) for name, cell in row.items()})
+            rows.append({name: _value_of_cell(cell) for name, cell in row.items()})
     except csv.Error as error:
         raise DataError(f"{file}:{reader.line_num}: {error}.") from None
     return rows
@@ -127,10 +129,12 @@ def _read_table(given: Input, file: Path) -> list[Object]:
 
 def _value_of_cell(cell: str) -> object:
     """A cell has a text, or JSON for regions and for several texts. A text such as `[1]` must stay a text."""
-    if cell.startswith(('[{"', '["', '{"text"', '{"choices"')):
-        with suppress(ValueError):
-            return json.loads(cell)
-    return cell
+    if not cell.lstrip().startswith(('[{"', '["', '{"text"', '{"choices"')):
+        return cell
+    try:
+        return json.loads(cell)
+    except ValueError:
+        raise csv.Error(f"the cell {cell!r:.60} is not valid JSON. A spreadsheet may have cut it off") from None
 
 
 def _text_fields(given: Input, file: Path, tasks: list[_Task]) -> list[str]:

@@ -169,7 +169,7 @@ def _region(shape: _Shape, text_fields: list[str], has_links: bool) -> Region:
 
 def _outline(shape: _Shape) -> Points:
     kind = shape.get("shape_type") or "polygon"
-    points = shape["points"]
+    points = [[float(x), float(y)] for x, y in shape["points"]]
     if kind == "rectangle" and (len(points) == 2 or _is_upright_box(points)):
         # The first point is where the mouse started, which says nothing about the text.
         xs, ys = zip(*points, strict=True)

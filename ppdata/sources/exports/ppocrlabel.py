@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.exports.input import Format, Input
 from ppdata.sources.exports.records import Annotation, Entry, LeftOut, Region
+from ppdata.sources.exports.text_fields import is_yes
 
 _LABELS = "Label.txt"
 _CACHE = "Cache.cach"
@@ -25,7 +26,7 @@ _STATES = "fileState.txt"
 _PLACEHOLDERS = ("TEMPORARY", "待识别", "NULL", "无法识别", "锁定框：待检测")
 _KEYS_OF_REGION = ("transcription", "points", "difficult")
 
-_PAGE_LABEL = re.compile(r"[\t ]\[\s*[{\]]")
+_PAGE_LABEL = re.compile(r'(?:[\t ]"?|[,;]")\[\s*[{\]]')  # with the character that ends the image's name
 _ANY_PLACEHOLDER = "|".join(_PLACEHOLDERS)
 _MARK_IN_PAGES = re.compile(rf'"difficult": ?true|"transcription": ?"(?:{_ANY_PLACEHOLDER})"'.encode())
 _MARK_IN_WORDS = re.compile(rf"_crop_\d+\.jpg\t(?:{_ANY_PLACEHOLDER})$".encode(), re.MULTILINE)
@@ -49,7 +50,7 @@ def _is_from_the_tool(given: Input, file: Path) -> bool:
     lines = given.first_lines(file)
     if not lines:
         return file.with_name(_CACHE).is_file()
-    return _PAGE_LABEL.search(lines[0]) is not None
+    return any(_PAGE_LABEL.search(line) and '"points"' in line for line in lines)
 
 
 def _has_mark(given: Input, mark: re.Pattern[bytes]) -> bool:
@@ -89,7 +90,7 @@ def _split_page(line: str) -> tuple[str, str]:
     """Give the image's name and its label."""
     match = _PAGE_LABEL.search(line)
     end_of_name = match.start() if match else len(line.partition("\t")[0])
-    return line[:end_of_name].strip().replace("\\", "/"), line[end_of_name:]
+    return line[:end_of_name].strip(' \t"').replace("\\", "/"), line[end_of_name + 1 :]
 
 
 def _pages(given: Input, file: Path, lines: dict[int, str]) -> Iterator[Entry]:
@@ -126,8 +127,11 @@ def _leave_out(reason: str) -> NoReturn:
 
 
 def _parse_page(file: Path, name: str, label: str, is_beside_images: bool) -> Annotation:
-    if not label.strip():
+    label = label.strip()
+    if not label:
         raise ValueError("the line has no label after the image's name")
+    if label.startswith('"[') and label.endswith(']"'):  # a spreadsheet has saved the file
+        label = label[1:-1].replace('""', '"')
     regions = [_region(box) for box in json.loads(label)]
     folder = Path(os.path.abspath(file)).parent
     if not is_beside_images:
@@ -147,7 +151,7 @@ def _region(box: dict[str, Any]) -> Region:
     if not text or text in _PLACEHOLDERS:
         text = None
     other_keys = {key: value for key, value in box.items() if key not in _KEYS_OF_REGION}
-    return Region(box["points"], text, bool(box.get("difficult")), other_keys or None)
+    return Region(box["points"], text, is_yes(box.get("difficult")), other_keys or None)
 
 
 def _parse_word(file: Path, line: str) -> Annotation:

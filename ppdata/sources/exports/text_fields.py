@@ -13,8 +13,8 @@ _TEXT_NAMES = {"transcription", "transcript", "text", "utf8_string", "ocr_text",
 _NAMES_OF_TEXT_CLASS = {"text", "txt", "word", "line", "textline", "text_line", "ocr", "文本", "文字", "文本行"}
 _IGNORE_NAMES = {"###", "ignore", "ignored", "__ignore__", "difficult", "illegible", "unreadable", "dont_care", "忽略"}
 _LEGIBILITY_NAMES = {"legibility", "legible", "readable"}
-_YES = {"true", "1", "yes", "是"}
-_NO = {"false", "0", "no", "否"}
+_YES = {"true", "1", "1.0", "yes", "是"}
+_NO = {"false", "0", "0.0", "no", "否"}
 
 
 def choose_text_fields(
@@ -81,6 +81,11 @@ def text_in(fields: Mapping[str, object], text_fields: Collection[str]) -> str |
     return typed[0] if typed else None
 
 
+def is_yes(flag: object) -> bool:
+    """Some scripts write a flag as a text, and Python would take "0" for true."""
+    return _plain(flag) in _YES
+
+
 def is_ignore_class(name: object) -> bool:
     return _plain(name) in _IGNORE_NAMES
 
@@ -88,7 +93,7 @@ def is_ignore_class(name: object) -> bool:
 def has_ignore_flag(fields: Mapping[str, object]) -> bool:
     """Whether the fields have something like `ignore: true` or `legibility: illegible`."""
     for name, value in fields.items():
-        if is_ignore_class(name) and _plain(value) in _YES:
+        if is_ignore_class(name) and is_yes(value):
             return True
         if _plain(name) in _LEGIBILITY_NAMES and (_plain(value) in _NO or is_ignore_class(value)):
             return True

@@ -143,3 +143,10 @@ def test_a_class_without_the_text_attribute_is_no_text(tmp_path):
     content = content_of([{"attributes": {"text": "5.11"}}, {"category_id": 2}, {"category_id": 2, "iscrowd": 1}])
     content["categories"].append({"id": 2, "name": "receipt"})
     assert texts_of(open_export(write(tmp_path / "set.json", content), "coco")) == ["5.11", "###"]
+
+
+def test_numbers_that_are_written_as_texts(tmp_path):
+    annotation = {"image_id": "1", "bbox": ["20", "30", "100", "20"], "area": "2000", "iscrowd": "0"}
+    export = coco(tmp_path, annotation, annotation | {"iscrowd": "1"})
+    assert_outlines(export, BOX, BOX)
+    assert texts_of(export) == [NO_TEXT, "###"]

@@ -185,3 +185,8 @@ class TestTheFlatForm:
         assert len(export) == 1 and record_of(export)["label"] == "Oak"
         with pytest.raises(DataError, match="--text-column"):
             flat(tmp_path, suffix, {"text": "0ak", "answer": "Oak"})
+
+
+def test_a_cell_that_is_cut_off_is_refused(tmp_path):
+    with pytest.raises(DataError, match=r"csv:2: .* not valid JSON"):
+        flat(tmp_path, "csv", {"bbox": json.dumps([RECTANGLE])[:20], "transcription": "Oak"})

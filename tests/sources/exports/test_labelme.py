@@ -124,3 +124,7 @@ def test_a_renamed_image_and_other_files(tmp_path):
     assert len(export) == 2 and image_of(export) == image
     with pytest.raises(BadSample, match="JSON"):
         record_of(export, 1)
+
+
+def test_numbers_that_are_written_as_texts(tmp_path):
+    assert_outlines(labelme(tmp_path, [{"shape_type": "rectangle", "points": [["20", "30"], ["120", "50"]]}]), BOX)

@@ -99,3 +99,11 @@ def test_crops_with_a_placeholder_are_left_out(tmp_path):
     labels = write(tmp_path / "rec_gt.txt", "crop_img/a_crop_0.jpg\tNo 7\ncrop_img/a_crop_1.jpg\t待识别\n")
     export = open_export(labels, "ppocrlabel")
     assert len(export) == 1 and record_of(export)["label"] == "No 7"
+
+
+@pytest.mark.parametrize("start", ["a.png\t", '"a.png",', "a.png;"])
+def test_a_file_that_a_spreadsheet_has_saved(tmp_path, start):
+    write_page(tmp_path / "a.png")
+    label = line("", 'a "b"', "").strip().replace('"', '""')
+    export = open_export(write(tmp_path / "Label.txt", f'{start}"{label}"\t\n'), "ppocrlabel")
+    assert texts_of(export) == ['a "b"', NO_TEXT]
