@@ -82,7 +82,7 @@ def work_in_row(row: Object, text_fields: list[str]) -> Work:
         elif regions and name in text_fields:
             raise BadSample(
                 "texts cannot be matched to regions",
-                f"there are {len(items)} texts and {len(regions)} regions, and this export does not say which belong together",
+                f"there are {len(items)} texts and {len(regions)} regions, and nothing says which belong together",
                 "Export the project as JSON, and not as JSON-MIN or CSV.",
             )
         else:

@@ -96,12 +96,12 @@ def _split_page(line: str) -> tuple[str, str]:
 def _pages(given: Input, file: Path, lines: dict[int, str]) -> Iterator[Entry]:
     pages = {number: _split_page(line) for number, line in lines.items()}
     last_line_of_image = {name: number for number, (name, _) in pages.items()}
-    is_one_folder = len({PurePosixPath(name).parent for name in last_line_of_image}) == 1
-    is_beside_images = is_one_folder and file.name in (_LABELS, _CACHE)
+    has_one_prefix = len({PurePosixPath(name).parent for name in last_line_of_image}) == 1
+    is_from_one_folder = has_one_prefix and file.name in (_LABELS, _CACHE)
     for number, (name, label) in pages.items():
         location = f"{file}:{number}"
         if number == last_line_of_image[name]:
-            yield Entry(location, partial(_parse_page, file, name, label, is_beside_images))
+            yield Entry(location, partial(_parse_page, file, name, label, is_from_one_folder))
         else:  # the tool itself also uses only the last line
             yield Entry(location, partial(_leave_out, "a later line has the same image"))
     if file.name == _LABELS:
@@ -126,7 +126,7 @@ def _leave_out(reason: str) -> NoReturn:
     raise LeftOut(reason)
 
 
-def _parse_page(file: Path, name: str, label: str, is_beside_images: bool) -> Annotation:
+def _parse_page(file: Path, name: str, label: str, is_from_one_folder: bool) -> Annotation:
     label = label.strip()
     if not label:
         raise ValueError("the line has no label after the image's name")
@@ -134,14 +134,14 @@ def _parse_page(file: Path, name: str, label: str, is_beside_images: bool) -> An
         label = label[1:-1].replace('""', '"')
     regions = [_region(box) for box in json.loads(label)]
     folder = Path(os.path.abspath(file)).parent
-    if not is_beside_images:
-        return Annotation(name, regions, (folder, folder.parent))
     if "/" not in name:
         return Annotation(name, regions, (folder,))
     # The tool starts each name with the folder that it was in. If that folder was renamed or copied, another folder
-    # may have the old name now. So the image beside the label file comes first.
-    name_today = f"{folder.name}/{PurePosixPath(name).name}"
-    return Annotation(name_today, regions, (folder.parent, folder), other_names=(name,))
+    # may have the old name now. So an image beside the label file comes first.
+    file_name = PurePosixPath(name).name
+    if is_from_one_folder and os.path.isfile(folder / file_name):
+        return Annotation(f"{folder.name}/{file_name}", regions, (folder.parent, folder), other_names=(name,))
+    return Annotation(name, regions, (folder, folder.parent))
 
 
 def _region(box: dict[str, Any]) -> Region:

@@ -107,3 +107,9 @@ def test_a_file_that_a_spreadsheet_has_saved(tmp_path, start):
     label = line("", 'a "b"', "").strip().replace('"', '""')
     export = open_export(write(tmp_path / "Label.txt", f'{start}"{label}"\t\n'), "ppocrlabel")
     assert texts_of(export) == ['a "b"', NO_TEXT]
+
+
+def test_an_image_in_a_folder_below_keeps_its_name(tmp_path):
+    write_page(tmp_path / "images/a.png")
+    export = open_export(write(tmp_path / "Label.txt", line("images/a.png", "a")), "ppocrlabel")
+    assert export.image_name(0, record_of(export)) == "images/a.png"
