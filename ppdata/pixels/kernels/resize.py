@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import float32, float64, int64, uint8, void
+from numba import boolean, float32, float64, int64, uint8, void
 from numba.extending import intrinsic
 
 from ppdata.base.jit import helper, kernel, reads, writes
@@ -111,14 +111,16 @@ def _weighted_row(builder: ir.IRBuilder, row: ir.Value, weight: ir.Value) -> ir.
 
 
 @intrinsic
-def _blend(typing_context: Any, above: Any, below: Any, weights: Any, count: Any, scaling: Any, target: Any) -> Any:
+def _blend(
+    typing_context: Any, above: Any, below: Any, weights: Any, count: Any, scaling: Any, target: Any, may_stream: Any
+) -> Any:
     """Mix two stretched rows by their two `weights`, normalize the result, and write it as one vector.
 
     `scaling` is (gain, bias, fill). Only the first `count` lanes belong to the image. The others get the fill.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
-        above, below, weights, count, scaling, target = arguments
+        above, below, weights, count, scaling, target, may_stream = arguments
         gain = _repeat(builder, builder.extract_value(scaling, 0), _FLOAT_VECTOR)
         bias = _repeat(builder, builder.extract_value(scaling, 1), _FLOAT_VECTOR)
         fill = _repeat(builder, builder.extract_value(scaling, 2), _FLOAT_VECTOR)
@@ -134,20 +136,20 @@ def _blend(typing_context: Any, above: Any, below: Any, weights: Any, count: Any
         values = builder.fadd(scaled, bias, flags=["contract"])
         lane_numbers = _INT32_VECTOR(list(range(LANES)))
         is_image = builder.icmp_signed("<", lane_numbers, _repeat(builder, count, _INT32_VECTOR))
-        store_line(builder, builder.select(is_image, values, fill), target)
+        store_line(builder, builder.select(is_image, values, fill), target, may_stream)
 
-    return void(int64, int64, weights, int64, scaling, int64), generate
+    return void(int64, int64, weights, int64, scaling, int64, boolean), generate
 
 
 @intrinsic
-def _pad(typing_context: Any, fill: Any, target: Any) -> Any:
+def _pad(typing_context: Any, fill: Any, target: Any, may_stream: Any) -> Any:
     """Write one vector of `fill`."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
-        fill, target = arguments
-        store_line(builder, _repeat(builder, fill, _FLOAT_VECTOR), target)
+        fill, target, may_stream = arguments
+        store_line(builder, _repeat(builder, fill, _FLOAT_VECTOR), target, may_stream)
 
-    return void(float32, int64), generate
+    return void(float32, int64, boolean), generate
 
 
 @helper
@@ -223,6 +225,7 @@ def resize_into(image: np.ndarray, height: int, width: int, levels: np.ndarray, 
     scale = _scale(old_height, height)
     # If the width is no multiple of 16, the last vector of a row overlaps the one before it.
     last_x = out_width - LANES
+    may_stream = out_width % LANES == 0  # Streamed and ordinary stores into one cache line are very slow together.
 
     for y in range(out_height):
         row_before, upper_weight, lower_weight = _neighbors(min(y, height - 1), scale)
@@ -247,7 +250,7 @@ def resize_into(image: np.ndarray, height: int, width: int, levels: np.ndarray, 
             # A stretched value has 2 bytes, and an output value has 4.
             for start in range(0, blended_width, LANES):
                 x = min(start, last_x)
-                _blend(above + 2 * x, below + 2 * x, weights, image_width - x, scaling, target + 4 * x)
+                _blend(above + 2 * x, below + 2 * x, weights, image_width - x, scaling, target + 4 * x, may_stream)
             for start in range(blended_width, out_width, LANES):
-                _pad(np.float32(fill), target + 4 * min(start, last_x))
+                _pad(np.float32(fill), target + 4 * min(start, last_x), may_stream)
     finish_streaming()

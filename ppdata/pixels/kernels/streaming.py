@@ -18,12 +18,12 @@ LINE_FLOATS = 16
 _LINE = ir.VectorType(ir.FloatType(), LINE_FLOATS)
 
 
-def store_line(builder: ir.IRBuilder, values: ir.Value, address: ir.Value) -> None:
-    """Generate the instructions that write 16 floats. They are streamed if they fill exactly one cache line."""
+def store_line(builder: ir.IRBuilder, values: ir.Value, address: ir.Value, may_stream: ir.Value) -> None:
+    """Generate the instructions that write 16 floats. They can be streamed if they fill exactly one cache line."""
     place = builder.inttoptr(address, _LINE.as_pointer())
     offset_in_line = builder.and_(address, address.type(LINE_BYTES - 1))
     is_aligned = builder.icmp_unsigned("==", offset_in_line, address.type(0))
-    with builder.if_else(is_aligned) as (aligned, unaligned):
+    with builder.if_else(builder.and_(is_aligned, may_stream)) as (aligned, unaligned):
         with aligned:
             store = builder.store(values, place, align=LINE_BYTES)
             store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
@@ -38,7 +38,7 @@ def copy_line(typing_context: Any, source: Any, target: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
         source, target = arguments
         values = builder.load(builder.inttoptr(source, _LINE.as_pointer()), align=1)
-        store_line(builder, values, target)
+        store_line(builder, values, target, ir.IntType(1)(1))
 
     return void(int64, int64), generate
 
