@@ -122,11 +122,13 @@ class NormalizedImage(LazyArray):
         return super().write_padded(out, value)
 
     def _write_chw(self, out: np.ndarray, fill: float) -> None:
-        if self._source.shape[:2] == self._extent:
-            normalize_into(self._source, self.levels, float(fill), out)
-        else:
+        needs_resize = self._source.shape[:2] != self._extent
+        # For three channels, the resize kernel is the quicker one even if the size stays the same.
+        if needs_resize or (len(out) == 3 and can_resize(self._source, out.shape[2])):
             height, width = self._extent
             resize_into(self._source, height, width, self.levels, float(fill), out)
+        else:
+            normalize_into(self._source, self.levels, float(fill), out)
 
 
 def _resized(image: np.ndarray, extent: tuple[int, ...]) -> np.ndarray:
