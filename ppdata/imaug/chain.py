@@ -71,6 +71,8 @@ class Chain:
         head_length = min(max_head_length, first_mixing)
         self.head = self.operators[:head_length]
         self.tail = self.operators[head_length:]
+        _seed_only_once(self.head)
+        _seed_only_once(self.tail)
 
     def without_augmentation(self) -> list[Operator]:
         """The operators that decide whether a sample is good. A user's code may depend on any of them."""
@@ -112,6 +114,13 @@ class Chain:
             self.operators.insert(-1, FitBatchShape())
         else:
             self.operators.append(FitBatchShape())
+
+
+def _seed_only_once(operators: Sequence[Operator]) -> None:
+    """Seeding takes as long as a small operator. These operators run in a row, so the first one seeds for all."""
+    plain_operators = [operator for operator in operators if isinstance(operator, PlainOperator)]
+    for operator in plain_operators[1:]:
+        operator.seeds_global_generators = False
 
 
 def _as_operator(operator: AnyOperator) -> Operator:

@@ -5,7 +5,7 @@ An exception in ppdata's own operators is a bug, and stops the run. One in a use
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -82,6 +82,7 @@ class PlainOperator(UserOperator):
     def __init__(self, operator: Callable[[Any], Any]) -> None:
         super().__init__(operator)
         self.follows_iaa_augment = False
+        self.seeds_global_generators = True  # The chain turns this off if an earlier operator has just seeded them.
         self._is_from_checkout = type(operator).__module__.startswith("ppocr.")
 
     def needed_keys(self) -> Sequence[str]:
@@ -94,7 +95,8 @@ class PlainOperator(UserOperator):
             argument = LazySample(sample)
         else:  # this operator comes after KeepKeys
             argument = compute_all(sample)
-        seed_global_generators(context.rng)
+        if self.seeds_global_generators:
+            seed_global_generators(context.rng)
         result = call_user_code(self._name, context, self.operator, argument)
         if isinstance(result, LazySample):
             result = result.as_plain_dict()
@@ -114,7 +116,7 @@ class PlainOperator(UserOperator):
         for _ in range(self.ext_data_num * _TRIES_FOR_AN_EXTRA_SAMPLE):
             extra_sample = context.draw_extra_sample(context.rng)
             if extra_sample is not None and self._can_use(extra_sample):
-                extra_samples.append(compute_all(deepcopy(extra_sample)))
+                extra_samples.append(_private_copy(extra_sample))
             if len(extra_samples) == self.ext_data_num:
                 break
         return extra_samples
@@ -125,3 +127,12 @@ class PlainOperator(UserOperator):
             return True
         polygons = extra_sample["polys"]
         return len(polygons) > 0 and len(polygons[0]) == 4
+
+
+def _private_copy(sample: Sample) -> Sample:
+    """A copy that an operator may change. An array that is read-only is copied only if the operator reads it."""
+    copy = LazySample()
+    for key, value in sample.items():
+        cannot_change = isinstance(value, str) or (isinstance(value, np.ndarray) and not value.flags.writeable)
+        copy[key] = value if cannot_change else deepcopy(value)
+    return cast("Sample", copy)
