@@ -20,6 +20,7 @@ from benchmarks import peers
 from benchmarks.environment import require_users_versions
 from benchmarks.loaders import bare_samples, batches
 from benchmarks.statistics import describe
+from benchmarks.usage import total_cpu_seconds, total_memory
 
 _WARM_UP_SECONDS = 1
 _MIN_TIMED_ROUNDS = 3  # A slow loader is timed for longer than was asked, since one batch of pages says little.
@@ -76,14 +77,24 @@ def _end_group(leader: int) -> None:
 
 def _speed(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: float) -> dict[str, float]:
     workers = max(1, config[mode]["loader"]["num_workers"])
-    for _ in range(workers):
-        next(stream)
-    # This also takes the batches that the workers made ahead while the loader started.
-    _consume(stream, _WARM_UP_SECONDS, workers)
+    _warm_up(stream, workers)
+    cpu_at_start = total_cpu_seconds()
     busy, start = time.process_time(), time.perf_counter()
     rate = _consume(stream, seconds, workers, _MIN_TIMED_ROUNDS)
-    share = (time.process_time() - busy) / (time.perf_counter() - start)
-    return {"rate": rate, "memory": _memory(), "ceiling": rate / share}
+    elapsed = time.perf_counter() - start
+    share = (time.process_time() - busy) / elapsed
+    cpu_seconds_a_sample = (total_cpu_seconds() - cpu_at_start) / (rate * elapsed)
+    return {"rate": rate, "memory": total_memory(), "ceiling": rate / share, "cpu_seconds": cpu_seconds_a_sample}
+
+
+def _warm_up(stream: Iterator[Any], workers: int) -> None:
+    """Take the batches that were made ahead while the loader started, and at least one from each worker."""
+    next(stream)
+    taken = 1
+    start = time.perf_counter()
+    while time.perf_counter() - start < _WARM_UP_SECONDS or taken % workers != 0:
+        next(stream)
+        taken += 1
 
 
 def _start(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: float) -> dict[str, float]:
@@ -92,7 +103,7 @@ def _start(stream: Iterator[Any], config: dict[str, Any], mode: str, seconds: fl
     next(stream)
     seconds = time.perf_counter() - start
     _consume(stream, _WARM_UP_SECONDS)
-    return {"seconds": seconds, "memory": _memory()}
+    return {"seconds": seconds, "memory": total_memory()}
 
 
 def _first_samples(stream: Iterator[Any], config: dict[str, Any], mode: str, count: float) -> float:
@@ -125,11 +136,6 @@ def _longest_wait(stream: Iterator[Any], config: dict[str, Any], mode: str, step
         waits.append(time.perf_counter() - start)
         time.sleep(_MODEL_SECONDS)
     return max(waits[1:])
-
-
-def _memory() -> int:
-    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    return sum(process.memory_full_info().pss for process in family)
 
 
 def _consume(stream: Iterator[Any], seconds: float, workers: int = 1, min_rounds: int = 1) -> float:

@@ -43,6 +43,9 @@ def time_case(name: str, case: Case, arguments: Namespace, scratch: Path) -> dic
         "workers": config[case.mode]["loader"]["num_workers"],
         "samples_per_second": rates,
         "megabytes": {loader: round(median(run["memory"] for run in runs[loader]) / 1e6) for loader in runs},
+        "cpu_microseconds": {
+            loader: round(median(run["cpu_seconds"] for run in runs[loader]) * 1e6) for loader in runs
+        },
         "share_of_floor": _median_ratio(rates["ppdata"], rates["floor"]),
     }
     if case.peers:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import paddle
-import psutil
 
+from benchmarks.usage import total_cpu_seconds
 from ppdata import build_dataloader
 from ppdata.commands.train.detection import CompactDB
 from ppdata.commands.train.recognition import CompactCRNN
@@ -55,12 +55,6 @@ def train_and_score(batches: Iterator[Any], config: dict[str, Any], steps: int) 
         "seconds": seconds,
         "seconds_to_first_batch": waits[0],
         "seconds_waiting_later": sum(waits[1:]),
-        "cpu_seconds": _cpu_seconds(),
+        "cpu_seconds": total_cpu_seconds(),
     }
     return {name: round(float(value), 4) for name, value in (scores | times).items()}
-
-
-def _cpu_seconds() -> float:
-    """Of this process and its workers."""
-    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    return sum(times.user + times.system for times in (process.cpu_times() for process in family))

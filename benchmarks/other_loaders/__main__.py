@@ -41,7 +41,8 @@ def _time_case(name: str, arguments: argparse.Namespace, python: Path, scratch: 
             own_python = sys.executable if setup == "ppdata" else python
             figures = in_own_process("speed", setup, config, "Eval", arguments.seconds, python=own_python)
             own_rates.append(round(figures["rate"]))
-            print(f"  {name}, {setup}: {own_rates[-1]:,} samples/s", flush=True)
+            cost = f"{figures['cpu_seconds'] * 1e6:.0f} microseconds of CPU time for each"
+            print(f"  {name}, {setup}: {own_rates[-1]:,} samples/s, {cost}", flush=True)
 
     best = {}
     for loader in arguments.loaders:
