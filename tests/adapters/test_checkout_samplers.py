@@ -55,7 +55,7 @@ def test_a_changed_multi_scale_sampler_on_two_ranks(checkout, words):
     configs = [
         config_for(section, sampler=sampler, num_workers=0),
         config_for(section, sampler=sampler, num_workers=2),
-        config_for(section | {"ds_width": True}, sampler=sampler, num_workers=0),
+        config_for(section | {"ds_width": True}, sampler=sampler, num_workers=1, start_method="spawn"),
     ]
     (checkout.folder / "configs.json").write_text(json.dumps(configs))
     (checkout.folder / "script.py").write_text(SCRIPT)

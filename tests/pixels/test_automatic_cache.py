@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import sys
 import weakref
 
 import cv2
@@ -122,8 +123,7 @@ def test_a_file_that_changes_between_epochs_is_decoded_again(photos, num_workers
     loader = loader_of(section(photos), shuffle=False, num_workers=num_workers)
     before = [epoch_of(loader) for _ in range(3)][-1]
     cv2.imwrite(str(photos / "39.jpg"), np.zeros((96, 128, 3), np.uint8))
-    for _ in range(3):  # Workers may have made the batches of these short epochs before the change.
-        epoch_of(loader)
+    loader.set_epoch(1000)  # Workers have made the next few of these short epochs before the change.
     assert before != epoch_of(loader) == epoch_of(loader_of(section(photos, cache_mb=0), shuffle=False))
 
 
@@ -144,8 +144,10 @@ def test_datasets_that_decode_the_same_files_in_other_ways_get_their_own_pixels(
     assert decodes_in_third_epoch(cached, decodes) == 0
 
 
-def test_workers_fill_the_cache_that_the_main_process_sees(photos, decodes):
-    with loader_of(section(photos), num_workers=2) as loader:
+@pytest.mark.parametrize("method", ["fork", "spawn"] if sys.platform == "linux" else ["spawn"])
+@pytest.mark.parametrize("settings", [{}, {"cache_mb": 4}])
+def test_workers_fill_the_cache_that_the_main_process_sees(photos, decodes, method, settings):
+    with loader_of(section(photos, **settings), num_workers=1, start_method=method) as loader:
         for _ in range(3):
             epoch_of(loader)
         assert len([loader.dataset[index] for index in range(IMAGE_COUNT)]) == IMAGE_COUNT
@@ -160,6 +162,7 @@ def test_an_operator_with_a_cache_can_be_copied(photos, settings, make_copy):
     assert np.array_equal(make_copy(operator)({"image": content})["image"], operator({"image": content})["image"])
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no control groups")
 @pytest.mark.parametrize(
     "files",
     [

@@ -61,8 +61,8 @@ def test_only_an_lmdb_that_does_not_fit_gets_hints_and_its_batches_are_the_same(
     assert not hints
     monkeypatch.setattr(lmdb_reader, "usable_memory", lambda: 0)
     section = words.to_lmdb(tmp_path / "too_large") | keys
-    for num_workers in (0, 2):
-        with build_dataloader(config_for(section, num_workers=num_workers), "Train") as loader:
+    for workers in ({"num_workers": 0}, {"num_workers": 2}, {"num_workers": 1, "start_method": "spawn"}):
+        with build_dataloader(config_for(section, **workers), "Train") as loader:
             assert digests(loader, 2) == expected
     assert hints
 
