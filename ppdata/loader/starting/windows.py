@@ -7,6 +7,7 @@ kills every process in it.
 import ctypes
 import os
 import secrets
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -71,6 +72,15 @@ def connect_to_parent(handle: int) -> Connection:
     """The first step of a spawned child. It gets the number that `SpawnedChild` put on its command line."""
     os.set_handle_inheritable(handle, False)  # a program that the child starts must not hide the child's death
     return PipeConnection(handle)
+
+
+def run_in_our_place(command: list[str]) -> int:
+    """Windows cannot replace a process. So this waits for the command, which ends if this process is killed."""
+    # Ctrl+C reaches the command too. It decides when to stop, and may save a checkpoint first.
+    signal.signal(signal.SIGINT, lambda number, frame: None)
+    with subprocess.Popen(command) as process:
+        _put_into_a_job(process.pid)
+        return process.wait()
 
 
 def _start_python(handle: int) -> subprocess.Popen:
