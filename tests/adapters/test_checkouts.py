@@ -118,9 +118,10 @@ def test_a_changed_encoder_a_changed_augmenter_and_a_new_operator(checkout, word
     augment = {"RecAug": {"hsv_aug_prob": 1, "reverse_prob": 0, "noise_prob": 0}}
     chain = [DECODE, augment, {"CTCLabelEncode": None}, {"Coin": None}, RESIZE, keep("image", "label", "coin")]
     overridden = config_with(words, chain, global_config={"native_operators": ["CTCLabelEncode"]})
-    alone, parallel, native = checkout.run(
-        config_with(words, chain), config_with(words, chain, num_workers=2), overridden, module=module
-    )
+    with_workers = config_with(words, chain, num_workers=2)
+    if module == "ppocr.data":  # under `ppdata run`
+        with_workers = config_with(words, chain, num_workers=1, start_method="spawn")
+    alone, parallel, native = checkout.run(config_with(words, chain), with_workers, overridden, module=module)
     images, labels, coins = alone[0]
     assert images == [[-1] * 4] * 8
     assert labels == [[7, 7, 0, 0]] * 8

@@ -144,7 +144,7 @@ def test_workers_read_later_batches_ahead_with_the_same_results(words, monkeypat
     assert (tmp_path / "overlapped").exists()
 
 
-def test_workers_share_a_cache_that_changes_no_batch(words, monkeypatch):
+def test_workers_share_a_cache_that_changes_no_batch(words, start, monkeypatch):
     expected = digests(build_dataloader(augmented_config(words), "Train"), 3)
     cached = [{"DecodeImage": {"img_mode": "BGR", "cache_mb": 1}}, *AUGMENTED[1:], keep("image", "label", "length")]
     with build_dataloader(config_for(words.section(transforms=cached), num_workers=2), "Train") as loader:
