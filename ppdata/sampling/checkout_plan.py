@@ -74,7 +74,13 @@ class CheckoutPlan(Plan):
         return vars(self) | {"_running": None}
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
-        batches = self._batches_of(epoch)
+        try:
+            batches = self._batches_of(epoch)
+        except SamplerNeedsItsLoader as problem:  # It is now too late to change to the checkout's loader.
+            raise ConfigError(
+                f"Train.sampler: the checkout's {self._sampler.name} failed in epoch {epoch}: {problem}. Fix it, or "
+                "list build_dataloader in Global.fork_operators to use the checkout's whole loader."
+            ) from problem
         # All epochs have as many steps as the first. If a later one has fewer batches, its first ones come again.
         batch = batches[step % len(batches)]
         repeated = len(batch.indices) if step >= len(batches) else 0

@@ -138,6 +138,13 @@ def test_a_state_is_refused_after_the_sampler_has_changed(words):
         loader_with(words, changed).set_state_dict(state)
 
 
+def test_a_sampler_that_fails_in_a_later_epoch_is_named(words):
+    loader = loader_with(words, GrowingLabels)
+    loader.set_epoch(4)
+    with pytest.raises(ConfigError, match="GrowingLabels failed in epoch 4: it gave no batch"):
+        numbers_in(loader)
+
+
 class WholeSet:
     def __init__(self, data_source):
         self.data_source = data_source
