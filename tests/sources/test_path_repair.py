@@ -77,6 +77,18 @@ def test_an_export_finds_each_image_by_the_longest_end_of_its_path():
     assert find("C:\\c\\1.jpg") == ["several images of one name"]
 
 
+def test_only_folders_without_images_end_the_search(monkeypatch):
+    monkeypatch.setattr("ppdata.sources.storage.path_repair._MAX_FOLDERS_WITHOUT_IMAGES", 3)
+    write(*(f"x/{number}/1.jpg" for number in range(6)))
+    assert find("C:/5/1.jpg") == ["x/5/1.jpg"]
+
+
+def test_data_dir_is_searched_at_any_depth():
+    write("d/a/b/c/e/f/1.jpg")
+    (found,) = ImageFinder(Path("gt"), Path("d"), "").find_all([Wanted(("1",), (), has_own_copy=False)])
+    assert Path(found).read_text() == "d/a/b/c/e/f/1.jpg"
+
+
 def test_an_export_does_not_take_a_namesake_for_a_missing_image():
     write("a/1.jpg", "a/2.jpg", "other/3.jpg")
     assert find("a/1.jpg", "b/2.jpg", "a/3.jpg") == ["a/1.jpg", "missing image", "missing image"]

@@ -10,7 +10,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from ppdata.sources.storage.images import ImageStore, is_list_of_names, is_url
 from ppdata.sources.storage.tree import IMAGE_SUFFIXES, walk
 
 _MAX_DEPTH = 3  # of the subfolders that count as next door
-_MAX_FOLDERS = 5_000  # a label file may lie in a home folder, with all kinds of things below it
+_MAX_FOLDERS_WITHOUT_IMAGES = 5_000  # a label file may lie in a home folder, with all kinds of things below it
 _MAX_NAMES_TO_TRY = 300
 _MAX_SETTINGS_TO_TRY = 20
 _MAX_NAMESAKES = 20  # a name that more files have does not tell which is meant
@@ -95,6 +94,7 @@ class NearImages:
         labels = Path(os.path.abspath(labels))
         folder = labels if labels.is_dir() else labels.parent
         self._folder = folder
+        self._is_inside_data_dir = is_inside_data_dir
         self._part = _part_named_in(f"{folder.name}/{labels.name}")
         self._roots = [os.path.abspath(data_dir)] if data_dir else []  # the images below these are listed
         self._near_folders: list[Path] = []
@@ -136,7 +136,8 @@ class NearImages:
     def _files_by_end(self) -> dict[str, list[str]]:
         """The file `/a/b.jpg` is listed under `b.jpg`, `b`, `a/b.jpg` and `a/b`."""
         files_by_end = defaultdict(list)
-        for file in dict.fromkeys(file for root in self._roots for file in _images_below(root)):
+        files = (file for root in self._roots for file in _images_below(root, self._is_inside_data_dir))
+        for file in dict.fromkeys(files):
             parts = _parts_of(file)
             for length in range(1, min(len(parts), _MAX_DEPTH + 2) + 1):
                 end = "/".join(parts[-length:])
@@ -145,15 +146,20 @@ class NearImages:
         return files_by_end
 
 
-def _images_below(root: str) -> Iterator[str]:
+def _images_below(root: str, is_data_dir: bool) -> Iterator[str]:
+    """A folder that the user named is searched whole. In any other, the search ends early."""
     if not os.path.isdir(root):
         return
-    for folder, subfolders, files in islice(walk(Path(root), skips_unreadable=True), _MAX_FOLDERS):
-        is_deepest = folder[len(root) :].count(os.sep) >= _MAX_DEPTH
+    folders_without_images = 0
+    for folder, subfolders, files in walk(Path(root), skips_unreadable=True):
+        is_deepest = not is_data_dir and folder[len(root) :].count(os.sep) >= _MAX_DEPTH
         subfolders[:] = [name for name in subfolders if not is_deepest and not name.startswith(".")]
-        for name in sorted(files):
-            if name.lower().endswith(IMAGE_SUFFIXES) and os.path.isfile(os.path.join(folder, name)):
-                yield os.path.join(folder, name)
+        paths = [os.path.join(folder, name) for name in sorted(files) if name.lower().endswith(IMAGE_SUFFIXES)]
+        yield from filter(os.path.isfile, paths)
+        if not paths:
+            folders_without_images += 1
+        if folders_without_images > _MAX_FOLDERS_WITHOUT_IMAGES and not is_data_dir:
+            return
 
 
 def _image_folders_in(parent: Path) -> list[str]:
