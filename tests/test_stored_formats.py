@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import cv2
@@ -11,7 +12,7 @@ import pytest
 
 from ppdata import ConfigError, LMDBDataSet, build_dataloader, create_operators
 from ppdata.commands.train.trainer import train
-from tests.helpers import DECODE
+from tests.helpers import DECODE, labels_of
 
 STORED = Path(__file__).with_name("stored")
 
@@ -37,6 +38,20 @@ def test_loader_state_1_goes_on_with_the_same_samples(name, num_workers):
         loader.set_state_dict(stored["state"])
         for expected_batches in stored["epochs"]:
             assert [{"shape": list(images.shape), "labels": labels} for images, labels in loader] == expected_batches
+
+
+@pytest.mark.parametrize("name", ["label_file", "lmdb", "mix", "multi_scale"])
+def test_loader_state_1_goes_on_with_the_same_samples_on_two_ranks(name):
+    stored = read_json(f"loader_state_1_{name}.json")
+    expected = Counter(label for batch in stored["epochs"][0] for label in batch["labels"])
+    seen = Counter()
+    for rank in range(2):
+        loader = build_dataloader(stored["config"], "Train", rank=rank, world_size=2)
+        loader.set_state_dict(stored["state"])
+        seen.update(labels_of(loader))
+    assert seen.keys() == expected.keys()
+    assert not expected - seen
+    assert (seen - expected).total() <= 4
 
 
 def test_loader_state_1_is_still_refused_for_other_data():

@@ -23,6 +23,7 @@ from ppdata.datasets.base import Dataset
 from ppdata.datasets.page_hints import needs_page_hints
 from ppdata.pixels.lazy.arrays import compute_all
 from ppdata.sampling.plan import Plan, PlannedBatch
+from ppdata.sampling.timetable import Timetable
 from ppdata.sources.storage.read_ahead import ReadAhead
 
 # A user's function from the list of samples to the batch.
@@ -32,6 +33,7 @@ CollateFunction = Callable[[list[Any]], Any]
 class _StartedBatch(NamedTuple):
     """A planned batch whose reads may already be under way."""
 
+    plan: Plan  # that made it
     planned: PlannedBatch
     readers: list[RecordReader]  # one for each dataset that the batch takes samples from
 
@@ -49,7 +51,7 @@ class BatchMaker:
     ) -> None:
         """`excluded` are the samples that the plan leaves out of every epoch."""
         self.datasets = datasets
-        self.plan = plan
+        self.timetable = Timetable(plan)  # restoring a state may replace it
         self.max_bad_ratios = max_bad_ratios
         self.excluded = excluded
         self.field_names: Sequence[str] = getattr(collator, "gives", ()) or datasets[0].chain.field_names
@@ -62,6 +64,10 @@ class BatchMaker:
         ]
         self._started: dict[tuple[int, int], _StartedBatch] = {}  # by epoch and step
         self._has_user_code = callable(collator) or any(dataset.has_user_code for dataset in datasets)
+
+    @property
+    def plan(self) -> Plan:
+        return self.timetable.plan
 
     @property
     def waits_on_storage(self) -> bool:
@@ -80,7 +86,7 @@ class BatchMaker:
             if self._has_user_code:  # a subclass of Operator should draw from context.rng, but it might use `random`
                 seed_global_generators(Random(derive_key("batch", first_key)))
             for reader in started.readers:
-                self._add_samples(draft, reader, epoch)
+                self._add_samples(draft, started.plan, reader, epoch)
             self.current_sample.clear()
             batch = self._collate(draft, allocate, first_key) if draft.samples else None
         draft.report.delivered = len(draft.samples)
@@ -93,7 +99,7 @@ class BatchMaker:
         return epoch if self.plan.settings.training else 0
 
     def _start(self, epoch: int, step: int) -> _StartedBatch:
-        planned = self.plan.draw(epoch, step)
+        plan, planned = self.timetable.draw(epoch, step)
         epoch = self._epoch_for_operators(epoch)
         readers = []
         for part in planned.parts:
@@ -101,9 +107,9 @@ class BatchMaker:
             number = part.dataset_number
             reader = RecordReader(self.datasets[number], part, contexts, self._read_aheads[number], self.current_sample)
             readers.append(reader)
-        return _StartedBatch(planned, readers)
+        return _StartedBatch(plan, planned, readers)
 
-    def _add_samples(self, draft: BatchDraft, reader: RecordReader, epoch: int) -> None:
+    def _add_samples(self, draft: BatchDraft, plan: Plan, reader: RecordReader, epoch: int) -> None:
         """Add the samples that the batch takes from one dataset."""
         planned = reader.planned
         judge = self._judges[planned.dataset_number]
@@ -111,7 +117,7 @@ class BatchMaker:
         is_training = self.plan.settings.training
         failures_before = len(draft.report.failures)
         head_results, draw_extra_sample = self._prepare_extra_samples(dataset, reader)
-        substitutes = SubstituteFinder(self.plan, judge, draft, draw_extra_sample)
+        substitutes = SubstituteFinder(plan, judge, draft, draw_extra_sample)
         for row, index in enumerate(planned.indices):
             context = reader.contexts[row]
             try:

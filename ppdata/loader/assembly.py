@@ -7,8 +7,8 @@ from ppdata.batching.batch_maker import BatchMaker, CollateFunction
 from ppdata.batching.collators import COLLATORS, Collator
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.loader.settings import DEFAULT_MAX_BAD_RATIO, LoaderOptions
-from ppdata.sampling.plan import PlanSettings
-from ppdata.sampling.planner import Planner
+from ppdata.sampling.plan import Plan, PlanSettings
+from ppdata.sampling.planner import Planner, Replan
 from ppdata.sampling.samplers import Sampler
 
 
@@ -29,6 +29,7 @@ class LoaderParts(NamedTuple):
     dataset: BaseDataSet
     batch_maker: BatchMaker
     settings: LoaderOptions
+    replan: Replan
 
 
 def assemble(
@@ -42,9 +43,14 @@ def assemble(
     loader_limit = DEFAULT_MAX_BAD_RATIO if settings.max_bad_ratio is None else settings.max_bad_ratio
     limits = [loader_limit if each.max_bad_ratio is None else each.max_bad_ratio for each in dataset.datasets]
     collator = _find_collator(settings.collate_fn, dataset, f"{mode}.loader.collate_fn")
+    plan_arguments = (sampler, settings.batch_size_per_card, settings.collate_fn, f"{mode}.loader")
     planner = Planner(dataset, plan_settings, limits)
-    plan = planner.plan(sampler, settings.batch_size_per_card, settings.collate_fn, f"{mode}.loader")
-    return LoaderParts(mode, dataset, BatchMaker(dataset.datasets, plan, limits, collator, planner.excluded), settings)
+    batch_maker = BatchMaker(dataset.datasets, planner.plan(*plan_arguments), limits, collator, planner.excluded)
+
+    def replan(other_settings: PlanSettings) -> Plan:
+        return Planner(dataset, other_settings, limits).plan(*plan_arguments)
+
+    return LoaderParts(mode, dataset, batch_maker, settings, replan)
 
 
 def _find_collator(name: object, dataset: BaseDataSet, where: str) -> Collator | CollateFunction | None:

@@ -27,9 +27,10 @@ class EpochReport:
         for failure in report.failures:
             self._count_against_limit(failure)
 
-    def finish(self) -> None:
+    def finish(self, dropped: int) -> None:
+        """`dropped` is the number of samples that the epoch did not reach."""
         stats = self._stats
-        stats.dropped = self._batch_maker.plan.dropped
+        stats.dropped = dropped
         self._tally.stats.dropped += stats.dropped
         if stats.left_out or stats.altered:
             self._tally.log("epoch", f"{self._mode}: {stats}")

@@ -32,7 +32,7 @@ class NumpyLoader:
     def __init__(self, parts: LoaderParts, logger: logging.Logger, epoch: int = 0) -> None:
         self._mode = parts.mode
         self._batch_maker = parts.batch_maker
-        self._position = Position(parts.batch_maker, epoch)
+        self._position = Position(parts.batch_maker, parts.replan, epoch)
         self._tally = Tally(logger)
         self._lock = threading.RLock()  # threads that iterate this loader take turns, one batch at a time
         self.dataset = parts.dataset
@@ -68,6 +68,11 @@ class NumpyLoader:
         return self._tally.stats
 
     @property
+    def epochs_done(self) -> float:
+        """It is 2.5 in the middle of epoch 2. It goes on smoothly when the number of ranks changes."""
+        return self._position.epochs_done
+
+    @property
     def worker_pids(self) -> list[int]:
         return self._workers.pids if self._workers else []
 
@@ -101,12 +106,14 @@ class NumpyLoader:
 
     def _batches(self, iteration: Iteration) -> Iterator[Any]:
         epoch_report = EpochReport(self._mode, self._batch_maker, self._tally)
-        for step in range(iteration.first_step, len(self)):
+        timetable = self._batch_maker.timetable
+        step_count = timetable.steps_in(iteration.epoch)
+        for step in range(iteration.first_step, step_count):
             batch, report = self._make(iteration.epoch, step)
             epoch_report.add(report)
             # This comes before the last batch, since PaddleOCR's trainer never asks for one after that.
-            if step == len(self) - 1:
-                epoch_report.finish()
+            if step == step_count - 1:
+                epoch_report.finish(timetable.dropped_in(iteration.epoch))
             # We keep no reference to the batch, so that its memory is free as soon as the caller drops it.
             # A variable would keep it alive during `yield`, so it passes through a list that `pop` empties.
             ready = [] if batch is None else [self._convert(batch)]
@@ -117,7 +124,7 @@ class NumpyLoader:
 
     def _make(self, epoch: int, step: int) -> tuple[Batch | None, Report]:
         if self._workers:
-            return self._workers.get(epoch * len(self) + step)
+            return self._workers.get(epoch, step)
         return self._batch_maker.make(epoch, step, np.empty)
 
 

@@ -1,24 +1,15 @@
-"""Where a loader stands in its epochs, and saving that as a state."""
+"""Where a loader stands in its epochs."""
 
-import json
 import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ppdata.base.errors import ConfigError
-from ppdata.base.random_keys import derive_key
 from ppdata.batching.batch_maker import BatchMaker
-
-STATE_VERSION = 2
-_READABLE_VERSIONS = (1, 2)  # version 1 compares fewer of an LMDB's labels
-# For each key of a state that must match, how a message describes the difference.
-_DIFFERENCES = {
-    "world_size": "a world size of {}, not {}",
-    "seed": "the seed {}, not {}",
-    "data": "other data",
-    "plan": "other batch sizes, ratios or shuffling, or another sampler",
-}
+from ppdata.loader.state import States
+from ppdata.sampling.planner import Replan
+from ppdata.sampling.timetable import Timetable
 
 
 @dataclass(eq=False)
@@ -32,24 +23,28 @@ class Iteration:
 class Position:
     """The epoch and the step of the next batch. It is also the loader's `batch_sampler`."""
 
-    def __init__(self, batch_maker: BatchMaker, epoch: int) -> None:
-        self._datasets = batch_maker.datasets
-        self._plan = batch_maker.plan
-        self.batch_size = self._plan.schedule.scales[0].size
+    def __init__(self, batch_maker: BatchMaker, replan: Replan, epoch: int) -> None:
+        self._batch_maker = batch_maker
+        self._states = States(batch_maker.datasets, batch_maker.plan, replan)
+        self.batch_size = batch_maker.plan.schedule.scales[0].size
         self.epoch = _checked_epoch(epoch)
         self.step = 0
         self._running: Iteration | None = None  # only the newest iteration moves the position
         self._was_selected_by_trainer = False
-        self._identity_by_version: dict[int, dict[str, int | str]] = {}
 
     def __len__(self) -> int:
-        return self._plan.steps
+        return self._batch_maker.timetable.steps_in(self.epoch)
 
     def __iter__(self) -> Iterator[list[int]]:
         """The indices that are planned for each batch of the current epoch."""
-        for step in range(len(self)):
-            parts = self._plan.draw(self.epoch, step).parts
-            yield [index for part in parts for index in part.indices]
+        timetable = self._batch_maker.timetable
+        for step in range(timetable.first_step_in(self.epoch), len(self)):
+            _, batch = timetable.draw(self.epoch, step)
+            yield [index for part in batch.parts for index in part.indices]
+
+    @property
+    def epochs_done(self) -> float:
+        return self.epoch + self._batch_maker.timetable.share_done(self.epoch, self.step)
 
     def go_to_epoch(self, epoch: int) -> None:
         # Many training loops set the epoch before each epoch. That must not undo a state that was just restored.
@@ -57,6 +52,9 @@ class Position:
         if not is_already_there:
             self.epoch = _checked_epoch(epoch)
             self.step = 0
+            timetable = self._batch_maker.timetable
+            if timetable.rest is not None and self.epoch <= timetable.rest.epoch:  # that epoch will come again, whole
+                self._batch_maker.timetable = Timetable(timetable.plan)
         self._running = None
         self._was_selected_by_trainer = False
 
@@ -89,48 +87,15 @@ class Position:
         self._running = None
 
     def state_dict(self) -> dict[str, Any]:
-        state = {"version": STATE_VERSION, "epoch": self.epoch, "step": self.step, **self._identity(STATE_VERSION)}
-        order_hash = self._plan.hash_of_user_orders(self.epoch, self.step)
-        if order_hash is not None:
-            state["order"] = order_hash
-        return state
+        return self._states.write(self._batch_maker.timetable, self.epoch, self.step)
 
     def set_state_dict(self, state: Mapping[str, Any]) -> None:
-        if not isinstance(state, Mapping) or "version" not in state:
-            raise ConfigError(f"Expected a loader's state_dict(), but got {state!r:.200}.")
-        if state["version"] not in _READABLE_VERSIONS:
-            raise ConfigError(f"This loader state has version {state['version']!r}. Upgrade ppdata to read it.")
-        for key, value in self._identity(state["version"]).items():
-            if state.get(key) != value:
-                difference = _DIFFERENCES[key].format(state.get(key), value)
-                raise ConfigError(
-                    f"This loader state was saved with {difference}, so its position would mean other samples here. "
-                    "Undo the change, or start a new epoch with set_epoch()."
-                )
-        if state.get("step") not in range(len(self)):
-            raise ConfigError(f"This loader state has step {state.get('step')!r}, but an epoch has {len(self)}.")
-        epoch = _checked_epoch(state.get("epoch"))
-        step = int(state["step"])
-        if state.get("order") != self._plan.hash_of_user_orders(epoch, step):
-            raise ConfigError(
-                f"This loader state was saved with another order from the sampler for epoch {epoch}. "
-                "Undo the change to the sampler, or start a new epoch with set_epoch()."
-            )
-        self.epoch = epoch
-        self.step = step
+        timetable, self.epoch, self.step = self._states.read(state)
         self._running = None
-
-    def _identity(self, version: int) -> dict[str, int | str]:
-        """What must be the same for a saved position to mean the same batch."""
-        if version not in self._identity_by_version:
-            fingerprints = [source.fingerprint(version) for dataset in self._datasets for source in dataset.sources]
-            self._identity_by_version[version] = {
-                "world_size": self._plan.settings.world_size,
-                "seed": self._plan.settings.seed,
-                "data": f"{derive_key(*fingerprints):x}",
-                "plan": f"{derive_key(json.dumps(self._plan.description())):x}",
-            }
-        return self._identity_by_version[version]
+        current = self._batch_maker.timetable
+        is_unchanged = timetable.plan is current.plan and timetable.rest is current.rest
+        if not is_unchanged:  # a new timetable needs new workers
+            self._batch_maker.timetable = timetable
 
 
 def _checked_epoch(epoch: Any) -> int:

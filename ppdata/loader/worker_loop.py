@@ -90,13 +90,13 @@ class _WorkerLoop:
     def _make_first(self, numbers: list[int]) -> Result:
         """Make the first of these batches. On slow storage, also start the reads of all batches that follow."""
         batch_maker = self._batch_maker
-        steps = batch_maker.plan.steps
+        timetable = batch_maker.timetable
         self._progress.numbers[0] = numbers[0]
         try:
             if batch_maker.waits_on_storage:
                 later_numbers = [number for request in self._waiting for number in request]
-                batch_maker.start_reading(divmod(number, steps) for number in numbers + later_numbers)
-            epoch, step = divmod(numbers[0], steps)
+                batch_maker.start_reading(timetable.epoch_and_step_of(number) for number in numbers + later_numbers)
+            epoch, step = timetable.epoch_and_step_of(numbers[0])
             return batch_maker.make(epoch, step, self._allocator.allocate)
         except Exception as error:
             return prepare_to_send(error)

@@ -38,6 +38,7 @@ class Workers:
         prepare_framework: Callable[[], None],
     ) -> None:
         self._batch_maker = batch_maker
+        self._timetable = batch_maker.timetable
         self._settings = settings
         self._logger = logger
         self._serve = partial(serve, batch_maker, prepare_framework)
@@ -56,8 +57,12 @@ class Workers:
     def pids(self) -> list[int]:
         return [worker.child.pid for worker in self._workers]
 
-    def get(self, number: int) -> tuple[Batch | None, Report]:
-        """Wait for a batch. Its number is `epoch * steps in an epoch + step`."""
+    def get(self, epoch: int, step: int) -> tuple[Batch | None, Report]:
+        """Wait for a batch."""
+        if self._timetable is not self._batch_maker.timetable:  # the workers have a copy of the old one
+            self.close()
+            self._timetable = self._batch_maker.timetable
+        number = self._timetable.number_of(epoch, step)
         if number != self._next_number:  # the caller has jumped, so what was made ahead is of no use
             self._results = {}
             self._next_number = number

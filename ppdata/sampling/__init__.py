@@ -10,4 +10,6 @@ resume at any step without going through the steps before it.
     grouped.py      batches that follow from the sizes of the images
     samplers.py     the `sampler` section of a config
     user_order.py   the order that a user's sampler gives
+    rest.py         the rest of an epoch that began on another number of ranks
+    timetable.py    a plan and such a rest together, which is what a loader follows
 """

@@ -24,9 +24,8 @@ class WidthPlan(PassPlan):
         super().__init__([pool], schedule, settings)
         self._aspect_ratios = aspect_ratios
         self._max_width = max_width
-        # Sorting is slow, so the result for the latest epoch is kept.
-        self._key_of_sorted: int | None = None
-        self._sorted = np.arange(0)
+        # Sorting is slow, so the result for the latest epoch is kept. Copies for other ranks share this dict.
+        self._sorted_by_key: dict[int, np.ndarray] = {}
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
         settings = self.settings
@@ -73,8 +72,8 @@ class WidthPlan(PassPlan):
 
     def _sorted_indices(self, epoch: int) -> np.ndarray:
         key = self.settings.key("pass", epoch, 0)
-        if key != self._key_of_sorted:
+        if key not in self._sorted_by_key:
             indices = self._indices_at(0, epoch, np.arange(self.total))
-            self._sorted = indices[np.argsort(self._aspect_ratios[indices], kind="stable")]
-            self._key_of_sorted = key
-        return self._sorted
+            self._sorted_by_key.clear()
+            self._sorted_by_key[key] = indices[np.argsort(self._aspect_ratios[indices], kind="stable")]
+        return self._sorted_by_key[key]

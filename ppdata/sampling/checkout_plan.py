@@ -52,6 +52,8 @@ class CheckoutPlan(Plan):
     - A sampler without it may count its epochs itself. So it is made once, and goes through all epochs in turn.
     """
 
+    knows_other_ranks = False
+
     def __init__(self, dataset: Dataset, sampler: CheckoutSampler, settings: PlanSettings) -> None:
         self._dataset = dataset
         self._sampler = sampler

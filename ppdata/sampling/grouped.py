@@ -10,7 +10,7 @@ from ppdata.base.random_keys import derive_key
 from ppdata.datasets.pool import Pool
 from ppdata.sampling.mix import MixPlan
 from ppdata.sampling.packing import exchange, pack
-from ppdata.sampling.plan import PassPlan, Plan, PlannedBatch, PlanSettings
+from ppdata.sampling.plan import MixStart, PassPlan, Plan, PlannedBatch, PlanSettings
 from ppdata.sampling.schedule import Scale, Schedule
 
 
@@ -22,6 +22,8 @@ class Grouping:
     Training *regroups* the samples for each pass: they move between batches, but each batch keeps its size. So every
     epoch has equally many steps.
     """
+
+    has_full_batches = False
 
     def __init__(self, indices: np.ndarray, starts: np.ndarray, dropped: int = 0) -> None:
         self.indices = indices
@@ -63,6 +65,7 @@ class SameShape(Grouping):
     def __init__(
         self, indices: Iterable[int], shapes: Iterable[Hashable], batch_size: int, full_batches_only: bool = False
     ) -> None:
+        self.has_full_batches = full_batches_only
         indices_by_shape: dict[Hashable, list[int]] = {}
         for index, shape in zip(indices, shapes, strict=True):
             indices_by_shape.setdefault(shape, []).append(index)
@@ -185,6 +188,7 @@ class GroupedPlan(Plan):
         else:
             self._inner_plan = PassPlan(batch_pools, one_at_a_time, inner_settings)
         self.steps = self._inner_plan.steps
+        self.has_full_batches = any(grouping.has_full_batches for each in self._groupings for grouping in each)
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
         turn = self._inner_plan.draw(epoch, step)
@@ -198,6 +202,15 @@ class GroupedPlan(Plan):
         part = self._with_keys(epoch, step, choice.dataset_number, indices, can_be_extra_samples=False)
         repeated = len(indices) if turn.repeated else 0
         return PlannedBatch([part], repeated=repeated, place_in_plan=batch_number)
+
+    def as_rank(self, rank: int) -> Plan:
+        plan = super().as_rank(rank)
+        assert isinstance(plan, GroupedPlan)
+        plan._inner_plan = self._inner_plan.as_rank(rank)
+        return plan
+
+    def mix_start_at(self, epoch: int) -> MixStart | None:
+        return self._inner_plan.mix_start_at(epoch)
 
     def substitute(self, batch: PlannedBatch, epoch: int, dataset_number: int, rng: Random, attempt: int) -> int:
         """A sample whose size fits the batch."""

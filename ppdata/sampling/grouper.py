@@ -26,6 +26,7 @@ class Grouper:
         self._dataset = dataset
         self._dataset_number = dataset_number
         self._settings = settings
+        self._world_size = settings.first_world_size
         self._batch_size = batch_size
         self._max_bad_ratio = max_bad_ratio
         self.excluded: list[Failure] = []  # the samples that are in no grouping
@@ -70,7 +71,7 @@ class Grouper:
         smallest_first = indices[np.argsort(areas, kind="stable")]
         limits = (sampler.max_pixels, max_padded_area)
         max_distance = 2 * self._batch_size  # so that the areas in a batch stay similar
-        return WithinBudget(smallest_first, sizes, self._batch_size, limits, max_distance, self._settings.world_size)
+        return WithinBudget(smallest_first, sizes, self._batch_size, limits, max_distance, self._world_size)
 
     def by_padded_area(self, indices: np.ndarray, max_padded_area: int) -> Grouping:
         """Any images share a batch, but a new batch starts when the padded image would become too large."""
@@ -79,7 +80,7 @@ class Grouper:
             indices = np.random.default_rng(self._settings.key("first groups", 0)).permutation(indices)
         limits = (NO_LIMIT, max_padded_area)
         max_distance = len(indices)
-        return WithinBudget(indices, sizes, self._batch_size, limits, max_distance, self._settings.world_size)
+        return WithinBudget(indices, sizes, self._batch_size, limits, max_distance, self._world_size)
 
     def _measure(self, indices: np.ndarray) -> Sequence[tuple[int, int] | None]:
         """The height and the width of each image. A bad sample has None."""

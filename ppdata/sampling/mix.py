@@ -6,9 +6,10 @@ from math import ceil, gcd, lcm
 
 import numpy as np
 
+from ppdata.base.errors import ConfigError
 from ppdata.datasets.pool import Pool
 from ppdata.sampling.apportion import spread_spare_rows
-from ppdata.sampling.plan import Plan, PlannedBatch, PlanSettings
+from ppdata.sampling.plan import MixStart, Plan, PlannedBatch, PlanSettings
 from ppdata.sampling.schedule import Scale, Schedule
 from ppdata.sampling.user_order import UserOrder
 
@@ -39,12 +40,14 @@ class MixPlan(Plan):
         self._weights = _whole_weights(ratios)
         self._shares_by_scale = [_BatchShares(self._weights, scale.size) for scale in schedule.scales]
         self.steps = steps or self._steps_of_shortest_pass()
+        self._shifts = self._shifts_to(settings.mix_start)
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
         first_step_of_epoch = epoch * self.steps
         _, epoch_starts = self._scale_and_starts(first_step_of_epoch)
         scale, starts = self._scale_and_starts(first_step_of_epoch + step)
         _, stops = self._scale_and_starts(first_step_of_epoch + step + 1)
+        shifts = self._shifts_in(epoch)
         parts = []
         repeated = 0
         for dataset_number, pass_length in enumerate(self._pass_lengths):
@@ -52,13 +55,16 @@ class MixPlan(Plan):
             if count == 0:
                 continue
             slots = self.settings.slots_of_rank(starts[dataset_number], count)
-            pass_numbers, positions = np.divmod(slots, pass_length)
+            pass_numbers, positions = np.divmod(slots + shifts[dataset_number], pass_length)
             indices = self._indices_across_passes(dataset_number, pass_numbers, positions)
             last_pass = int(pass_numbers[-1])
             parts.append(self._with_keys(epoch, step, dataset_number, indices, self._batches_are_varied, last_pass))
             first_slot_of_epoch = epoch_starts[dataset_number] * self.settings.world_size
             repeated += int(np.count_nonzero(slots >= first_slot_of_epoch + pass_length))
         return PlannedBatch(parts, scale.shape, repeated)
+
+    def mix_start_at(self, epoch: int) -> MixStart:
+        return MixStart(epoch, tuple(self._first_slots(epoch, 0)), self.settings.first_world_size)
 
     def description(self) -> list[object]:
         return [*super().description(), self._weights]
@@ -83,9 +89,30 @@ class MixPlan(Plan):
         return np.concatenate(pieces)
 
     def _pass_numbers(self, epoch: int, step: int) -> list[int]:
+        first_slots = self._first_slots(epoch, step)
+        return [slot // length for slot, length in zip(first_slots, self._pass_lengths, strict=True)]
+
+    def _first_slots(self, epoch: int, step: int) -> list[int]:
+        """For each dataset, how many samples all ranks together have taken from it before this step."""
         _, starts = self._scale_and_starts(epoch * self.steps + step)
         world_size = self.settings.world_size
-        return [start * world_size // length for start, length in zip(starts, self._pass_lengths, strict=True)]
+        return [start * world_size + shift for start, shift in zip(starts, self._shifts_in(epoch), strict=True)]
+
+    def _shifts_to(self, mix_start: MixStart | None) -> list[int]:
+        """Epochs on another number of ranks had other lengths. This is what they add to the slots of each dataset."""
+        if mix_start is None:
+            return [0] * len(self.pools)
+        if len(mix_start.slots) != len(self.pools):
+            raise ConfigError(f"The mix had {len(mix_start.slots)} datasets, but now it has {len(self.pools)}.")
+        _, starts = self._scale_and_starts(mix_start.epoch * self.steps)
+        world_size = self.settings.world_size
+        return [slot - start * world_size for slot, start in zip(mix_start.slots, starts, strict=True)]
+
+    def _shifts_in(self, epoch: int) -> list[int]:
+        mix_start = self.settings.mix_start
+        if mix_start is not None and epoch < mix_start.epoch:  # `set_epoch` can go back
+            return [0] * len(self.pools)
+        return self._shifts
 
     def _scale_and_starts(self, step: int) -> tuple[Scale, list[int]]:
         """The scale of a step, and how many samples a rank has taken from each dataset before that step.

@@ -1,7 +1,8 @@
 """What all plans share, and the usual plan, which makes one pass over the data in each epoch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
 
@@ -34,6 +35,14 @@ class PlannedBatch(NamedTuple):
     place_in_plan: int = 0
 
 
+class MixStart(NamedTuple):
+    """Where a mix goes on in its datasets, after the number of ranks has changed."""
+
+    epoch: int
+    slots: tuple[int, ...]  # for each dataset, the first slot of that epoch
+    first_world_size: int  # of the run that began the mix
+
+
 @dataclass(frozen=True)
 class PlanSettings:
     """All that a plan depends on, apart from the data and the batch sizes."""
@@ -44,6 +53,12 @@ class PlanSettings:
     drop_last: bool = False
     rank: int = 0
     world_size: int = 1
+    mix_start: MixStart | None = None
+
+    @property
+    def first_world_size(self) -> int:
+        """A mix's passes outlast an epoch. So what decides their order must not follow a new number of ranks."""
+        return self.world_size if self.mix_start is None else self.mix_start.first_world_size
 
     def key(self, purpose: str, epoch: int, *parts: int) -> int:
         """A random key that is the same on all ranks. Outside training, it is also the same in all epochs."""
@@ -76,6 +91,10 @@ class Plan:
 
     steps: int  # in each epoch; all ranks have equally many
     dropped = 0  # how many samples an epoch does not reach, over all ranks
+    # These three say how the rest of an epoch can go to another number of ranks.
+    knows_other_ranks = True  # whether one process can plan the batches of any rank and any world size
+    has_full_batches = True  # whether users count on the size of each batch, so that it must not be cut
+    reads_in_runs = False  # whether a rank's batches lie together in storage, and so should stay together
 
     def __init__(
         self, pools: Sequence[Pool], schedule: Schedule, settings: PlanSettings, user_orders: Sequence[UserOrder] = ()
@@ -89,6 +108,16 @@ class Plan:
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
         raise NotImplementedError
+
+    def as_rank(self, rank: int) -> "Plan":
+        """This plan for another rank of the same world size. It is quick, since the two share their data."""
+        plan = copy(self)
+        plan.settings = replace(self.settings, rank=rank)
+        return plan
+
+    def mix_start_at(self, epoch: int) -> MixStart | None:
+        """Where this epoch begins in the datasets of a mix. None if each epoch is a pass of its own."""
+        return None
 
     def pick(self, part: PlannedSamples, rng: Random) -> int:
         """A random index from the same dataset as `part`. With a user's sampler, it is one that the same pass uses."""
@@ -182,6 +211,7 @@ class PassPlan(Plan):
             if settings.drop_last:
                 self.per_rank -= self.per_rank % batch_size
             self.steps = _divide_and_round_up(self.per_rank, batch_size)
+            self.has_full_batches = settings.drop_last
         self.dropped = max(0, self.total - self.per_rank * settings.world_size)
         if self.steps == 0:
             raise self._no_batch_error(batch_size)

@@ -32,6 +32,8 @@ _MAX_PADDED_AREA_OF_DY_MASK = 1600 * 320
 
 # One of the methods of `Grouper`. It takes the grouper and the indices to group.
 _GroupingMethod = Callable[[Grouper, np.ndarray], Grouping]
+# Makes the plan for the same config again, with the settings of another run.
+Replan = Callable[[PlanSettings], Plan]
 
 
 class Planner:

@@ -10,6 +10,7 @@ import pytest
 from ppdata.base.errors import ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.builder import build_parts
+from ppdata.loader.assembly import Ranks
 from ppdata.loader.numpy_loader import NumpyLoader
 from ppdata.sampling.checkout_plan import SamplerNeedsItsLoader
 from ppdata.sampling.samplers import CheckoutSampler
@@ -189,3 +190,17 @@ class Outside(WholeSet):
 def test_samplers_that_need_their_own_loader(words, cls, reason):
     with pytest.raises(SamplerNeedsItsLoader, match=reason):
         loader_with(words, cls)
+
+
+def test_the_number_of_ranks_can_change_only_between_epochs(words):
+    alone = loader_with(words, GrowingLabels)
+    config = config_for(words.section(transforms=[keep("label")]))
+    sampler = CheckoutSampler("GrowingLabels", GrowingLabels, {})
+    one_of_two = NumpyLoader(build_parts(config, "Train", Ranks(0, 2), sampler=sampler), DEFAULT_LOGGER, 0)
+    batches = iter(alone)
+    next(batches)
+    with pytest.raises(ConfigError, match=r"world size of 1, not 2.*set_epoch\(1\)"):
+        one_of_two.set_state_dict(alone.state_dict())
+    list(batches)
+    one_of_two.set_state_dict(alone.state_dict())
+    assert one_of_two.epochs_done == 1

@@ -143,7 +143,7 @@ def test_a_state_resumes_with_the_next_batch(words, kind):
 
 def test_a_state_from_elsewhere_is_refused(words):
     state = build_dataloader(config_for(words.section()), "Train").state_dict()
-    for change, message in ({"world_size": 2}, "world size of 2"), ({"version": 99}, "Upgrade"):
+    for change, message in ({"seed": 2}, "the seed 2"), ({"version": 99}, "Upgrade"):
         with pytest.raises(ConfigError, match=message):
             build_dataloader(config_for(words.section()), "Train").set_state_dict(state | change)
     with pytest.raises(ConfigError, match="other batch sizes"):
