@@ -115,7 +115,7 @@ ROWS = {
         "code": Case("image_to_code", "Train", family_data.code, _PLAIN, (_PHOTO_SIZE,)),
         "recipes": Case("recipe_multimodal", "Train", family_data.recipes, _PLAIN),
     },
-    "A checkout with a changed encoder and RecConAug": _on_both_formats(
+    "With a changed encoder and RecConAug": _on_both_formats(
         "changed-checkout", _REC, "Train", data.words, has_changed_checkout=True
     ),
 }
