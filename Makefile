@@ -53,7 +53,7 @@ environments: .envs/paddleocr/installed .envs/lowest/installed .envs/torch/insta
 	touch $@
 
 .venv/dev: .venv/$(PADDLE)
-	$(BIN)/pip install --quiet -e ".[formula,dev]"
+	$(BIN)/pip install --quiet -e ".[formula,onnx,dev]"
 	touch $@
 
 # PaddleOCR, which the parity tests compare with.
@@ -64,7 +64,7 @@ environments: .envs/paddleocr/installed .envs/lowest/installed .envs/torch/insta
 # The library versions that PaddleOCR's users have.
 .envs/paddleocr/installed: setup.py tests/requirements-paddleocr.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet -r tests/requirements-paddleocr.txt -e ".[formula]" $(TEST_TOOLS)
+	$(@D)/bin/python -m pip install --quiet -r tests/requirements-paddleocr.txt -e ".[formula,onnx]" $(TEST_TOOLS)
 	touch $@
 
 # PyTorch, and no Paddle.
@@ -76,7 +76,7 @@ environments: .envs/paddleocr/installed .envs/lowest/installed .envs/torch/insta
 # conda's Python 3.10, and the lowest version that setup.py allows of each dependency.
 .envs/lowest/installed: setup.py tests/lowest_versions.py | .envs/lowest/bin/python
 	$(@D)/bin/python tests/lowest_versions.py > $(@D)/constraints.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,formula]" \
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,formula,onnx]" \
 		$(TEST_TOOLS) $(LOWEST_ORACLE_LIBRARIES)
 	touch $@
 

@@ -61,7 +61,8 @@ setup(
         "numpy": ["opencv-python-headless>=4.6.0.66"],
         "torch": ["torch>=2.3", "opencv-python-headless>=4.6.0.66"],
         "formula": ["tokenizers>=0.15"],
-        "all": ["tokenizers>=0.15", "torch>=2.3"],
+        "onnx": ["onnxruntime>=1.18"],  # Earlier versions cannot load the ONNX format of PP-OCRv6.
+        "all": ["onnxruntime>=1.18", "tokenizers>=0.15", "torch>=2.3"],
         "dev": [
             "hypothesis",
             "import-linter",

@@ -19,7 +19,7 @@ def setup_argument(name):
 
 def lowest_versions():
     extras = setup_argument("extras_require")
-    requirements = setup_argument("install_requires") + extras["cpu"] + extras["formula"]
+    requirements = setup_argument("install_requires") + extras["cpu"] + extras["formula"] + extras["onnx"]
     return [requirement.replace(">=", "==") for requirement in requirements if ">=" in requirement]
 
 
