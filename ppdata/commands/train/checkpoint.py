@@ -9,7 +9,7 @@ import json
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import numpy as np
 import paddle
@@ -19,14 +19,18 @@ from ppdata.base.atomic_files import replacing
 from ppdata.base.errors import ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.base.samples import Shaped
+from ppdata.commands.models.weights import (
+    BEST,
+    CHECKPOINT_VERSION,
+    DICTIONARY_ENDING,
+    LATEST,
+    STATE_ENDING,
+    WEIGHTS_ENDING,
+    Weights,
+    find_file,
+    read_progress,
+)
 
-CHECKPOINT_VERSION = 1
-LATEST = "latest"
-BEST = "best_accuracy"
-
-_STATE_ENDING = ".state.npz"
-_WEIGHTS_ENDING = ".pdparams"
-_DICTIONARY_ENDING = ".dict.txt"
 # In the state file, the name of each array begins with one of these.
 _MODEL_PREFIX = "model/"
 _OPTIMIZER_PREFIX = "optimizer/"
@@ -38,6 +42,7 @@ class Progress(TypedDict):
     loader: dict[str, Any]  # the training loader's `state_dict`
     best: dict[str, float] | None  # the best scores so far
     meaning: Sequence[str] | None  # the task's `class_names`
+    line_input: dict[str, Any] | None  # how a recognizer's lines are prepared; older checkpoints lack this key
 
 
 class Checkpoints:
@@ -59,27 +64,25 @@ class Checkpoints:
             self._may_overwrite = True
         arrays = _arrays_of(self._model, _MODEL_PREFIX) | _arrays_of(self._optimizer, _OPTIMIZER_PREFIX)
         progress_text = json.dumps({"version": CHECKPOINT_VERSION, **progress})
-        with replacing(self.folder / f"{name}{_STATE_ENDING}") as draft:
+        with replacing(self.folder / f"{name}{STATE_ENDING}") as draft:
             np.savez(draft, progress=progress_text, **arrays)
-        with replacing(self.folder / f"{name}{_WEIGHTS_ENDING}") as draft:
+        with replacing(self.folder / f"{name}{WEIGHTS_ENDING}") as draft:
             paddle.save(self._model.state_dict(), str(draft))
         if self._dictionary is not None:
-            with replacing(self.folder / f"{name}{_DICTIONARY_ENDING}") as draft:
+            with replacing(self.folder / f"{name}{DICTIONARY_ENDING}") as draft:
                 draft.write_bytes(self._dictionary)
 
     def resume(self, checkpoint: Path) -> Progress:
         """Restore the model and the optimizer, and return the progress that was saved with them."""
-        path = _find_file(checkpoint, _STATE_ENDING, "Global.checkpoints")
+        path = find_file(checkpoint, STATE_ENDING, "Global.checkpoints")
+        progress = cast("Progress", read_progress(path))
         try:
             with np.load(path) as archive:
                 arrays = dict(archive)
-            progress = json.loads(arrays.pop("progress").item())
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise ConfigError(f"Global.checkpoints: {path} is damaged, or is not a checkpoint: {error}") from None
-        if progress["version"] != CHECKPOINT_VERSION:
-            raise ConfigError(f"{path} has format version {progress['version']}. Upgrade ppdata to read it.")
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise ConfigError(f"Global.checkpoints: {path} is damaged: {error}") from None
         weights = _arrays_under(_MODEL_PREFIX, arrays)
-        unfit_names = self._names_that_do_not_fit(weights)
+        unfit_names = names_that_do_not_fit(self._model, weights)
         if unfit_names:
             raise ConfigError(
                 f"Global.checkpoints: {path} is from another model or dictionary: {', '.join(unfit_names)} do not fit. "
@@ -91,12 +94,10 @@ class Checkpoints:
         self._may_overwrite = path.parent.resolve() == self.folder.resolve()
         return progress
 
-    def start_from(self, checkpoint: Path) -> None:
-        """Load only the weights that fit. For example, the last layer does not fit if the dictionary has grown."""
-        path = _find_file(checkpoint, _WEIGHTS_ENDING, "Global.pretrained_model")
-        saved_weights = paddle.load(str(path))
+    def start_from(self, path: Path, saved_weights: Weights) -> None:
+        """Load only the weights that fit. For example, the last layer does not fit if there are more classes."""
         new_weights = self._model.state_dict()
-        unfit_names = self._names_that_do_not_fit(saved_weights)
+        unfit_names = names_that_do_not_fit(self._model, saved_weights)
         if len(unfit_names) > len(new_weights) / 2:
             raise ConfigError(
                 f"Global.pretrained_model: {path} is from another model, since most of its weights do not fit. "
@@ -107,16 +108,8 @@ class Checkpoints:
         fitting_weights = {name: saved_weights[name] for name in new_weights if name not in unfit_names}
         self._model.set_state_dict({**new_weights, **fitting_weights})
 
-    def _names_that_do_not_fit(self, saved_weights: Mapping[str, Shaped]) -> list[str]:
-        """Name the model's weights that are missing from `saved_weights`, or have another shape there."""
-        return [
-            name
-            for name, weight in self._model.state_dict().items()
-            if name not in saved_weights or list(saved_weights[name].shape) != list(weight.shape)
-        ]
-
     def _move_earlier_run_away(self) -> None:
-        endings = (_WEIGHTS_ENDING, _STATE_ENDING, _DICTIONARY_ENDING)
+        endings = (WEIGHTS_ENDING, STATE_ENDING, DICTIONARY_ENDING)
         paths = [self.folder / f"{name}{ending}" for name in (LATEST, BEST) for ending in endings]
         earlier_files = [path for path in paths if path.exists()]
         if not earlier_files:
@@ -131,20 +124,18 @@ class Checkpoints:
         DEFAULT_LOGGER.info(f"Moved an earlier run's checkpoints to {new_folder}")
 
 
+def names_that_do_not_fit(model: nn.Layer, saved_weights: Mapping[str, Shaped]) -> list[str]:
+    """Name the model's weights that are missing from `saved_weights`, or have another shape there."""
+    return [
+        name
+        for name, weight in model.state_dict().items()
+        if name not in saved_weights or list(saved_weights[name].shape) != list(weight.shape)
+    ]
+
+
 def _arrays_of(holder: nn.Layer | paddle.optimizer.Optimizer, prefix: str) -> dict[str, Any]:
     return {f"{prefix}{name}": tensor.numpy() for name, tensor in holder.state_dict().items()}
 
 
 def _arrays_under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-
-def _find_file(checkpoint: Path, ending: str, setting: str) -> Path:
-    """A user may give a checkpoint as `output`, `output/latest` or `output/latest.pdparams`."""
-    if checkpoint.is_dir():
-        checkpoint = checkpoint / LATEST
-    name = checkpoint.name.removesuffix(_WEIGHTS_ENDING).removesuffix(_STATE_ENDING)
-    path = checkpoint.with_name(name + ending)
-    if not path.is_file():
-        raise ConfigError(f"{setting}: there is no file {path.absolute()}.")
-    return path

@@ -1,6 +1,8 @@
 """Reading a line of text, with a compact CRNN and the CTC loss."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,11 +14,20 @@ from ppdata.base.errors import ConfigError, DataError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.base.options import options
 from ppdata.batching.padding import stack_padded
+from ppdata.commands.models.line_input import LineInput
+from ppdata.commands.models.tables import RowPlan, entries_of, find_tables
+from ppdata.commands.models.weights import Weights, saved_entries
+from ppdata.commands.train.checkpoint import names_that_do_not_fit
 from ppdata.commands.train.layers import LineFeatures
 from ppdata.commands.train.scores import TextPair, score_texts
 from ppdata.commands.train.task import MAX_PREDICTIONS_SHOWN, Evaluation, NamedBatch, Task, find_operator
 from ppdata.datasets.interface import BaseDataSet
+from ppdata.imaug.common.decode import DecodeImage
 from ppdata.imaug.rec.labels import CTCLabelEncode
+from ppdata.imaug.rec.resize import RecResizeImg, SVTRRecResizeImg
+
+# Training squeezes long words, so reading does too. A line that is much longer gets a wider input instead.
+MAX_SQUEEZE = 2.0
 
 
 class CRNN(nn.Layer):
@@ -33,6 +44,20 @@ class CRNN(nn.Layer):
         context, _ = self.context(columns)
         # Early in training, a CTC model predicts only blanks. That ends sooner if the head also sees the plain columns.
         return self.head(columns + context)
+
+
+def crnn_with(weights: Weights) -> CRNN | None:
+    """The model that has these weights. Their shapes tell its sizes. The result is None if they are no CRNN's."""
+    try:
+        channels = len(weights["columns.convolutions.0.0.weight"])
+        feature_count, class_count = weights["head.weight"].shape
+    except (KeyError, ValueError, TypeError):
+        return None
+    model = CRNN(class_count, channels, hidden_size=feature_count // 2)
+    if names_that_do_not_fit(model, weights):
+        return None
+    model.set_state_dict(weights)
+    return model
 
 
 @options
@@ -62,6 +87,37 @@ class CompactCRNN(Task):
 
     def class_names(self) -> Sequence[str]:
         return self._encoder.character
+
+    def adapt_pretrained(self, path: Path, weights: Weights) -> Weights:
+        """If the checkpoint has another dictionary, each known character keeps its weights, as with `ppdata remap`."""
+        listed_entries = saved_entries(path)
+        tables = find_tables(weights)
+        if listed_entries is None or not tables:
+            return weights
+        plan = RowPlan(entries_of(weights, tables, listed_entries), self._encoder.charset.entries)
+        if plan.old_entries != plan.new_entries:
+            DEFAULT_LOGGER.info(
+                f"{path} has another dictionary. {len(plan.kept)} entries keep their weights, "
+                f"and {len(plan.added())} are new."
+            )
+        return plan.apply(weights, tables)
+
+    def line_input(self, dataset: BaseDataSet) -> dict[str, Any] | None:
+        operators = dataset.datasets[0].ops
+        decoders = [operator for operator in operators if isinstance(operator, DecodeImage)]
+        # Their subclasses normalize in other ways.
+        resizers: list[Any] = [operator for operator in operators if type(operator) in (RecResizeImg, SVTRRecResizeImg)]
+        if not resizers:
+            return None
+        resizer = resizers[-1]
+        widens = getattr(resizer, "eval_mode", False)
+        line_input = LineInput(
+            img_mode=decoders[0].img_mode if decoders else "BGR",
+            image_shape=resizer.image_shape,
+            padding=resizer.padding or widens,
+            max_squeeze=1.0 if widens else MAX_SQUEEZE,
+        )
+        return asdict(line_input)  # type: ignore[call-overload]
 
     def loss(self, model: nn.Layer, batch: NamedBatch) -> Tensor:
         logits = model(batch["image"])

@@ -1,11 +1,13 @@
 """What the trainer needs to know about a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from paddle import Tensor, nn
 
-from ppdata.base.errors import ConfigError
+from ppdata.base.errors import ConfigError, DataError
+from ppdata.commands.models.weights import Weights
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.loader.numpy_loader import NumpyLoader
 
@@ -53,6 +55,14 @@ class Task:
         """What the model's indices stand for, such as the dictionary's entries. Resuming needs the same names."""
         return None
 
+    def adapt_pretrained(self, path: Path, weights: Weights) -> Weights:
+        """Change the weights of `Global.pretrained_model` before they are loaded."""
+        return weights
+
+    def line_input(self, dataset: BaseDataSet) -> dict[str, Any] | None:
+        """For a recognizer, the settings of a `LineInput` that prepares images as this dataset does."""
+        return None
+
 
 def find_operator(dataset: BaseDataSet, cls: type[T]) -> T:
     """Return the first operator of this class. In a mix of datasets, only the first dataset is searched."""
@@ -61,6 +71,20 @@ def find_operator(dataset: BaseDataSet, cls: type[T]) -> T:
         if isinstance(operator, cls):
             return operator
     raise ConfigError(f"{first_dataset.where}.transforms: this model needs {cls.__name__}.")
+
+
+def with_names(fields: list[Any], loader: NumpyLoader) -> NamedBatch:
+    return dict(zip(loader.field_names, fields, strict=False))
+
+
+def named_batches(loader: NumpyLoader) -> Iterator[NamedBatch]:
+    """The batches of an evaluation."""
+    has_batches = False
+    for fields in loader:
+        has_batches = True
+        yield with_names(fields, loader)
+    if not has_batches:
+        raise DataError(f"{loader.dataset.datasets[0].where}: every sample was left out, so there is nothing to score.")
 
 
 def check_has_fields(loader: NumpyLoader, needed: Sequence[str]) -> None:

@@ -12,15 +12,16 @@ from pydantic import PositiveInt
 from tqdm import tqdm
 
 from ppdata.adapters.paddle import current_ranks
-from ppdata.base.errors import ConfigError, DataError, PpdataError, suggest
+from ppdata.base.errors import ConfigError, PpdataError, suggest
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.base.options import as_mapping, option_names, options, parse
 from ppdata.base.random_keys import derive_key, seed_of
 from ppdata.builder import build_dataloader
-from ppdata.commands.train.checkpoint import BEST, LATEST, Checkpoints, Progress
+from ppdata.commands.models.weights import BEST, LATEST, WEIGHTS_ENDING, find_file, read_weights
+from ppdata.commands.train.checkpoint import Checkpoints, Progress
 from ppdata.commands.train.optimizer import OptimizerOptions
 from ppdata.commands.train.stopping import Stopped, StopRequest
-from ppdata.commands.train.task import NamedBatch, Task, check_has_fields
+from ppdata.commands.train.task import NamedBatch, Task, check_has_fields, named_batches, with_names
 from ppdata.commands.train.tasks import create_task
 from ppdata.datasets.interface import BaseDataSet
 from ppdata.examples.paths import ConfigPath
@@ -81,13 +82,13 @@ class Trainer:
         # These settings are checked first, because building the loaders may take long.
         self.task = create_task(config)
         global_config = as_mapping(config.get("Global"), "Global")
-        self.settings = _parse_run_options(global_config)
+        self.settings = parse_run_options(global_config)
         self._indicator = _main_indicator(config, self.task)
         optimizer_settings = parse(OptimizerOptions, config.get("Optimizer"), "Optimizer")
         self._schedule = optimizer_settings.schedule()
         seed = seed_of(global_config)
 
-        _select_device(self.settings.use_gpu)
+        select_device(self.settings.use_gpu)
         self._rank, self._world_size = current_ranks()
         if self._world_size > 1:
             paddle.distributed.init_parallel_env()
@@ -108,7 +109,10 @@ class Trainer:
         if self.settings.checkpoints:
             self._resume(self.settings.checkpoints)
         elif self.settings.pretrained_model:
-            self._checkpoints.start_from(self.settings.pretrained_model)
+            path = find_file(self.settings.pretrained_model, WEIGHTS_ENDING, "Global.pretrained_model")
+            self._checkpoints.start_from(path, self.task.adapt_pretrained(path, read_weights(path)))
+        scored_loader = self.loader if self.eval_loader is None else self.eval_loader
+        self._line_input = self.task.line_input(scored_loader.dataset)
         # This is the loader's state after the last batch that changed the weights. The loader may be one batch further.
         self._position = self.loader.state_dict()
         self._parallel_model = paddle.DataParallel(self.model) if self._world_size > 1 else self.model
@@ -124,7 +128,7 @@ class Trainer:
                 raise
         if self.best:
             self._logger.info("\n  ".join(["Some predictions:", *self._predictions]))
-            self._logger.info(f"Best: {_format_scores(self.best)}")
+            self._logger.info(f"Best: {format_scores(self.best)}")
         self._logger.info(f"Checkpoints are in {self._checkpoints.folder}")
 
     def _log_start(self) -> None:
@@ -177,7 +181,7 @@ class Trainer:
             for steps_done, step in enumerate(range(first_step, step_count), start=1):
                 request_time = time.perf_counter()
                 with self._stop_request.interruptible():
-                    batch = _with_names(next(batches), self.loader)
+                    batch = with_names(next(batches), self.loader)
                 seconds_waited += time.perf_counter() - request_time
 
                 sum_of_losses += self._step(batch, epoch + step / step_count)
@@ -214,20 +218,16 @@ class Trainer:
         # After a signal, these scores are of only some batches. The check then raises, so they are not kept.
         self._stop_request.check()
         self.scores = scores
-        self._logger.info(f"eval: {_format_scores(scores)}")
+        self._logger.info(f"eval: {format_scores(scores)}")
         if self.best is None or scores[self._indicator] >= self.best[self._indicator]:
             self.best = scores
             self._save(BEST)
 
     def _eval_batches(self, loader: NumpyLoader) -> Iterator[NamedBatch]:
-        has_batches = False
-        for fields in loader:
-            has_batches = True
-            yield _with_names(fields, loader)
+        for batch in named_batches(loader):
+            yield batch
             if self._stop_request.has_arrived:
                 return
-        if not has_batches:
-            raise DataError("Eval: every sample was left out, so there is nothing to score.")
 
     def _share_batch_norm_statistics(self) -> None:
         """Each rank's statistics come from its own batches, so they differ. This gives all ranks those of rank 0."""
@@ -241,11 +241,13 @@ class Trainer:
     def _save(self, name: str) -> None:
         self._share_batch_norm_statistics()
         if self._rank == 0:
-            progress = Progress(loader=self._position, best=self.best, meaning=self.task.class_names())
+            progress = Progress(
+                loader=self._position, best=self.best, meaning=self.task.class_names(), line_input=self._line_input
+            )
             self._checkpoints.save(name, progress)
 
 
-def _parse_run_options(global_config: Mapping[str, Any]) -> RunOptions:
+def parse_run_options(global_config: Mapping[str, Any]) -> RunOptions:
     # A key with an empty value, such as `checkpoints:`, counts as not set.
     keys = [key for key in option_names(RunOptions) if global_config.get(key) not in (None, "")]
     return parse(RunOptions, {key: global_config[key] for key in keys}, "Global")
@@ -259,7 +261,7 @@ def _main_indicator(config: Mapping[str, Any], task: Task) -> str:
     return indicator
 
 
-def _select_device(use_gpu: bool) -> None:
+def select_device(use_gpu: bool) -> None:
     has_gpu = paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count() > 0
     paddle.set_device("gpu" if use_gpu and has_gpu else "cpu")
 
@@ -271,9 +273,5 @@ def _dictionary_path(dataset: BaseDataSet) -> Path | None:
     return None
 
 
-def _with_names(fields: list[Any], loader: NumpyLoader) -> NamedBatch:
-    return dict(zip(loader.field_names, fields, strict=False))
-
-
-def _format_scores(scores: Mapping[str, float]) -> str:
+def format_scores(scores: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
