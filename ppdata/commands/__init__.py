@@ -17,7 +17,21 @@ from ppdata import __version__
 from ppdata.base.errors import PpdataError
 from ppdata.base.printable import printable
 
-_COMMANDS = ("new", "check", "preview", "profile", "train", "run", "convert", "split", "dict")
+_COMMANDS = (
+    "new",
+    "check",
+    "preview",
+    "profile",
+    "train",
+    "eval",
+    "run",
+    "convert",
+    "split",
+    "dict",
+    "predict",
+    "audit",
+    "remap",
+)
 _OPTIONAL_LIBRARIES = {"paddle": "PaddlePaddle", "cv2": "OpenCV"}  # by the name of the module
 
 _EXIT_ERROR = 2

@@ -15,6 +15,7 @@ from ppdata.commands.train.stopping import Stopped, StopRequest
 from ppdata.commands.train.trainer import train
 from tests.helpers import ROOT, own_session, read_until, survivors
 
+RESIZERS = [("Train", 3), ("Eval", 2)]  # their places among the transforms of rec_ctc.yml
 RANK_SCRIPT = """
 import sys
 import paddle
@@ -169,3 +170,68 @@ def test_ctrl_c_under_the_launcher_leaves_no_process(small_config, tmp_path):
         launcher.send_signal(signal.SIGINT)
         launcher.communicate(timeout=60)
         assert len(processes) >= 6 and not survivors(processes)
+
+
+def printed_json(capsys, *words):
+    capsys.readouterr()
+    assert main([*map(str, words), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_eval_gives_the_trainers_scores_without_the_training_data(small_config, tmp_path, capsys):
+    trainer = train(small_config())
+    config = saved_as_yaml(small_config("Train.dataset.label_file_list=[gone.txt]"), tmp_path)
+    result = printed_json(capsys, "eval", "-c", config)
+    assert result["checkpoint"].endswith("best_accuracy.pdparams")
+    assert (result["samples"], result["norm_edit_dis"]) == (40, trainer.best["norm_edit_dis"])
+    for key in ("checkpoints", "pretrained_model"):
+        result = printed_json(capsys, "eval", "-c", config, "-o", f"Global.{key}={tmp_path}/out/latest")
+        assert result["checkpoint"].endswith("latest.pdparams")
+
+    assert main(["eval", "-c", str(config), "-o", "Architecture.channels=2"]) == 2
+    assert "do not fit" in capsys.readouterr().err
+    (tmp_path / "dict.txt").write_text("\n".join("0123456789w"))
+    assert main(["eval", "-c", str(config)]) == 2
+    assert "another dictionary" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["det_db", "cls_angle", "formula_zip", "image_to_code", "recipe_multimodal"])
+def test_eval_scores_every_other_model(name, tmp_path, capsys, monkeypatch):
+    path = ROOT / "configs" / f"{name}.yml"
+    overrides = [f"Global.save_model_dir={tmp_path}", "Global.epoch_num=1", "Architecture.channels=4"]
+    monkeypatch.setattr("ppdata.commands.train.trainer.Trainer._train_epoch", lambda self, epoch: None)
+    trainer = train(load_config(path, overrides))
+    result = printed_json(capsys, "eval", "-c", path, "-o", *overrides)
+    assert {name: result[name] for name in trainer.best} == pytest.approx(trainer.best)
+
+
+def test_a_checkpoint_reads_as_in_its_evaluation_and_after_remap(small_config, words, tmp_path, capsys):
+    # Untrained weights give many characters. The model is gray and low, so the input's shape must be stored.
+    gray = [f"{mode}.dataset.transforms.{index}.RecResizeImg.image_shape=[1,16,64]" for mode, index in RESIZERS]
+    settings = ["Global.epoch_num=1", "Optimizer.lr.learning_rate=0.000001", *gray]
+    trainer = train(small_config(*settings))
+    result = printed_json(capsys, "audit", words.label_file, "--model", tmp_path / "out")
+    assert result["norm_edit_dis"] == pytest.approx(trainer.best["norm_edit_dis"])
+
+    def readings(*options):
+        rows = printed_json(capsys, "predict", words.folder, "--model", *options)["predictions"]
+        return [row["prediction"] for row in rows]
+
+    (tmp_path / "dict.txt").write_text("\n".join("W9876543210wxyz"))
+    config = saved_as_yaml(small_config(*settings), tmp_path)
+    assert main(["remap", str(tmp_path / "out"), str(tmp_path / "new.pdparams"), "-c", str(config)]) == 0
+    before = readings(tmp_path / "out" / "best_accuracy")
+    assert any(before)
+    assert readings(tmp_path / "new.pdparams", "--image-shape", 1, 16, 64) == before
+    result = printed_json(capsys, "eval", "-c", config, "--model", tmp_path / "new")
+    assert result["norm_edit_dis"] == trainer.best["norm_edit_dis"]
+
+
+def test_a_pretrained_recognizer_is_moved_to_the_new_dictionary(small_config, tmp_path, monkeypatch):
+    old_bias = train(small_config("Global.epoch_num=1")).model.head.bias.numpy()
+    (tmp_path / "dict.txt").write_text("\n".join("9876543210w"))
+    monkeypatch.setattr("ppdata.commands.train.trainer.Trainer.run", lambda self: None)
+    new_bias = train(small_config(f"Global.pretrained_model={tmp_path}/out/latest")).model.head.bias.numpy()
+    blank, *entries, space = old_bias
+    assert list(new_bias) == [blank, *reversed(entries), space]
