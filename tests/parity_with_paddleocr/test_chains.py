@@ -18,6 +18,7 @@ from benchmarks.paddleocr_data import is_native
 from ppdata import build_dataloader, load_config
 from ppdata.base.atomic_files import write_lines
 from ppdata.base.registry import register_operator
+from ppdata.imaug.effects.base import Effect
 from tests import generated_data as data
 from tests.helpers import DECODE, keep
 from tests.parity import assert_same
@@ -25,6 +26,7 @@ from tests.parity import assert_same
 DICTIONARIES = peers.PADDLEOCR / "ppocr" / "utils" / "dict"
 # PaddleOCR does not have these, so there is nothing to compare them with.
 OUR_OWN_OPERATORS = {"BTTRLabelEncode", "CodeLabelEncode", "RecipeEncode", "ResizePhoto", "SmallCopy"}
+OUR_OWN_OPERATORS |= {name for name, cls in register_operator.built_in.items() if issubclass(cls, Effect)}
 
 
 @dataclass

@@ -40,6 +40,17 @@ def files_under(root: Path, suffixes: Sequence[str]) -> list[Path]:
     return paths
 
 
+def files_in_all(files_or_folders: Sequence[Path], suffixes: Sequence[str]) -> list[Path]:
+    """The given files, and those with one of these suffixes under the given folders. Each folder must have one."""
+    found = []
+    for path in files_or_folders:
+        files = [path] if path.is_file() else files_under(path, suffixes)
+        if not files:
+            raise DataError(f"There is no {' or '.join(suffixes)} file under {path.absolute()}.")
+        found += files
+    return found
+
+
 def _is_ignored(folder_name: str) -> bool:
     return folder_name in _IGNORED_FOLDERS or is_scratch_folder(folder_name)
 
