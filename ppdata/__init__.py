@@ -53,6 +53,7 @@ _NAMES_BY_MODULE = {
         "PubTabDataSet",
         "RecipeDataSet",
         "SimpleDataSet",
+        "SynthPageDataSet",
         "SynthTextDataSet",
     ],
     "examples.paths": ["ConfigPath"],

@@ -8,7 +8,7 @@ from ppdata.datasets.families import FormulaDataSet, HandwritingDataSet, ImageCo
 from ppdata.datasets.file_list import MultiScaleDataSet, SimpleDataSet
 from ppdata.datasets.lmdb import LMDBDataSet, LMDBDataSetSR
 from ppdata.datasets.structured import LaTeXOCRDataSet, PubTabDataSet
-from ppdata.datasets.synthetic import SynthTextDataSet
+from ppdata.datasets.synthetic import SynthPageDataSet, SynthTextDataSet
 
 __all__ = [
     "BalancedDataSet",
@@ -22,5 +22,6 @@ __all__ = [
     "PubTabDataSet",
     "RecipeDataSet",
     "SimpleDataSet",
+    "SynthPageDataSet",
     "SynthTextDataSet",
 ]

@@ -65,7 +65,7 @@ class Dataset(BaseDataSet):
         self.shape = placement.shape or self.default_shape
         self.max_bad_ratio = settings.max_bad_ratio
         self.seed = seed_of(global_config or {})
-        self.sources = _parts_for_this_mode(sources, settings, self.is_training)
+        self.sources = self.sources_of_this_mode(sources, settings, placement)
         self.records = JoinedSources(self.sources)
         self.pool = _create_pool(self.sources, settings, self.where)
 
@@ -78,11 +78,20 @@ class Dataset(BaseDataSet):
             _warn_if_order_is_ignored(operators, placement)
         self.ops = self.complete_operators(operators)  # PaddleOCR's name
         self.chain = Chain(self.ops, settings.ext_op_transform_idx, self.shape is not None, where)
-        record_keys = sources[0].keys
+        record_keys = self.sources[0].keys
         if record_keys is not None:
             self.chain.check_keys(record_keys)
         self.has_user_code = self.chain.has_user_code
-        self.max_read_threads = min(source.max_read_threads for source in sources)
+        self.max_read_threads = min(source.whole.max_read_threads for source in self.sources)
+
+    def sources_of_this_mode(
+        self, sources: Sequence[Source], settings: DatasetOptions, placement: Placement
+    ) -> Sequence[Source]:
+        """Under `validation_split`, these are parts of the sources."""
+        if not settings.validation_split:
+            return sources
+        seed = settings.split_seed if settings.split_shuffle else None
+        return [Part(source, settings.validation_split, seed, self.is_training) for source in sources]
 
     @property
     def is_plain(self) -> bool:
@@ -226,13 +235,6 @@ def _warn_if_order_is_ignored(operators: Sequence[AnyOperator], placement: Place
             f"{placement.where}: label_order changes nothing, because ppdata finds no encoder for text lines. "
             "If one of your operators is such an encoder, give it the attribute `character`, a list of its tokens."
         )
-
-
-def _parts_for_this_mode(sources: Sequence[Source], settings: DatasetOptions, is_training: bool) -> Sequence[Source]:
-    if not settings.validation_split:
-        return sources
-    seed = settings.split_seed if settings.split_shuffle else None
-    return [Part(source, settings.validation_split, seed, is_training) for source in sources]
 
 
 def _create_pool(sources: Sequence[Source], settings: DatasetOptions, where: str) -> Pool:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+import regex
 import uharfbuzz as hb
 from fontTools.unicodedata import script
 
@@ -16,6 +18,15 @@ from ppdata.text.graphemes import graphemes
 
 _NO_SCRIPT = ("Zyyy", "Zinh", "Zzzz")  # digits, punctuation and marks belong to the script of their neighbors
 _SHIFT_STEP = UNITS_PER_PIXEL // 4  # Glyphs are placed to a quarter of a pixel, so that joined letters meet.
+# The letters of these scripts stand alone. So they can be moved apart, stacked, and placed on whole pixels.
+_SEPARATE_LETTERS = regex.compile(
+    r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Bopomofo}\p{Common}\p{Inherited}]*"
+)
+# In a column, these stand upright. Other characters, such as Latin letters, usually lie on their side.
+_UPRIGHT = regex.compile(r"[\p{East_Asian_Width=Wide}\p{East_Asian_Width=Fullwidth}]")
+_NO_LIGATURES = {"liga": False, "clig": False}  # a ligature such as "fi" would stay together in spaced text
+_BASELINE_IN_A_COLUMN = 0.86  # its distance from the top of a character's square, as a share of the font's size
+_MIN_TIGHT_ASCENT = 0.6  # as a share of the font's size; so "-" and "_" keep their places in a tight line
 
 
 class _Piece(NamedTuple):
@@ -66,6 +77,40 @@ class LineDrawer:
         descent = math.ceil(max(-extent.descender for extent in extents) / UNITS_PER_PIXEL)
         return _ink_glyphs(glyphs, width, ascent, descent)
 
+    def draw_tight(self, text: str, size: int, spacing: float = 0) -> np.ndarray:
+        """Draw a line that is only as high as its ink, like a detector's box.
+
+        `spacing` is added between the letters, as a share of `size`. Scripts that join their letters get none.
+        """
+        pieces = list(self._pieces_from_the_left(text, None))
+        glyphs, width = self._place_glyphs(text, pieces, size, round(spacing * size))
+        return _ink_glyphs(glyphs, width, math.ceil(_MIN_TIGHT_ASCENT * size), descent=0)
+
+    def draw_column(self, text: str, size: int, spacing: float = 0, is_all_upright: bool = False) -> np.ndarray:
+        """Draw a text from top to bottom. It must be one for which `has_separate_letters` is true.
+
+        Punctuation gets the font's forms for vertical text. Latin letters and digits lie on their right side, as in
+        a book. With `is_all_upright` they are stacked, as on a sign.
+        """
+        gap = round(spacing * size)
+        glyphs: list[_PlacedGlyph] = []
+        top = 0
+        start = 0
+        for is_upright, group in groupby(graphemes(text), lambda part: is_all_upright or bool(_UPRIGHT.match(part))):
+            stop = start + len("".join(group))
+            pieces = self._pieces_of(text, Run(start, stop, is_right_to_left=False))
+            if is_upright:
+                placed, length = self._stack_glyphs(text, pieces, size, gap)
+            else:
+                placed, length = self._place_glyphs(text, pieces, size, gap)
+                placed = [_laid_on_its_side(glyph, size) for glyph in placed]
+            glyphs += [glyph._replace(top=glyph.top + top) for glyph in placed]
+            top += length + gap
+            start = stop
+        half_width = size // 2
+        glyphs = [glyph._replace(left=glyph.left + half_width) for glyph in glyphs]
+        return _ink_glyphs(glyphs, size, ascent=0, descent=top - gap)
+
     def _pieces_from_the_left(self, text: str, is_right_to_left: bool | None) -> Iterator[_Piece]:
         if is_right_to_left is None:
             is_right_to_left = has_right_to_left_letter(text)
@@ -74,15 +119,18 @@ class LineDrawer:
         else:
             runs = [Run(0, len(text), is_right_to_left=False)]
         for run in runs:
-            pieces = [piece for part in _split_by_script(text, run) for piece in self._split_by_face(text, part)]
+            pieces = self._pieces_of(text, run)
             yield from reversed(pieces) if run.is_right_to_left else pieces
+
+    def _pieces_of(self, text: str, run: Run) -> list[_Piece]:
+        return [piece for part in _split_by_script(text, run) for piece in self._split_by_face(text, part)]
 
     def _split_by_face(self, text: str, run: Run) -> list[_Piece]:
         part = text[run.start : run.stop]
         if face := self._first_face_with(part):
             return [_Piece(*run, face)]
         # Letters join only within one face. So the letters share a face if they can, and the signs take any.
-        letters = "".join(character for character in part if _script_of(character))
+        letters = "".join(character for character in part if script_of(character))
         main_face = self._first_face_with(letters)
         pieces: list[_Piece] = []
         start = run.start
@@ -105,44 +153,106 @@ class LineDrawer:
                 return face
         return None
 
-    def _place_glyphs(self, text: str, pieces: list[_Piece], size: int) -> tuple[list[_PlacedGlyph], int]:
-        """The glyphs that have ink, and the width of the line in pixels."""
+    def _place_glyphs(self, text: str, pieces: list[_Piece], size: int, gap: int = 0) -> tuple[list[_PlacedGlyph], int]:
+        """The glyphs that have ink, and the width of the line in pixels. `gap` is in pixels too."""
         code_points = list(map(ord, text))
         placed_glyphs = []
         pen = 0  # in HarfBuzz's units
         for piece in pieces:
-            buffer = self._shape(code_points, piece, size)
+            is_separate = has_separate_letters(text[piece.start : piece.stop])
+            # With whole pixels, a glyph has one bitmap and not four. So far more of them are found in the cache.
+            step = UNITS_PER_PIXEL if is_separate else _SHIFT_STEP
+            gap_in_units = gap * UNITS_PER_PIXEL if is_separate else 0
+            direction = "rtl" if piece.is_right_to_left else "ltr"
+            buffer = self._shape(code_points, piece, size, direction, gap_in_units)
+            cluster = None  # the glyphs of a letter and its marks have the same one
             for info, position in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True):
-                x, shift = divmod(pen + position.x_offset, UNITS_PER_PIXEL)
+                if gap_in_units and pen > 0 and info.cluster != cluster:
+                    pen += gap_in_units
+                cluster = info.cluster
+                x, shift = divmod(pen + position.x_offset + step // 2, UNITS_PER_PIXEL)
                 y = -round(position.y_offset / UNITS_PER_PIXEL)
-                glyph = glyph_of(piece.face, size, info.codepoint, shift - shift % _SHIFT_STEP)
+                glyph = glyph_of(piece.face, size, info.codepoint, shift - shift % step)
                 if glyph.ink.size:
                     placed_glyphs.append(_PlacedGlyph(glyph.ink, x + glyph.left, y + glyph.top))
                 pen += position.x_advance
         return placed_glyphs, math.ceil(pen / UNITS_PER_PIXEL)
 
-    def _shape(self, code_points: list[int], piece: _Piece, size: int) -> hb.Buffer:
+    def _stack_glyphs(self, text: str, pieces: list[_Piece], size: int, gap: int) -> tuple[list[_PlacedGlyph], int]:
+        """Upright glyphs, placed from the top of the column's middle line, and the column's height in pixels."""
+        placed_glyphs = []
+        top = 0
+        for piece in pieces:
+            start = piece.start
+            for grapheme in graphemes(text[piece.start : piece.stop]):
+                letter = piece._replace(start=start, stop=start + len(grapheme))
+                start = letter.stop
+                if _UPRIGHT.match(grapheme):
+                    glyphs = self._glyphs_for_a_column(text, letter, size)
+                else:
+                    glyphs, width = self._place_glyphs(text, [letter], size)
+                    baseline = round(_BASELINE_IN_A_COLUMN * size)
+                    glyphs = [_PlacedGlyph(ink, left - width // 2, y + baseline) for ink, left, y in glyphs]
+                placed_glyphs += [glyph._replace(top=glyph.top + top) for glyph in glyphs]
+                top += size + gap
+        return placed_glyphs, top - gap
+
+    def _glyphs_for_a_column(self, text: str, letter: _Piece, size: int) -> list[_PlacedGlyph]:
+        buffer = self._shape(list(map(ord, text)), letter, size, "ttb")
+        glyphs = []
+        pen = 0
+        for info, position in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True):
+            glyph = glyph_of(letter.face, size, info.codepoint, 0)
+            x = round(position.x_offset / UNITS_PER_PIXEL)
+            y = -round((pen + position.y_offset) / UNITS_PER_PIXEL)
+            if glyph.ink.size:
+                glyphs.append(_PlacedGlyph(glyph.ink, x + glyph.left, y + glyph.top))
+            pen += position.y_advance
+        return glyphs
+
+    def _shape(self, code_points: list[int], piece: _Piece, size: int, direction: str, gap: int = 0) -> hb.Buffer:
         """Turn a piece into glyphs, from the left. HarfBuzz gets the whole line, since neighbors choose a shape."""
         buffer = hb.Buffer()
         buffer.add_codepoints(code_points, piece.start, piece.stop - piece.start)
-        buffer.direction = "rtl" if piece.is_right_to_left else "ltr"
+        buffer.direction = direction
         buffer.language = self._language
         buffer.guess_segment_properties()  # this sets the script
-        hb.shape(font_at_size(piece.face, size), buffer)
+        hb.shape(font_at_size(piece.face, size), buffer, _NO_LIGATURES if gap else None)
         return buffer
 
 
+def has_separate_letters(text: str) -> bool:
+    """True for Chinese or English, and false for Arabic, Hindi or Thai."""
+    return text.isascii() or _SEPARATE_LETTERS.fullmatch(text) is not None
+
+
+def has_upright_characters(text: str) -> bool:
+    """Whether the text has Chinese, Japanese or Korean characters, which are often written in columns."""
+    return _UPRIGHT.search(text) is not None
+
+
+def _laid_on_its_side(glyph: _PlacedGlyph, size: int) -> _PlacedGlyph:
+    """Turn a glyph of a line clockwise, so that the line runs down the middle of a column."""
+    baseline = size // 2 - round(_BASELINE_IN_A_COLUMN * size)  # It is to the left of the middle.
+    bottom = glyph.top + glyph.ink.shape[0]
+    return _PlacedGlyph(cv2.rotate(glyph.ink, cv2.ROTATE_90_CLOCKWISE), baseline - bottom, glyph.left)
+
+
 @cache
-def _script_of(character: str) -> str | None:
+def script_of(character: str) -> str | None:
+    """A code such as "Latn". None for the digits, signs and marks that all scripts share."""
     name = script(character)
     return None if name in _NO_SCRIPT else name
 
 
 def _split_by_script(text: str, run: Run) -> Iterator[Run]:
+    if text.isascii() and run.start < run.stop:
+        yield run
+        return
     start = run.start
     current_script = None
     for position in range(run.start, run.stop):
-        next_script = _script_of(text[position])
+        next_script = script_of(text[position])
         if next_script is None or next_script == current_script:
             continue
         if current_script is not None:

@@ -10,10 +10,11 @@ import uharfbuzz as hb
 
 from ppdata.base.errors import DataError
 
+FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc")
 UNITS_PER_PIXEL = 64  # HarfBuzz gives positions as whole numbers, so its unit must be much smaller than a pixel
 
 _OUTLINE_TABLES = {"glyf", "CFF ", "CFF2"}
-_MAX_CACHED_GLYPHS = 50_000  # at a size of 32 pixels, these take about 60 MB
+_MAX_CACHED_GLYPHS = 80_000  # at a size of 32 pixels, these take about 100 MB
 _MAX_CACHED_SIZES = 2_000
 # Such a character, like the zero-width non-joiner, only changes its neighbors. A font needs no glyph for it.
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
@@ -50,14 +51,27 @@ class Face:
         """A name such as "Noto Sans CJK SC"."""
         return self.font.face.get_name(hb.OTNameIdPredefined.FONT_FAMILY) or ""
 
+    @property
+    def full_name(self) -> str:
+        """A name such as "Noto Sans CJK SC Bold"."""
+        return self.font.face.get_name(hb.OTNameIdPredefined.FULL_NAME) or self.family
+
     def has_all(self, text: str) -> bool:
         if self._known_characters.issuperset(text):
             return True
         for character in text:
-            if not self.font.get_nominal_glyph(ord(character)) and not _INVISIBLE.match(character):
+            if not self._can_draw(character) and not _INVISIBLE.match(character):
                 return False
             self._known_characters.add(character)
         return True
+
+    def _can_draw(self, character: str) -> bool:
+        glyph_id = self.font.get_nominal_glyph(ord(character))
+        if not glyph_id:
+            return False
+        # Some fonts list characters that their makers never drew. Such a glyph is empty.
+        extents = self.font.get_glyph_extents(glyph_id)
+        return character.isspace() or (extents is not None and extents.width != 0)
 
 
 def faces_in(path: Path) -> list[Face]:

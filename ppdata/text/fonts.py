@@ -1,24 +1,16 @@
-"""Drawing text: fonts, backgrounds and ink."""
+"""The simple lettering of the `example:` datasets. Other text is drawn by `drawing.py`.
 
-from functools import cached_property
-from io import BytesIO
-from pathlib import Path
+Saved loader states hold a checksum of the examples' labels, and a page's label depends on the widths of its words.
+So these fonts must stay as they are.
+"""
+
 from random import Random
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ppdata.base.errors import DataError
-from ppdata.text.bidi import may_need_reordering
-
-if TYPE_CHECKING:
-    from ppdata.text.drawing import LineDrawer
-
-FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc")
-
-_PRINTABLE_ASCII = range(32, 127)
 _HERSHEY_FACES = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX)
 _ANY_SIZE = 12  # for loading a font when its size does not matter
 
@@ -33,11 +25,6 @@ _MIDDLE_GRAY = 127
 class Font:
     """Something that can draw a line of text."""
 
-    @cached_property
-    def characters(self) -> frozenset[str]:
-        """The characters that this font can draw."""
-        return frozenset(map(chr, _PRINTABLE_ASCII))
-
     def coverage(self, text: str, size: int) -> np.ndarray:
         """Draw a text as an HxW image that says how much ink each pixel gets, from 0 to 255.
 
@@ -47,50 +34,18 @@ class Font:
 
 
 class PillowFont(Font):
-    """A font from a TrueType or OpenType file. Without a path, it is the font that is built into Pillow."""
+    """The font that is built into Pillow."""
 
-    def __init__(self, path: Path | None = None) -> None:
-        self._path = path
+    def __init__(self) -> None:
         self._faces_by_size: dict[int, ImageFont.FreeTypeFont] = {}
-        if path:
-            # Both libraries read the file now, so that a bad font is reported before any text is drawn.
-            try:
-                self._content = path.read_bytes()
-                _ = self.characters
-                self.at_size(_ANY_SIZE)
-            except Exception as error:  # fontTools and Pillow raise many types of error.
-                raise DataError(f"Cannot read the font {path}: {error}") from None
-
-    @cached_property
-    def characters(self) -> frozenset[str]:
-        from fontTools.ttLib import TTFont
-
-        content = self._content if self._path else built_in_font_file()
-        glyph_names = TTFont(BytesIO(content), fontNumber=0, lazy=True).getBestCmap()
-        # The glyph ".notdef" is the empty box that a font shows for a missing character.
-        return frozenset(chr(code) for code, name in glyph_names.items() if name != ".notdef")
-
-    @cached_property
-    def _drawer(self) -> "LineDrawer":
-        from ppdata.text.drawing import LineDrawer
-        from ppdata.text.faces import Face
-
-        return LineDrawer([Face(self._content)])
 
     def at_size(self, size: int) -> ImageFont.FreeTypeFont:
         """Pillow's object for this font, at a size in pixels."""
         if size not in self._faces_by_size:
-            if self._path:
-                face = ImageFont.truetype(str(self._path), size)
-            else:
-                face = cast("ImageFont.FreeTypeFont", ImageFont.load_default(size))
-            self._faces_by_size[size] = face
+            self._faces_by_size[size] = cast("ImageFont.FreeTypeFont", ImageFont.load_default(size))
         return self._faces_by_size[size]
 
     def coverage(self, text: str, size: int) -> np.ndarray:
-        if self._path and may_need_reordering(text):
-            # Pillow joins and orders such text only on systems that have the library FriBiDi.
-            return self._drawer.draw(text, size)
         face = self.at_size(size)
         ascent, descent = face.getmetrics()
         left, top, right, bottom = cast("tuple[int, int, int, int]", face.getbbox(text))

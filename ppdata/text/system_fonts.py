@@ -11,16 +11,17 @@ import regex
 import uharfbuzz as hb
 
 from ppdata.base.errors import DataError
-from ppdata.text.faces import Face, faces_in
-from ppdata.text.fonts import FONT_SUFFIXES
+from ppdata.text.faces import FONT_SUFFIXES, Face, faces_in
 
 # Chinese, Japanese and Korean share characters, but draw them differently. A family's name tells its language.
 _FAMILY_PATTERNS_BY_LANGUAGE = {
     "zh-Hans": r"\b(SC|CN|GB)\b|YaHei|SimSun|SimHei|DengXian|WenQuanYi",
     "zh-Hant": r"\b(TC|TW)\b|JhengHei|MingLiU",
-    "ja": r"\bJP\b|Yu Gothic|Meiryo|MS .*Gothic|Hiragino (Sans$|Kaku)|IPA",
+    "zh-HK": r"\bHK\b",
+    "ja": r"\bJP\b|Yu Gothic|Meiryo|MS .*Gothic|Hiragino (Sans$|Kaku)|IPA|^Source Han (Sans|Serif)$",
     "ko": r"\bKR\b|Malgun|Apple SD Gothic|Nanum",
 }
+LANGUAGES_WITH_CHINESE_CHARACTERS = frozenset(_FAMILY_PATTERNS_BY_LANGUAGE)
 # These are easy to read when they are small, and each has many scripts.
 _PLAIN_FAMILIES = ("Noto Sans", "Segoe UI", "Arial", "DejaVu Sans")
 # These have a glyph for every character, but only a placeholder, or one that joins no letters.
@@ -72,18 +73,36 @@ def _rank(face: Face, language: str) -> tuple[bool, int, bool, bool, float, int]
     width_error = abs(style(hb.StyleTag.WIDTH) - _NORMAL_WIDTH)
     family = face.family
     place = _PLAIN_FAMILIES.index(family) if family in _PLAIN_FAMILIES else len(_PLAIN_FAMILIES)
-    pattern = _FAMILY_PATTERNS_BY_LANGUAGE.get(language)
-    is_for_language = pattern is not None and regex.search(pattern, family) is not None
+    is_for_language = language_of(face) == language
     # A longer name mostly means a variant, such as "Noto Sans Mono CJK SC".
     return is_slanted, place, not is_for_language, "Sans" not in family, weight_error + width_error, len(family)
 
 
-def guess_language(text: str) -> str:
-    """The language for the text's Chinese characters: `zh-Hans` (simplified), `zh-Hant` (traditional), `ja` or `ko`."""
+def language_of(face: Face) -> str | None:
+    """The language whose forms of Chinese characters the face has. None if its name does not tell."""
+    for language, pattern in _FAMILY_PATTERNS_BY_LANGUAGE.items():
+        if regex.search(pattern, face.family):
+            return language
+    return None
+
+
+def has_chinese_characters(text: str) -> bool:
+    return not text.isascii() and _HAN.search(text) is not None
+
+
+def language_by_script(text: str) -> str | None:
+    """`ja` or `ko`, if the text has letters that only that language uses."""
     if _KANA.search(text):
         return "ja"
     if _HANGUL.search(text):
         return "ko"
+    return None
+
+
+def guess_language(text: str) -> str:
+    """The language for the text's Chinese characters: `zh-Hans` (simplified), `zh-Hant` (traditional), `ja` or `ko`."""
+    if language := language_by_script(text):
+        return language
     # Each of these old encodings has only the characters of one kind of Chinese.
     characters = "".join(_HAN.findall(text))
     as_simplified = characters.encode("gb2312", "ignore")

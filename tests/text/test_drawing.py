@@ -93,6 +93,7 @@ def test_a_synthetic_label_has_the_order_of_its_image(tmp_path, saved, line, set
     (tmp_path / "dict.txt").write_text("\n".join(["1", "2", BEH, ALEF]), "utf-8")
     encoder = {"character_dict_path": tmp_path / "dict.txt", "use_space_char": True, "max_text_length": 5}
     section = {"corpus": tmp_path / "corpus.txt", "fonts": tmp_path, "font_size": [SIZE, SIZE], **settings}
+    section["look"] = "plain"
     sample = SynthTextDataSet(section | {"transforms": ["DecodeImage", {"CTCLabelEncode": encoder}]})[0]
     brightness = sample["image"].mean(axis=2)
     is_ink = abs(brightness - brightness[0, 0]) > 50

@@ -9,7 +9,7 @@ from ppdata.base.context import Context
 from ppdata.base.errors import BadSample
 from ppdata.commands.check.problems import NOTICE, Finding, Problem
 from ppdata.datasets.base import Dataset
-from ppdata.sources.synthesis.corpus import RenderedCorpus
+from ppdata.sources.synthesis.rendered import Rendered
 
 _UNKNOWN_HASH = 0
 
@@ -39,7 +39,7 @@ class DuplicateFinder:
         self._first_numbers = [0]
 
     def add(self, mode: str, dataset: Dataset, image_hashes: np.ndarray, label_hashes: np.ndarray) -> None:
-        if isinstance(dataset.sources[0].whole, RenderedCorpus):
+        if isinstance(dataset.sources[0].whole, Rendered):
             return  # it has no stored images that a user could remove
         self._datasets.append(_HashedDataset(mode, dataset, image_hashes, label_hashes))
         self._first_numbers.append(self._first_numbers[-1] + len(image_hashes))

@@ -1,93 +1,71 @@
-"""Images of text that are rendered when they are read."""
+"""Texts from a file. Like the other sources of texts, it gives records that have a label and no image."""
 
-from collections.abc import Sequence
+import math
 from pathlib import Path
 from random import Random
 
-import cv2
-import numpy as np
-
 from ppdata.base.context import Context
-from ppdata.base.errors import BadSample
+from ppdata.base.random_keys import derive_key
 from ppdata.base.samples import Record
 from ppdata.base.text_files import utf8_chunks
-from ppdata.pixels.codecs.decode import decode_image
+from ppdata.sources.base import Source
 from ppdata.sources.lines import Lines
-from ppdata.text.direction import to_logical
-from ppdata.text.fonts import Font, paper, print_on, with_margins
 from ppdata.text.graphemes import graphemes
 
+_GOLDEN_RATIO = 0.618  # Steps of this share of a circle spread most evenly around it.
 
-class RenderedCorpus(Lines):
-    """Each line of a text file is a sample. Every read renders it with a random font, size and background.
 
-    `sizes` has the smallest and the largest font size. Of a line that is longer than `max_length` characters, a read
-    takes a random excerpt. With `is_visual`, right-to-left lines are already in the order in which they are drawn.
-    """
+class Corpus(Lines):
+    """Each line of a text file is a sample. Of a line that is longer than `max_length`, a read takes a random part."""
 
-    def __init__(
-        self,
-        path: Path,
-        encoding: str,
-        fonts: Sequence[Font],
-        sizes: tuple[int, int],
-        backgrounds: Sequence[np.ndarray],
-        max_length: int,
-        is_visual: bool = False,
-    ) -> None:
+    def __init__(self, path: Path, encoding: str, max_length: int) -> None:
         super().__init__(str(path), utf8_chunks(path, encoding))
-        self._fonts = fonts
-        self._sizes = sizes
-        self._backgrounds = backgrounds
         self._max_length = max_length
-        self._is_visual = is_visual
 
     def read(self, index: int, context: Context) -> Record:
-        rng = context.rng
-        text = _excerpt(self.label(index), self._max_length, rng)
-        font = rng.choice(self._fonts_for(text))
-        font_size = rng.randint(*self._sizes)
-        typed_text = to_logical(text) if self._is_visual else text
-        coverage = with_margins(font.coverage(typed_text, font_size), rng)
-        height, width = coverage.shape[:2]
-        image = print_on(self._background(height, width, rng), coverage, rng)
-        # The record has a file's bytes, so that this dataset can share `transforms` with other datasets.
-        _, content = cv2.imencode(".bmp", image)
-        location = self.locate(index)
-        return {"img_path": location, "filename": location, "label": text, "image": content.tobytes()}
+        # Saved loader states count on the excerpt being the first thing that takes random numbers.
+        return {"label": excerpt(self.label(index), self._max_length, context.rng), "img_path": self.locate(index)}
 
     def label(self, index: int) -> str:
         return " ".join(self.line(index).split())
 
-    def _fonts_for(self, text: str) -> list[Font]:
-        fonts = [font for font in self._fonts if font.characters.issuperset(text)]
-        if fonts:
-            return fonts
-        missing_by_font = [set(text) - font.characters for font in self._fonts]
-        fewest_missing = min(missing_by_font, key=len)
-        characters = "".join(sorted(fewest_missing))
-        raise BadSample("no font has its characters", repr(characters), "Add such a font to `fonts`.")
 
-    def _background(self, height: int, width: int, rng: Random) -> np.ndarray:
-        if not self._backgrounds:
-            return paper(height, width, rng)
-        image = rng.choice(self._backgrounds)
-        top = rng.randint(0, max(0, image.shape[0] - height))
-        left = rng.randint(0, max(0, image.shape[1] - width))
-        patch = image[top : top + height, left : left + width]
-        return cv2.resize(patch, (width, height))  # the background may be smaller than the text
+class Resized(Source):
+    """A source with another length. Each epoch goes on where the one before it stopped, so all texts come in turn.
+
+    With 5 texts and the count 2, three epochs take the texts 0 and 3, 1 and 4, and 2 and 0.
+    """
+
+    def __init__(self, texts: Source, count: int) -> None:
+        self.name = texts.name
+        self._texts = texts
+        self._count = count
+        # Large steps give each epoch texts from all parts of a sorted file. They reach every text if the step and
+        # the length have no common factor.
+        self._step = round(_GOLDEN_RATIO * len(texts))
+        while math.gcd(self._step, len(texts)) != 1:
+            self._step += 1
+
+    def __len__(self) -> int:
+        return self._count
+
+    def read(self, index: int, context: Context) -> Record:
+        return self._texts.read(self._index_of_text(index, context.epoch), context)
+
+    def label(self, index: int) -> str:
+        return str(self._texts.label(self._index_of_text(index, epoch=0)))
+
+    def locate(self, index: int) -> str:
+        return f"{self.name} (sample {index + 1})"  # The line depends on the epoch.
+
+    def fingerprint(self, state_version: int) -> int:
+        return derive_key(self._texts.fingerprint(state_version), self._count)
+
+    def _index_of_text(self, index: int, epoch: int) -> int:
+        return (epoch * self._count + int(index)) * self._step % len(self._texts)
 
 
-def load_background(path: Path, longest_side: int = 1024) -> np.ndarray:
-    """The image, made smaller if one of its sides is over `longest_side` pixels."""
-    image = decode_image(path.read_bytes(), "BGR")
-    scale = min(1, longest_side / max(image.shape))
-    height = max(1, round(image.shape[0] * scale))
-    width = max(1, round(image.shape[1] * scale))
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-
-
-def _excerpt(text: str, max_length: int, rng: Random) -> str:
+def excerpt(text: str, max_length: int, rng: Random) -> str:
     """As many whole words as fit, starting at a random word.
 
     If that word is itself too long, as in a script without spaces, the excerpt is a run of its graphemes.
@@ -101,9 +79,9 @@ def _excerpt(text: str, max_length: int, rng: Random) -> str:
         pieces = graphemes(pieces[start])
         separator = ""
         start = rng.randrange(len(pieces))
-    excerpt = pieces[start]
+    result = pieces[start]
     for piece in pieces[start + 1 :]:
-        if len(excerpt) + len(separator) + len(piece) > max_length:
+        if len(result) + len(separator) + len(piece) > max_length:
             break
-        excerpt += separator + piece
-    return excerpt
+        result += separator + piece
+    return result

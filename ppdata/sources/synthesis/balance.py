@@ -1,0 +1,238 @@
+"""Extra texts, which bring each entry of a dictionary up to a number of appearances in every epoch."""
+
+import math
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from ppdata.base.context import Context
+from ppdata.base.random_keys import derive_key
+from ppdata.base.samples import Record
+from ppdata.base.shuffle import permute
+from ppdata.sources.base import Source
+from ppdata.text.drawing import script_of
+from ppdata.text.font_set import FontSet
+from ppdata.text.graphemes import graphemes
+
+_MAX_CONTEXTS = 200  # for one entry
+_ENTRIES_IN_A_LINE = 8  # of those that have no context; random ones make some lines longer
+_MAX_ENTRIES_NAMED = 20
+_MAX_FONTS_NAMED = 5
+
+
+class _Place(NamedTuple):
+    """A line of a corpus."""
+
+    source_number: int
+    line_index: int
+
+
+class _LineOfEntries(NamedTuple):
+    """The entries `start` to `stop` of a group, in the shuffle that belongs to this round and the epoch."""
+
+    group: int
+    round_number: int
+    start: int
+    stop: int
+
+
+class BalancingTexts(Source):
+    """The texts that an epoch needs besides `corpora`, so that each entry appears `min_appearances` times.
+
+    An entry that a corpus has gets excerpts around the places where it stands. The other entries are joined into lines
+    in a random order, each with entries of its own script.
+
+    Only what is sure to be drawn counts as an appearance. So a long line, of which an epoch takes a random part, does
+    not count. With `counts_corpora` false, no line counts.
+    """
+
+    name = "min_appearances"
+
+    def __init__(
+        self,
+        entries: Sequence[str],
+        min_appearances: int,
+        corpora: Sequence[Source],
+        counts_corpora: bool,
+        fonts: FontSet,
+        max_length: int,
+    ) -> None:
+        self._corpora = corpora
+        self._fonts = fonts
+        self._max_length = max_length
+        self._known_characters = set("".join(entries)) | {" "}
+        visible = [entry for entry in dict.fromkeys(entries) if _is_visible(entry)]
+        drawable = [entry for entry in visible if fonts.can_draw(entry)]
+        counts, self._places = self._scan(drawable, counts_corpora)
+
+        self._entries_in_context: list[str] = []  # one for each sample
+        for entry in drawable:
+            if entry in self._places:
+                self._entries_in_context += [entry] * (min_appearances - counts[entry])
+        self._groups = self._group_by_script([entry for entry in drawable if entry not in self._places], drawable)
+        self._lines = list(self._plan_lines(min_appearances))
+        self._fingerprint = derive_key(min_appearances, len(self), "".join(self._entries_in_context), str(self._groups))
+        self.notices = _describe_missing_entries(visible, fonts)
+
+    def __len__(self) -> int:
+        return len(self._entries_in_context) + len(self._lines)
+
+    def read(self, index: int, context: Context) -> Record:
+        if index < len(self._entries_in_context):
+            text = self._in_context(self._entries_in_context[index], context.rng)
+        else:
+            text = self._joined_entries(self._lines[index - len(self._entries_in_context)], context)
+        return {"label": text, "img_path": self.locate(index)}
+
+    def label(self, index: int) -> str:
+        return str(self.read(index, Context(int(index)))["label"])
+
+    def locate(self, index: int) -> str:
+        return f"{self.name} (sample {index + 1})"
+
+    def fingerprint(self, state_version: int) -> int:
+        return self._fingerprint
+
+    def _scan(self, entries: list[str], counts_corpora: bool) -> tuple[Counter[str], dict[str, list[_Place]]]:
+        """How often each entry is sure to appear, and some of the lines that have it."""
+        counts: Counter[str] = Counter()
+        places: dict[str, list[_Place]] = defaultdict(list)
+        needing_places = set(entries)
+        has_clusters = any(len(entry) > 1 for entry in entries)
+        for source_number, corpus in enumerate(self._corpora):
+            for index in range(len(corpus)):
+                line = corpus.label(index)
+                pieces = list(line)
+                if has_clusters:
+                    pieces += [grapheme for grapheme in graphemes(line) if len(grapheme) > 1]
+                is_usable = self._is_usable(line)
+                if counts_corpora and is_usable and len(line) <= self._max_length:
+                    counts.update(pieces)
+                for entry in needing_places.intersection(pieces):
+                    if is_usable or self._graphemes_with(entry, graphemes(line)):
+                        places[entry].append(_Place(source_number, index))
+                        if len(places[entry]) == _MAX_CONTEXTS:
+                            needing_places.remove(entry)
+        return counts, dict(places)
+
+    def _is_usable(self, text: str) -> bool:
+        return self._known_characters.issuperset(text) and self._fonts.can_draw(text)
+
+    def _graphemes_with(self, entry: str, pieces: list[str]) -> list[int]:
+        return [number for number, piece in enumerate(pieces) if entry in piece and self._is_usable(piece)]
+
+    def _in_context(self, entry: str, rng: Random) -> str:
+        """An excerpt around the entry. It ends before a character that the dictionary or the fonts lack."""
+        place = rng.choice(self._places[entry])
+        pieces = graphemes(self._corpora[place.source_number].label(place.line_index))
+        start, stop = self._word_around(pieces, rng.choice(self._graphemes_with(entry, pieces)))
+        middle = "".join(pieces[start:stop])
+        backward = pieces[:start][::-1]
+        room = self._max_length - len(middle)
+        # The left side first gets a random part of the room, and at last all that the right side has left.
+        before = self._as_many_as_fit(backward, rng.randint(0, max(0, room)))
+        after = self._as_many_as_fit(pieces[stop:], room - len("".join(before)))
+        before = self._as_many_as_fit(backward, room - len("".join(after)))
+        return "".join([*reversed(before), middle, *after]).strip()
+
+    def _word_around(self, pieces: list[str], number: int) -> tuple[int, int]:
+        """The start and the stop of the word that has this piece. If that word cannot be used, of the piece alone."""
+        start = number
+        while start > 0 and pieces[start - 1] != " ":
+            start -= 1
+        stop = number + 1
+        while stop < len(pieces) and pieces[stop] != " ":
+            stop += 1
+        word = "".join(pieces[start:stop])
+        if len(word) <= self._max_length and self._is_usable(word):
+            return start, stop
+        return number, number + 1
+
+    def _as_many_as_fit(self, pieces: list[str], room: int) -> list[str]:
+        """The first pieces. If they must be cut, and have a space, they end at a whole word."""
+        for count, piece in enumerate(pieces):
+            room -= len(piece)
+            if room < 0 or not self._is_usable(piece):
+                spaces = [number for number in range(count + 1) if pieces[number] == " "]
+                return pieces[: max(spaces, default=count)]
+        return pieces
+
+    def _group_by_script(self, entries: list[str], all_entries: list[str]) -> list[list[str]]:
+        letters = [entry for entry in all_entries if entry.isalpha()]
+        groups: dict[str | None, list[str]] = defaultdict(list)
+        for entry in entries:
+            text = self._on_a_letter(entry, letters) if _is_mark(entry) else entry
+            groups[script_of(text[0])].append(text)
+        return list(groups.values())
+
+    def _on_a_letter(self, mark: str, letters: list[str]) -> str:
+        """An accent or a vowel sign needs a letter to stand on."""
+        script = script_of(mark[0])
+        fitting = [letter for letter in letters if script is None or script_of(letter[0]) == script]
+        # In most scripts the vowels come first, and take no marks. So the search starts in the middle.
+        start = 0 if script is None else len(fitting) // 2
+        for letter in fitting[start:] + fitting[:start]:
+            if self._fonts.can_draw(letter + mark):
+                return letter + mark
+        return mark
+
+    def _plan_lines(self, min_appearances: int) -> Iterable[_LineOfEntries]:
+        for number, group in enumerate(self._groups):
+            line_count = math.ceil(len(group) / min(_ENTRIES_IN_A_LINE, self._capacity(group)))
+            for round_number in range(min_appearances):
+                for line in range(line_count):
+                    start = line * len(group) // line_count
+                    stop = (line + 1) * len(group) // line_count
+                    yield _LineOfEntries(number, round_number, start, stop)
+
+    def _capacity(self, entries: list[str]) -> int:
+        """How many of these entries are sure to fit into a line."""
+        return max(1, self._max_length // max(map(len, entries)))
+
+    def _joined_entries(self, line: _LineOfEntries, context: Context) -> str:
+        group = self._groups[line.group]
+        key = derive_key("balance", context.epoch, line.round_number)
+        entries = [group[number] for number in permute(np.arange(line.start, line.stop), len(group), key)]
+        # Lines of only one length would teach the model that length.
+        for entry in context.rng.choices(group, k=context.rng.randint(0, len(entries))):
+            if len("".join(entries)) + len(entry) <= self._max_length:
+                entries.append(entry)
+        return "".join(entries)
+
+
+def _is_visible(entry: str) -> bool:
+    return any(unicodedata.category(character) not in ("Zs", "Zl", "Zp", "Cc", "Cf") for character in entry)
+
+
+def _is_mark(entry: str) -> bool:
+    return unicodedata.category(entry[0]).startswith("M")
+
+
+def _describe_missing_entries(entries: list[str], fonts: FontSet) -> list[str]:
+    notices = []
+    in_no_font = [entry for entry in entries if not fonts.can_draw(entry)]
+    if in_no_font:
+        notices.append(
+            f"No font has {len(in_no_font):,} of the dictionary's {len(entries):,} entries, so they never appear: "
+            f"{_first_ones(in_no_font)}. Add a font that has them to `fonts`."
+        )
+    descriptions = []
+    others = [entry for entry in entries if fonts.can_draw(entry)]
+    for face in fonts.faces:
+        if missing := [entry for entry in others if not face.has_all(entry)]:
+            descriptions.append(f"{face.full_name} lacks {len(missing):,} ({_first_ones(missing, 5)})")
+    if descriptions:
+        more = f"; and so do {len(descriptions) - _MAX_FONTS_NAMED} more" if descriptions[_MAX_FONTS_NAMED:] else ""
+        notices.append(
+            f"Some fonts lack entries of the dictionary, which the other fonts then draw: "
+            f"{'; '.join(descriptions[:_MAX_FONTS_NAMED])}{more}."
+        )
+    return notices
+
+
+def _first_ones(entries: list[str], count: int = _MAX_ENTRIES_NAMED) -> str:
+    return " ".join(entries[:count]) + (" ..." if len(entries) > count else "")
