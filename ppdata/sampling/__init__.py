@@ -12,4 +12,5 @@ resume at any step without going through the steps before it.
     user_order.py   the order that a user's sampler gives
     rest.py         the rest of an epoch that began on another number of ranks
     timetable.py    a plan and such a rest together, which is what a loader follows
+    rare_characters.py  a built-in sampler that is written like a user's
 """

@@ -1,4 +1,4 @@
-"""The `sampler` section of a config: ppdata's two samplers, a user's, and a checkout's."""
+"""The `sampler` section of a config: ppdata's samplers, a user's, and a checkout's."""
 
 import inspect
 from copy import deepcopy
@@ -11,6 +11,7 @@ from ppdata.base.errors import ConfigError, UnknownKey, suggest
 from ppdata.base.options import OneOrMore, as_mapping, has_options, option_names, options, parse, parse_section
 from ppdata.base.registry import register_sampler
 from ppdata.base.surroundings import Surroundings
+from ppdata.sampling.rare_characters import RareCharacterSampler
 from ppdata.sampling.schedule import Scale
 
 
@@ -148,8 +149,8 @@ def create_sampler(section: object, where: str, surroundings: Surroundings) -> S
         return None
     settings = as_mapping(section, where)
     name = str(settings.pop("name", "MultiScaleSampler"))
-    if name in register_sampler.registered:
-        return _create_user_sampler(name, settings, where, surroundings)
+    if cls := find_sampler_with_order(name):
+        return _create_user_sampler(name, cls, settings, where, surroundings)
     if name not in register_sampler.built_in:
         known = [*register_sampler.built_in, *register_sampler.registered]
         raise ConfigError(
@@ -157,6 +158,13 @@ def create_sampler(section: object, where: str, surroundings: Surroundings) -> S
             "To add your own, use @register_sampler and list its file in Global.plugins."
         )
     return parse_section(register_sampler.built_in[name], section, where, surroundings)
+
+
+def find_sampler_with_order(name: str) -> type | None:
+    """A user's sampler, or one of ours that is written in the same way."""
+    if name in register_sampler.registered:
+        return register_sampler.registered[name]
+    return RareCharacterSampler if name == RareCharacterSampler.__name__ else None
 
 
 def multi_scale_of(sampler: Sampler | None) -> MultiScaleSampler | None:
@@ -174,9 +182,10 @@ def first_shape_of(sampler: Sampler | None, is_training: bool) -> tuple[int, int
     return multi_scale.batch_scales(is_training)[0].shape
 
 
-def _create_user_sampler(name: str, section: dict[str, Any], where: str, surroundings: Surroundings) -> UserSampler:
+def _create_user_sampler(
+    name: str, cls: type, section: dict[str, Any], where: str, surroundings: Surroundings
+) -> UserSampler:
     """Divide the section's keys between the user's class and `MultiScaleSampler`. Both get a key that both have."""
-    cls = register_sampler.registered[name]
     if not isinstance(cls, type) or not callable(getattr(cls, "order", None)):
         raise ConfigError(
             f"{where}.name: {name} must be a class with the method `order(self, dataset, epoch, rng)`, "

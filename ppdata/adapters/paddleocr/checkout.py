@@ -13,10 +13,10 @@ from ppdata.adapters.paddleocr.releases import settings_as_in
 from ppdata.adapters.paddleocr.trainers import BUILDER
 from ppdata.base.errors import ConfigError
 from ppdata.base.options import as_mapping
-from ppdata.base.registry import import_plugins, register_dataset, register_sampler
+from ppdata.base.registry import import_plugins, register_dataset
 from ppdata.loader.assembly import Ranks
 from ppdata.sampling.checkout_plan import SamplerNeedsItsLoader
-from ppdata.sampling.samplers import CheckoutSampler
+from ppdata.sampling.samplers import CheckoutSampler, find_sampler_with_order
 
 # `ppdata run` replaces `ppocr.data.build_dataloader`. It keeps the checkout's function in that module, under this name.
 ORIGINAL_BUILDER = "_build_dataloader_of_the_checkout"
@@ -215,7 +215,7 @@ class Checkout:
         section = config.get(mode)
         sampler = section.get("sampler") if isinstance(section, Mapping) else None
         import_plugins(as_mapping(config.get("Global"), "Global"))  # A plugin may register this sampler.
-        if isinstance(sampler, Mapping) and str(sampler.get("name")) in register_sampler.registered:
+        if isinstance(sampler, Mapping) and find_sampler_with_order(str(sampler.get("name"))):
             raise ConfigError(
                 f"{mode} needs the checkout's own loader {cause} That loader cannot use the registered sampler "
                 f"{sampler['name']}.{other_way}"
@@ -250,7 +250,7 @@ def _sampler_part(section: object, mode: str, global_config: Mapping[str, Any]) 
 
 def _is_run_by_ppdata(sampler_name: str) -> bool:
     """These samplers are written for ppdata's loader. A checkout's sampler of the same name does not replace them."""
-    return sampler_name in register_sampler.registered or sampler_name == "PixelBudgetSampler"
+    return find_sampler_with_order(sampler_name) is not None or sampler_name == "PixelBudgetSampler"
 
 
 def _is_listed_as_native(name: str, global_config: Mapping[str, Any]) -> bool:
