@@ -42,6 +42,7 @@ KNOWN_KEYS = (
     "checkpoints",
     "pretrained_model",
     "eval_epoch_step",
+    "save_batch_step",
     "use_gpu",
 )
 

@@ -42,6 +42,7 @@ class RunOptions:
         checkpoints: a checkpoint to resume.
         pretrained_model: a checkpoint whose weights start a new run. It is not read if `checkpoints` is set.
         eval_epoch_step: the number of epochs between two evaluations.
+        save_batch_step: the number of steps between two checkpoints within an epoch.
     """
 
     epoch_num: PositiveInt
@@ -50,6 +51,7 @@ class RunOptions:
     checkpoints: ConfigPath | None = None
     pretrained_model: ConfigPath | None = None
     eval_epoch_step: PositiveInt = 1
+    save_batch_step: PositiveInt = 1000
 
 
 def train(config: Mapping[str, Any]) -> "Trainer":
@@ -151,7 +153,11 @@ class Trainer:
             fix = "To start a new run from these weights, give them as Global.pretrained_model."
             raise ConfigError(f"Global.checkpoints: {error} {fix}") from None
         self.best = progress["best"]
-        self._logger.info(f"Resuming epoch {position['epoch'] + 1} at step {position['step']}")
+        here = self.loader.state_dict()  # on another number of ranks, the step is another one
+        message = f"Resuming epoch {here['epoch'] + 1} at step {here['step']}"
+        if here["world_size"] != position["world_size"]:
+            message += f". The number of ranks was {position['world_size']}, and is now {here['world_size']}."
+        self._logger.info(message)
 
     def _train_remaining_epochs(self) -> None:
         epoch_count = self.settings.epoch_num
@@ -179,12 +185,13 @@ class Trainer:
         hides_bar = None if self._rank == 0 else True
         with tqdm(desc=title, total=step_count, initial=first_step, leave=False, disable=hides_bar) as bar:
             for steps_done, step in enumerate(range(first_step, step_count), start=1):
+                epochs_done = self.loader.epochs_done
                 request_time = time.perf_counter()
                 with self._stop_request.interruptible():
                     batch = with_names(next(batches), self.loader)
                 seconds_waited += time.perf_counter() - request_time
 
-                sum_of_losses += self._step(batch, epoch + step / step_count)
+                sum_of_losses += self._step(batch, epochs_done)
                 self._position = self.loader.state_dict()
 
                 mean_loss = sum_of_losses / steps_done
@@ -192,6 +199,10 @@ class Trainer:
                 status = f"loss {mean_loss:.4f}, waiting for data {waiting_share:.1%}"
                 bar.set_postfix_str(status, refresh=False)
                 bar.update()
+                # A machine that fails gives no signal, and an epoch may take days.
+                is_last_step = step == step_count - 1
+                if steps_done % self.settings.save_batch_step == 0 and not is_last_step:
+                    self._save(LATEST)
                 self._stop_request.check()
         self.losses.append(mean_loss)
         self._logger.info(f"{title}: {status}, {time.perf_counter() - start_time:.0f} s")
