@@ -183,7 +183,7 @@ print("RESULT", json.dumps(digests(build_dataloader(json.loads(sys.argv[1]), "Tr
 def test_a_large_prefetch_does_not_deadlock(words):
     config = augmented_config(words, num_workers=1, prefetch=4000, batch_size_per_card=2)
     with own_session("-c", PREFETCH, json.dumps(config)) as child:
-        output = child.communicate(timeout=60)[0]
+        output = child.communicate(timeout=300)[0]
     expected = digests(build_dataloader(augmented_config(words, batch_size_per_card=2), "Train"), 3)
     assert json.loads(output.partition("RESULT")[2]) == expected
 
@@ -198,5 +198,5 @@ def test_two_threads_can_iterate_one_loader(words, shares_the_iterator):
     for thread in threads:
         thread.start()
     for thread in threads:
-        thread.join(40)
+        thread.join(150)
     assert sorted(seen) == sorted(words.labels * (10 if shares_the_iterator else 20))

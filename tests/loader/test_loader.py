@@ -4,6 +4,7 @@ import os
 import random
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import paddle
@@ -78,10 +79,10 @@ def test_batch_types(words, workers):
     *tensors, paths = next(iter(loader))
     assert [tensor.dtype for tensor in tensors] == [paddle.float32, paddle.int64, paddle.int64, paddle.float64]
     assert [tensor.shape for tensor in tensors] == [[8, 3, 32, 100], [8, 25], [8], [8]]
-    assert paths == [str(words.image(number)) for number in range(8)]
+    assert list(map(Path, paths)) == [words.image(number) for number in range(8)]
     assert loader.dataset.info_dict["character"][:3] == ["blank", "0", "1"]
     assert len(loader.dataset) == 40
-    assert loader.dataset[-1][4] == str(words.image(39))
+    assert Path(loader.dataset[-1][4]) == words.image(39)
 
 
 def test_kept_tensors_stay_valid_even_after_close(words):

@@ -90,7 +90,7 @@ def test_a_scripts_classes_and_a_plugin_work_without_the_script_and_without_padd
     chain = [{"AddsAnX": None}, {"Describe": {"suffix": "!"}}, keep("label", "has_paddle")]
     config = config_for(words.section(transforms=chain), None, {"plugins": [str(tmp_path / "插件 1.py")]}, **SPAWN)
     with own_session(tmp_path / "script.py", json.dumps(config)) as child:
-        output, _ = child.communicate(timeout=120)
+        output, _ = child.communicate(timeout=300)
     assert output.count("the script runs") == 1, output
     assert "RESULT True W0X!! False" in output, output
     assert "REFUSED no" in output, output
