@@ -100,9 +100,10 @@ def test_each_entry_appears_often_enough_and_in_context(corpus, tmp_path, caplog
         counts = Counter("".join(labels))
         assert min(counts[entry] for entry in entries[:-1]) >= 7
         assert max(map(len, labels)) <= 8
+        assert "".join(labels).count("\u0301") == len(re.findall("[a-z]\u0301", " ".join(labels)))
+        labels = [label for label in labels if "\u0301" not in label]
         assert all(label in lines[6] and "acb" in label for label in labels if "c" in label)
         assert {label for label in labels if "d" in label} == {"adb字"}
-        assert not any(label.startswith("\u0301") for label in labels)
     assert "No font has 1 of the dictionary's 14 entries, so they never appear: ก." in caplog.text
     assert "Latin lacks 2 (字 好)" in caplog.text
 
@@ -119,6 +120,13 @@ def test_a_dictionary_alone_is_enough(corpus):
     assert len(counts) == 20
     assert min(counts.values()) >= 3
     assert texts_of(dataset, 1) != texts_of(dataset)
+
+
+def test_a_vowel_sign_stands_on_a_consonant(corpus, tmp_path):
+    entries = "अआकख\u093e"
+    bar_font(dict.fromkeys(entries, 5)).save(tmp_path / "a.ttf")
+    dataset = SynthTextDataSet({"min_appearances": 30, "fonts": tmp_path}, {"character_dict_path": corpus(entries)})
+    assert set(re.findall("(.)\u093e", " ".join(texts_of(dataset)))) == {"क", "ख"}
 
 
 def test_balance_works_with_a_dictionary_that_is_still_to_be_built(corpus, tmp_path):

@@ -8,6 +8,8 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
+import regex
+from fontTools.unicodedata import script_extension
 
 from ppdata.base.context import Context
 from ppdata.base.random_keys import derive_key
@@ -22,6 +24,7 @@ _MAX_CONTEXTS = 200  # for one entry
 _ENTRIES_IN_A_LINE = 8  # of those that have no context; random ones make some lines longer
 _MAX_ENTRIES_NAMED = 20
 _MAX_FONTS_NAMED = 5
+_CONSONANT = regex.compile(r"\p{Indic_Syllabic_Category=Consonant}")
 
 
 class _Place(NamedTuple):
@@ -73,7 +76,10 @@ class BalancingTexts(Source):
         for entry in drawable:
             if entry in self._places:
                 self._entries_in_context += [entry] * (min_appearances - counts[entry])
-        self._groups = self._group_by_script([entry for entry in drawable if entry not in self._places], drawable)
+        without_context = [entry for entry in drawable if entry not in self._places]
+        letters = [entry for entry in drawable if len(entry) == 1 and entry.isalpha()]
+        self._letters_by_mark = {mark: self._letters_for(mark, letters) for mark in without_context if _is_mark(mark)}
+        self._groups = self._group_by_script(without_context)
         self._lines = list(self._plan_lines(min_appearances))
         self._fingerprint = derive_key(min_appearances, len(self), "".join(self._entries_in_context), str(self._groups))
         self.notices = _describe_missing_entries(visible, fonts)
@@ -161,24 +167,22 @@ class BalancingTexts(Source):
                 return pieces[: max(spaces, default=count)]
         return pieces
 
-    def _group_by_script(self, entries: list[str], all_entries: list[str]) -> list[list[str]]:
-        letters = [entry for entry in all_entries if entry.isalpha()]
+    def _letters_for(self, mark: str, letters: list[str]) -> list[str]:
+        """An accent or a vowel sign needs a letter to stand on. These are letters of one script that can take it."""
+        scripts = script_extension(mark[0])
+        if scripts == {"Zinh"}:  # It belongs to no script.
+            scripts = {"Latn"}
+        fitting = [letter for letter in letters if script_of(letter) in scripts and self._fonts.can_draw(letter + mark)]
+        # In Hindi or Thai, a vowel sign on another vowel is a mistake, which fonts show with a dotted circle.
+        fitting = list(filter(_CONSONANT.match, fitting)) or fitting
+        return [letter for letter in fitting if script_of(letter) == script_of(fitting[0])]
+
+    def _group_by_script(self, entries: list[str]) -> list[list[str]]:
         groups: dict[str | None, list[str]] = defaultdict(list)
         for entry in entries:
-            text = self._on_a_letter(entry, letters) if _is_mark(entry) else entry
-            groups[script_of(text[0])].append(text)
+            letters = self._letters_by_mark.get(entry) or entry
+            groups[script_of(letters[0])].append(entry)
         return list(groups.values())
-
-    def _on_a_letter(self, mark: str, letters: list[str]) -> str:
-        """An accent or a vowel sign needs a letter to stand on."""
-        script = script_of(mark[0])
-        fitting = [letter for letter in letters if script is None or script_of(letter[0]) == script]
-        # In most scripts the vowels come first, and take no marks. So the search starts in the middle.
-        start = 0 if script is None else len(fitting) // 2
-        for letter in fitting[start:] + fitting[:start]:
-            if self._fonts.can_draw(letter + mark):
-                return letter + mark
-        return mark
 
     def _plan_lines(self, min_appearances: int) -> Iterable[_LineOfEntries]:
         for number, group in enumerate(self._groups):
@@ -191,17 +195,25 @@ class BalancingTexts(Source):
 
     def _capacity(self, entries: list[str]) -> int:
         """How many of these entries are sure to fit into a line."""
-        return max(1, self._max_length // max(map(len, entries)))
+        lengths = [len(entry) + 1 if entry in self._letters_by_mark else len(entry) for entry in entries]
+        return max(1, self._max_length // max(lengths))
 
     def _joined_entries(self, line: _LineOfEntries, context: Context) -> str:
+        rng = context.rng
         group = self._groups[line.group]
         key = derive_key("balance", context.epoch, line.round_number)
-        entries = [group[number] for number in permute(np.arange(line.start, line.stop), len(group), key)]
+        numbers = permute(np.arange(line.start, line.stop), len(group), key)
+        text = "".join(self._with_its_letter(group[number], rng) for number in numbers)
         # Lines of only one length would teach the model that length.
-        for entry in context.rng.choices(group, k=context.rng.randint(0, len(entries))):
-            if len("".join(entries)) + len(entry) <= self._max_length:
-                entries.append(entry)
-        return "".join(entries)
+        for entry in rng.choices(group, k=rng.randint(0, len(numbers))):
+            longer = text + self._with_its_letter(entry, rng)
+            if len(longer) <= self._max_length:
+                text = longer
+        return text
+
+    def _with_its_letter(self, entry: str, rng: Random) -> str:
+        letters = self._letters_by_mark.get(entry)
+        return rng.choice(letters) + entry if letters else entry
 
 
 def _is_visible(entry: str) -> bool:
@@ -235,4 +247,4 @@ def _describe_missing_entries(entries: list[str], fonts: FontSet) -> list[str]:
 
 
 def _first_ones(entries: list[str], count: int = _MAX_ENTRIES_NAMED) -> str:
-    return " ".join(entries[:count]) + (" ..." if len(entries) > count else "")
+    return " ".join(entries[:count]) + (" and more" if len(entries) > count else "")
