@@ -33,8 +33,19 @@ def add_config(parser: ArgumentParser, required: bool = True) -> None:
     )
 
 
-def add_mode(parser: ArgumentParser) -> None:
-    parser.add_argument("--mode", default="Train", help="the config's section: Train, Eval or Test (default: Train)")
+def add_mode(parser: ArgumentParser, default: str | None = "Train") -> None:
+    """A default of None stands for all sections."""
+    help_text = f"the config's section: Train, Eval or Test (default: {default or 'all of them'})"
+    parser.add_argument("--mode", default=default, help=help_text)
+
+
+def encoding_name(text: str) -> str:
+    from ppdata.base.text_files import check_encoding_name
+
+    try:
+        return check_encoding_name(text)
+    except ValueError as error:
+        raise ConfigError(f"--encoding: {error}") from None
 
 
 def config_of(arguments: Namespace) -> dict[str, Any]:

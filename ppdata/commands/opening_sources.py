@@ -1,17 +1,17 @@
 """Opening the data that a command reads: a file, a folder, or the dataset of a config."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
-from ppdata.commands.arguments import add_config, add_mode, config_of, user_path
+from ppdata.commands.arguments import add_config, add_mode, config_of, encoding_name, user_path
 from ppdata.sources.exports.formats import MODULE_BY_FORMAT, find_format, format_named
 
 if TYPE_CHECKING:
-    from ppdata.datasets.section import Placement
+    from ppdata.datasets.base import Dataset
     from ppdata.sources.base import Source
     from ppdata.sources.exports.input import Input
     from ppdata.sources.storage.path_repair import Repair
@@ -29,7 +29,7 @@ _DATASET_OPTIONS = ("data_dir", "strip_prefix", "encoding", "delimiter", "label_
 _FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "pubtab"}
 
 
-def add_source(parser: ArgumentParser) -> None:
+def add_source(parser: ArgumentParser, default_mode: str | None = "Train") -> None:
     parser.add_argument(
         "source",
         nargs="?",
@@ -37,7 +37,7 @@ def add_source(parser: ArgumentParser) -> None:
         help="a label file, an LMDB, or another tool's annotations; leave it out to read the dataset of -c",
     )
     add_config(parser, required=False)
-    add_mode(parser)
+    add_mode(parser, default_mode)
     parser.add_argument(
         "--from",
         dest="format",
@@ -60,6 +60,12 @@ def add_source(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--path-column", metavar="NAME", help="the CSV column with the image's path (default: path)")
     parser.add_argument("--text-column", metavar="NAME", help="the column or attribute with the text (default: text)")
+    parser.add_argument(
+        "--subset",
+        action="append",
+        metavar="NAME",
+        help="read only this subset of an export, such as train; repeat the option to join several",
+    )
 
 
 def open_sources(arguments: Namespace, needs_lines: bool = False) -> list["Source"]:
@@ -67,32 +73,36 @@ def open_sources(arguments: Namespace, needs_lines: bool = False) -> list["Sourc
 
     With `needs_lines`, a file is opened as a label file even if it is also some tool's export.
     """
-    has_source = arguments.source is not None
-    has_config = arguments.config is not None
-    if has_source == has_config:
-        raise ConfigError("Give either a source, such as labels.txt, or -c CONFIG, but not both.")
-    if has_source and arguments.opt:
+    if arguments.source is None or arguments.config is not None:
+        return _sources_of(open_config(arguments))
+    if arguments.opt:
         raise ConfigError("-o changes the keys of a config, so it needs -c. For a source, use --data-dir and so on.")
-    if has_source:
-        return _open_path(arguments, needs_lines)
-    for key in ("format", *_DATASET_OPTIONS):
+    return _open_path(arguments, needs_lines)
+
+
+def check_is_only_a_config(arguments: Namespace) -> None:
+    if arguments.source is not None or arguments.config is None:
+        raise ConfigError("Give either a source, such as labels.txt, or -c CONFIG, but not both.")
+    for key in ("format", "subset", *_DATASET_OPTIONS):
         if getattr(arguments, key) is not None:
             option = "--from" if key == "format" else "--" + key.replace("_", "-")
             raise ConfigError(f"{option} is for a source that is given as a path. With -c, change the config with -o.")
-    return _open_config(arguments)
 
 
-def _open_config(arguments: Namespace) -> list["Source"]:
+def open_config(arguments: Namespace) -> Sequence["Dataset"]:
+    """The dataset that -c and --mode name, without its transforms. A mix gives several datasets."""
     from ppdata.base.options import as_mapping
+    from ppdata.datasets.dictionary_building import without_transforms
     from ppdata.datasets.section import Placement, mode_named
 
+    check_is_only_a_config(arguments)
     config = config_of(arguments)
     mode = mode_named(arguments.mode)
     where = f"{mode}.dataset"
     global_config = as_mapping(config.get("Global"), "Global")
     mode_section = as_mapping(config.get(mode), mode)
     dataset_section = as_mapping(mode_section.get("dataset"), where)
-    return _open_dataset(dataset_section, global_config, Placement(where, mode))
+    return without_transforms(dataset_section, global_config, Placement(where, mode)).datasets
 
 
 def _open_path(arguments: Namespace, needs_lines: bool) -> list["Source"]:
@@ -102,7 +112,7 @@ def _open_path(arguments: Namespace, needs_lines: bool) -> list["Source"]:
     path = arguments.source
     if not path.exists():
         raise ConfigError(f"Cannot read {path.absolute()}: there is no such file or folder.")
-    given = Input(path, _checked_encoding(arguments.encoding or DEFAULT_ENCODING), arguments.text_column)
+    given = Input(path, encoding_name(arguments.encoding or DEFAULT_ENCODING), arguments.text_column)
     # Only a label file or a CSV has these options, so they settle the format.
     is_label_file = needs_lines or any([arguments.delimiter, arguments.label_quotes, arguments.path_column])
     format_name = arguments.format or _find_format_name(given, is_label_file)
@@ -111,33 +121,25 @@ def _open_path(arguments: Namespace, needs_lines: bool) -> list["Source"]:
     return [_open_export(format_name, given, arguments)]
 
 
-def _checked_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ConfigError(f"--encoding: Python knows no text encoding called {name!r}.") from None
-    return name
-
-
 def _open_export(format_name: str, given: "Input", arguments: Namespace) -> "Source":
     from ppdata.sources.exports.export import Export
 
     format = format_named(format_name)
     DEFAULT_LOGGER.info(f"Reading {given.path} as {format.title} (--from {format.name}).")
-    export = Export(format, given, arguments.data_dir, arguments.strip_prefix or "")
+    export = Export(format, given, arguments.data_dir, arguments.strip_prefix or "", arguments.subset or ())
     for notice in export.notices:
         DEFAULT_LOGGER.warning(notice)
     return export
 
 
 def _open_with_loader(format_name: str, arguments: Namespace) -> list["Source"]:
-    from ppdata.datasets.section import Placement
-
+    if arguments.subset:
+        raise ConfigError(f"--subset is for another tool's export, but {arguments.source} has no subsets.")
     section = {key: getattr(arguments, key) for key in _DATASET_OPTIONS if getattr(arguments, key) is not None}
     dataset_name, path_key = _LOADER_FORMATS[format_name]
     section["name"] = dataset_name
     section[path_key] = arguments.source
-    sources = _open_dataset(section, {}, Placement("The source"))
+    sources = _open_section(section)
     repairs = _find_repairs(sources[0], arguments)
     if not repairs:
         return sources
@@ -150,7 +152,7 @@ def _open_with_loader(format_name: str, arguments: Namespace) -> list["Source"]:
         )
         return sources
     DEFAULT_LOGGER.warning(f"{problem}, but were found nearby. In a config, set {repairs[0]}.")
-    return _open_dataset(section | repairs[0]._asdict(), {}, Placement("The source"))
+    return _open_section(section | repairs[0]._asdict())
 
 
 def _find_repairs(source: "Source", arguments: Namespace) -> list["Repair"]:
@@ -166,15 +168,15 @@ def _find_repairs(source: "Source", arguments: Namespace) -> list["Repair"]:
     return find_repairs(names, arguments.source, arguments.data_dir, arguments.strip_prefix or "")
 
 
-def _open_dataset(
-    section: Mapping[str, Any], global_config: Mapping[str, Any], placement: "Placement"
-) -> list["Source"]:
+def _open_section(section: Mapping[str, Any]) -> list["Source"]:
     from ppdata.datasets.dictionary_building import without_transforms
+    from ppdata.datasets.section import Placement
 
-    sources: list[Source] = []
-    for dataset in without_transforms(section, global_config, placement).datasets:
-        sources += dataset.sources
-    return sources
+    return _sources_of(without_transforms(section, {}, Placement("The source")).datasets)
+
+
+def _sources_of(datasets: Sequence["Dataset"]) -> list["Source"]:
+    return [source for dataset in datasets for source in dataset.sources]
 
 
 def _find_format_name(given: "Input", is_label_file: bool) -> str:

@@ -4,14 +4,15 @@ from argparse import Namespace
 
 from ppdata.base.errors import ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
-from ppdata.base.text_files import DEFAULT_ENCODING, check_encoding_name, utf8_chunks
+from ppdata.base.text_files import DEFAULT_ENCODING, utf8_chunks
+from ppdata.commands.arguments import encoding_name
 from ppdata.sources.exports.formats import find_format
 from ppdata.sources.exports.input import Input
 from ppdata.sources.label_file import NAMES_AN_IMAGE
 from ppdata.sources.lines import Lines
 
 _SUFFIXES_OF_OTHER_FORMATS = (".csv", ".json", ".jsonl", ".xml", ".mdb", ".parquet", ".tar", ".zip")
-_OPTIONS_OF_OTHER_FORMATS = ("format", "data_dir", "delimiter", "label_quotes", "path_column", "text_column")
+_OPTIONS_OF_OTHER_FORMATS = ("format", "data_dir", "delimiter", "label_quotes", "path_column", "text_column", "subset")
 _LINES_TO_INSPECT = 100
 
 
@@ -33,10 +34,7 @@ def open_plain_text(arguments: Namespace) -> PlainText | None:
     names_a_format = any(getattr(arguments, option) for option in _OPTIONS_OF_OTHER_FORMATS)
     if not arguments.corpus and (names_a_format or path.suffix.lower() in _SUFFIXES_OF_OTHER_FORMATS):
         return None
-    try:
-        encoding = check_encoding_name(arguments.encoding or DEFAULT_ENCODING)
-    except ValueError as error:
-        raise ConfigError(f"--encoding: {error}") from None
+    encoding = encoding_name(arguments.encoding or DEFAULT_ENCODING)
     if not arguments.corpus:
         first_lines = PlainText(str(path), [next(utf8_chunks(path, encoding), b"")]).first_lines(_LINES_TO_INSPECT)
         label_lines = [line for line in first_lines if "\t" in line.strip() or NAMES_AN_IMAGE.search(line)]

@@ -8,6 +8,20 @@ from ppdata.sources.exports.finding_images import ImageFinder, Wanted
 from ppdata.sources.storage.path_repair import Repair, find_repairs
 
 
+def find_all(finder, images):
+    """Gives each image's path, or its problem."""
+    for index, image in enumerate(images):
+        finder.add(index, image)
+    finder.look_next_door()
+    results = []
+    for index, image in enumerate(images):
+        try:
+            results.append(finder.path_of(index, image))
+        except BadSample as problem:
+            results.append(problem)
+    return results
+
+
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
@@ -67,7 +81,7 @@ def test_a_few_missing_images_are_not_repaired():
 
 def find(*names):
     images = [Wanted((name,), (Path(),), has_own_copy=False) for name in names]
-    results = ImageFinder(Path("export.json"), None, "").find_all(images)
+    results = find_all(ImageFinder(Path("export.json"), None, ""), images)
     return [one.reason if isinstance(one, BadSample) else Path(one).read_text() for one in results]
 
 
@@ -85,7 +99,7 @@ def test_only_folders_without_images_end_the_search(monkeypatch):
 
 def test_data_dir_is_searched_at_any_depth():
     write("d/a/b/c/e/f/1.jpg")
-    (found,) = ImageFinder(Path("gt"), Path("d"), "").find_all([Wanted(("1",), (), has_own_copy=False)])
+    (found,) = find_all(ImageFinder(Path("gt"), Path("d"), ""), [Wanted(("1",), (), has_own_copy=False)])
     assert Path(found).read_text() == "d/a/b/c/e/f/1.jpg"
 
 

@@ -17,27 +17,14 @@ from typing import TYPE_CHECKING
 from ppdata.base.atomic_files import write_lines
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.arguments import add_force, check_targets, config_of, positive_int, user_path
-from ppdata.commands.opening_sources import add_source, open_sources
+from ppdata.commands.opening_sources import add_source, check_is_only_a_config, open_sources
 
 if TYPE_CHECKING:
     from ppdata.commands.check.checking import CheckResult
 
-_KEYS_FOR_A_SOURCE = (
-    "source",
-    "format",
-    "data_dir",
-    "strip_prefix",
-    "encoding",
-    "delimiter",
-    "label_quotes",
-    "path_column",
-    "text_column",
-)
-
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_source(parser)
-    parser.set_defaults(mode=None)  # all modes
+    add_source(parser, default_mode=None)
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
     parser.add_argument("--html", type=user_path, metavar="FILE", help="write a report with thumbnails and histograms")
     parser.add_argument(
@@ -81,8 +68,8 @@ def _check(arguments: Namespace) -> "CheckResult":
     from ppdata.commands.check.examine import guess_ctc_stride
     from ppdata.commands.temporary_dictionary import with_temporary_dictionary
 
-    options_for_a_source = [getattr(arguments, key, None) for key in _KEYS_FOR_A_SOURCE]
-    if arguments.config is None or any(value is not None for value in options_for_a_source):
-        return check_sources(open_sources(arguments))  # this refuses a config together with a source's options
+    if arguments.config is None:
+        return check_sources(open_sources(arguments))
+    check_is_only_a_config(arguments)
     with with_temporary_dictionary(config_of(arguments)) as config:
         return check_config(config, arguments.ctc_stride or guess_ctc_stride(config), arguments.mode)

@@ -67,6 +67,8 @@ def run(arguments: Namespace) -> None:
     if arguments.start_corner != "auto" and not arguments.crops:
         raise ConfigError("--start-corner says how to cut crops, so it needs --crops.")
     sources = open_sources(arguments)
+    if not arguments.subset:
+        _check_is_one_subset(sources[0])
     writer = _choose_writer(arguments, sources[0].whole)
     check_targets([arguments.target], arguments.force, inputs=[source.name for source in sources])
     converter = Converter(arguments.crops, arguments.start_corner, arguments.augment, arguments.seed, arguments.target)
@@ -80,6 +82,17 @@ def run(arguments: Namespace) -> None:
     print(f"Wrote {conversion.image_count} samples to {writer.path_to_load}.")
     if conversion.bad_sample_count:
         print(f"{conversion.bad_sample_count} bad samples were left out.")
+
+
+def _check_is_one_subset(source: "Source") -> None:
+    from ppdata.sources.exports.export import Export
+
+    if isinstance(source, Export) and len(source.subset_sizes) > 1:
+        sizes = ", ".join(f"{name!r} ({size})" for name, size in source.subset_sizes.items())
+        raise ConfigError(
+            f"{source.name} has images of several subsets: {sizes}. Together, they would put validation data into "
+            "training. Convert each by itself, with --subset NAME. To join some on purpose, repeat that option."
+        )
 
 
 def _write(writer: "Writer", images: Iterable["LabeledImage"]) -> None:
@@ -112,7 +125,8 @@ def _choose_writer(arguments: Namespace, first_source: "Source") -> "Writer":
         if makes_new_images or arguments.to not in (None, "list"):
             raise ConfigError(f"{target}: this conversion writes images, so its target must be a folder.")
         return create_writer(module, target)
-    is_export_with_tabs = isinstance(first_source, Export) and first_source.has_lines_with_tabs
-    is_label_file = isinstance(first_source, LabelFile) or is_export_with_tabs
+    is_label_file = isinstance(first_source, LabelFile)
+    if isinstance(first_source, Export):
+        is_label_file = first_source.is_also_a_label_file
     default_format = "lmdb" if is_label_file and not makes_new_images else "list"
     return create_writer(MODULE_BY_FOLDER_FORMAT[arguments.to or default_format], target)

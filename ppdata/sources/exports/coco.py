@@ -80,7 +80,9 @@ def _entries(given: Input) -> Iterator[Entry]:
         raise DataError(f"{file}: annotations name the image {min(unlisted_ids)}, which is not listed.")
     for image in images:
         image_id = str(image["id"])
-        yield Entry(f"{file}:image {image_id}", partial(_parse, image, annotations_by_image[image_id], settings))
+        parse = partial(_parse, image, annotations_by_image[image_id], settings)
+        subset = str(image.get("set") or "")  # COCO-Text and TextOCR have this key
+        yield Entry(f"{file}:image {image_id}", parse, subset)
 
 
 def _class_of(annotation: _Object, class_names: dict[str, str]) -> str:

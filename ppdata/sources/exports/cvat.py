@@ -59,7 +59,7 @@ def _entries(given: Input) -> Iterator[Entry]:
         raise DataError(f"{file}: CVAT flipped this task's images, so the shapes do not fit the files.")
     settings = _settings(given, file, root)
     for image in root.iterfind("image"):
-        yield Entry(f"{file}:image {image.get('id')}", partial(_parse, image, settings))
+        yield Entry(f"{file}:image {image.get('id')}", partial(_parse, image, settings), image.get("subset", ""))
 
 
 def _read_xml(given: Input, file: Path) -> Element:

@@ -5,7 +5,7 @@ spreadsheet, which adds quotes that the images do not show.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -41,7 +41,7 @@ def _recognizes(given: Input) -> bool:
     return bool(_files(given))
 
 
-def _entries(given: Input) -> Iterator[Entry]:
+def _entries(given: Input) -> Iterable[Entry]:
     file = lists.the_only_file(given, _files(given), "EasyOCR's labels.csv")
     lines = [(location, line) for location, line in lists.located_lines(given, file) if line.strip(",; \t")]
     index = lists.header_index([line for _, line in lines], _HEADER.fullmatch)

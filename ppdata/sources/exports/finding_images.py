@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +20,11 @@ class Wanted(NamedTuple):
 
 
 class ImageFinder:
-    """Looks first where the export says, and then next door. It never chooses between two different files."""
+    """Looks first where the export says, and then next door. It never chooses between two different files.
+
+    First `add` every image, then call `look_next_door`, and then ask for each `path_of`. It keeps nothing of an image
+    that is in its place, since an export may have millions.
+    """
 
     def __init__(self, export: Path, data_dir: Path | None, strip_prefix: str) -> None:
         self.notices: list[str] = []
@@ -29,21 +32,44 @@ class ImageFinder:
         self._strip_prefix = strip_prefix
         self._export = export
         self._stores: dict[Path, ImageStore] = {}
+        self._folders_in_use: set[str] = set()
+        self._missing: dict[int, Wanted] = {}  # by the image's index
+        self._found_next_door: dict[int, list[str]] = {}  # the files that fit, by the image's index
 
-    def find_all(self, images: Sequence[Wanted]) -> list[str | BadSample]:
-        """For each image, give its path or its problem. An image that only the annotation holds gets an empty path."""
-        files = [self._files_as_stated(image) for image in images]
-        repaired = self._repair(images, files)
-        for index, matches in repaired.items():
-            files[index] = matches
-        results = [self._choose(image, its_files) for image, its_files in zip(images, files, strict=True)]
-        used = [index for index in repaired if isinstance(results[index], str)]
+    def add(self, index: int, image: Wanted) -> None:
+        if files := self._files_as_stated(image):
+            self._folders_in_use.add(os.path.dirname(files[0]))
+        elif not image.has_own_copy:
+            self._missing[index] = image
+
+    def look_next_door(self) -> None:
+        if not self._missing:
+            return
+        self._found_next_door = self._match_missing_images()
+        used = [index for index, files in self._found_next_door.items() if are_same(files)]
         if used:
             self.notices.append(
                 f"{len(used)} images are not where {self._export} says, but were found nearby. "
-                f"For example, {images[used[0]].names[0]!r} is {results[used[0]]}."
+                f"For example, {self._missing[used[0]].names[0]!r} is {self._found_next_door[used[0]][0]}."
             )
-        return results
+        self._missing = {}
+
+    def path_of(self, index: int, image: Wanted) -> str:
+        """The path is empty if only the annotation holds the image. This raises `BadSample` if no one file fits."""
+        files = self._found_next_door.get(index) or self._files_as_stated(image)
+        if not are_same(files):
+            fix = "Set --data-dir to the right folder, or remove the wrong file."
+            raise BadSample("several images of one name", f"{image.names[0]!r} may be {' or '.join(files[:3])}", fix)
+        if files:
+            return files[0]
+        if image.has_own_copy:
+            return ""
+        path = self._stated_paths(image)[0]
+        if is_url(path):
+            return path
+        if not path.lower().endswith(IMAGE_SUFFIXES):
+            path += ", with any image's suffix"
+        raise BadSample("missing image", path, "Set --data-dir to the folder with the images.")
 
     def _stated_paths(self, image: Wanted) -> list[str]:
         folders = (self._data_dir,) if self._data_dir else image.folders or (self._export.parent,)
@@ -58,17 +84,12 @@ class ImageFinder:
                 return files
         return []
 
-    def _repair(self, images: Sequence[Wanted], files: list[list[str]]) -> dict[int, list[str]]:
-        """Give the nearby files for the images that were not found, by their indices."""
-        missing = [index for index, image in enumerate(images) if not files[index] and not image.has_own_copy]
-        if not missing:
-            return {}
+    def _match_missing_images(self) -> dict[int, list[str]]:
         near_images = NearImages(self._export, self._data_dir, is_inside_data_dir=self._data_dir is not None)
-        folders_in_use = {os.path.dirname(os.path.abspath(its_files[0])) for its_files in files if its_files}
+        folders_in_use = set(map(os.path.abspath, self._folders_in_use))
         repaired = {}
         claims = defaultdict(set)  # for each file, the stated paths that would lead to it
-        for index in missing:
-            image = images[index]
+        for index, image in self._missing.items():
             stated_paths = self._stated_paths(image)
             # If an image's neighbors are in their place, it is simply missing. A file of its name is another image.
             if any(os.path.dirname(os.path.abspath(path)) in folders_in_use for path in stated_paths):
@@ -80,19 +101,5 @@ class ImageFinder:
                     repaired[index] = matches
                     claims[matches[0]].add(stated_paths[0])
                     break
+        # A file that two different images would take belongs to at most one of them, so neither gets it.
         return {index: matches for index, matches in repaired.items() if len(claims[matches[0]]) == 1}
-
-    def _choose(self, image: Wanted, files: list[str]) -> str | BadSample:
-        if not are_same(files):
-            fix = "Set --data-dir to the right folder, or remove the wrong file."
-            return BadSample("several images of one name", f"{image.names[0]!r} may be {' or '.join(files[:3])}", fix)
-        if files:
-            return files[0]
-        if image.has_own_copy:
-            return ""
-        path = self._stated_paths(image)[0]
-        if is_url(path):
-            return path
-        if not path.lower().endswith(IMAGE_SUFFIXES):
-            path += ", with any image's suffix"
-        return BadSample("missing image", path, "Set --data-dir to the folder with the images.")

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -45,7 +45,7 @@ def _recognizes(given: Input) -> bool:
     return bool(_files(given))
 
 
-def _entries(given: Input) -> Iterator[Entry]:
+def _entries(given: Input) -> Iterable[Entry]:
     file = lists.the_only_file(given, _files(given), "a metadata.jsonl or metadata.csv with the column file_name")
     if file.suffix.lower() == ".parquet":
         raise DataError(f"ppdata does not read Parquet. Save {file} as metadata.jsonl.")

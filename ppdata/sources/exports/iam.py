@@ -1,7 +1,7 @@
 """The IAM handwriting database: words.txt, lines.txt and sentences.txt."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -42,14 +42,14 @@ def _recognizes(given: Input) -> bool:
     return bool(_files(given))
 
 
-def _entries(given: Input) -> Iterator[Entry]:
+def _entries(given: Input) -> Iterable[Entry]:
     file = lists.the_only_file(given, _files(given), "IAM's words.txt, lines.txt or sentences.txt")
     kind = _kind_of(lists.start_of(given, file))
     if kind is None:
         raise ValueError("its lines do not look like `a01-000u-00-00 ok 154 408 768 27 51 AT A`")
     # In the official archives, the lists are in the folder `ascii`, beside the folders of images.
     folders = (file.parent / kind, file.parent, file.absolute().parent.parent / kind)
-    lines = ((location, line) for location, line in lists.located_lines(given, file) if not _is_comment(line))
+    lines = [(location, line) for location, line in lists.located_lines(given, file) if not _is_comment(line)]
     return lists.line_entries(lines, partial(_parse, kind, folders))
 
 

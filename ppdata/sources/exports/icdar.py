@@ -1,6 +1,6 @@
 """The ICDAR family. Its competitions have a text file for each page, a list of cropped words, or JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from ppdata.base.errors import DataError
 from ppdata.sources.exports import icdar_json, icdar_pages, icdar_words
@@ -20,7 +20,7 @@ def _recognizes(given: Input) -> bool:
     return any(find_files(given) for find_files, _ in _KINDS)
 
 
-def _entries(given: Input) -> Iterator[Entry]:
+def _entries(given: Input) -> Iterable[Entry]:
     found = [(files, read) for find_files, read in _KINDS if (files := find_files(given))]
     if len(found) > 1:
         examples = " and ".join(str(files[0]) for files, _ in found)

@@ -37,7 +37,7 @@ def entries_of_set(given: Input, files: list[Path]) -> Iterator[Entry]:
 
 def entries_of_pages(given: Input, files: list[Path]) -> Iterator[Entry]:
     for file in files:
-        yield Entry(str(file), partial(_parse_page, given, file))
+        yield Entry(str(file), partial(_parse_page, given, file), given.subset_of(file))
 
 
 def _is_set(start: str) -> bool:

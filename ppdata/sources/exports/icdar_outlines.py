@@ -27,7 +27,7 @@ _MAX_STEP = 1  # how far a polygon's next point may be from the earlier ones, in
 
 
 class Outlines(NamedTuple):
-    count: int | None  # of the coordinates on each line. It is None if each polygon has its own number of points.
+    coordinate_count: int | None  # on each line. It is None if each polygon has its own number of points.
     have_texts: bool = True
     are_offsets: bool = False  # whether a box comes first, and the points are measured from its top left corner
 
@@ -35,16 +35,17 @@ class Outlines(NamedTuple):
         """Return the outline, and the rest of the line."""
         cells = line.split(",")
         numbers = _leading_numbers(cells)
-        count = self.count or self._count_of_polygon(numbers, cells)
+        count = self.coordinate_count or self._count_of_polygon(numbers, cells)
         if count < BOX or len(numbers) < count:
-            raise BadSample("malformed line", f"{line!r:.200} does not start with {self.count or 'enough'} numbers")
+            expected = self.coordinate_count or "enough"
+            raise BadSample("malformed line", f"{line!r:.200} does not start with {expected} numbers")
         rest = ",".join(cells[count:]).strip()
         if self.are_offsets:
             left, top = numbers[:2]
             return [[left + x, top + y] for x, y in lists.points_of(numbers[BOX:count])], rest
         if count > BOX:
             return lists.points_of(numbers[:count]), rest
-        if self.count is None or not _is_box(numbers):
+        if self.coordinate_count is None or not _is_box(numbers):
             raise BadSample("malformed line", f"{line!r:.200} does not have an outline like the other lines")
         return corners_of_box(*numbers[:BOX]), rest
 

@@ -60,9 +60,9 @@ def entries(given: Input, files: list[Path]) -> Iterator[Entry]:
     for line in lines:
         with suppress(BadSample):
             rests.append(outlines.split(line)[1])
-    columns = find_text_columns(given, rests, outlines.count or QUADRILATERAL)
+    columns = find_text_columns(given, rests, outlines.coordinate_count or QUADRILATERAL)
     for file in files:
-        yield Entry(str(file), partial(_parse, given, file, outlines, columns))
+        yield Entry(str(file), partial(_parse, given, file, outlines, columns), given.subset_of(file))
 
 
 def _is_page(file: Path, lines: list[str]) -> bool:
@@ -84,7 +84,7 @@ def _numbered_lines(given: Input, file: Path) -> Iterator[tuple[int, str]]:
 def _parse(given: Input, file: Path, outlines: Outlines, columns: TextColumns) -> Annotation:
     regions = []
     for number, line in _numbered_lines(given, file):
-        if _IGNORED_DOT.fullmatch(line) and outlines.count is None:
+        if _IGNORED_DOT.fullmatch(line) and outlines.coordinate_count is None:
             continue
         try:
             regions.append(_region(line, outlines, columns))

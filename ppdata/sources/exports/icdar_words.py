@@ -1,7 +1,7 @@
 """ICDAR's lists of cropped words. A line is `word_1.png, "Marlow"`, or in MLT `word_1.png,Latin,Marlow`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +17,9 @@ def find_files(given: Input) -> list[Path]:
     return lists.files_that_fit(given, [".txt"], _is_list)
 
 
-def entries(given: Input, files: list[Path]) -> Iterator[Entry]:
+def entries(given: Input, files: list[Path]) -> Iterable[Entry]:
     file = lists.the_only_file(given, files, "a list of words")
-    lines = list(lists.located_lines(given, file, ","))
+    lines = lists.located_lines(given, file, ",")
     rests = [match["rest"].strip() for _, line in lines if (match := _LINE.fullmatch(line))]
     if not rests:
         raise ValueError('its lines look neither like `20,30,180,30,180,70,20,70,Marlow` nor like `1.png, "Marlow"`')

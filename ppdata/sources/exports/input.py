@@ -1,6 +1,6 @@
 """The file or folder that a user named, and the interface of a format that may read it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from ppdata.base.json_files import check_file_size, read_json
 from ppdata.base.limits import MAX_JSON_BYTES
 from ppdata.base.text_files import DEFAULT_ENCODING, read_text, utf8_chunks
 from ppdata.sources.exports.records import Entry
+from ppdata.sources.storage.path_repair import part_named_in
 from ppdata.sources.storage.tree import files_under
 
 
@@ -37,6 +38,11 @@ class Input:
         """Give the endings in lower case, such as `.gt.txt`."""
         return [file for file in self.files if file.name.lower().endswith(endings)]
 
+    def subset_of(self, file: Path) -> str:
+        """This is `train`, `val` or `test` if a folder between the input and the file has such a name."""
+        folders = file.parts[len(self.folder.parts) : -1]
+        return part_named_in("/".join(folders))
+
     def text(self, file: Path) -> str:
         check_file_size(file, MAX_JSON_BYTES, "Divide it into several files.")
         return read_text(file, self.encoding)
@@ -61,4 +67,4 @@ class Format(NamedTuple):
     name: str  # for --from, such as `label-studio`
     title: str  # for messages, such as `Label Studio`
     recognizes: Callable[[Input], bool]  # it judges by the content, and says no to the files of every other format
-    entries: Callable[[Input], Iterator[Entry]]  # this raises `DataError` if the export as a whole cannot be read
+    entries: Callable[[Input], Iterable[Entry]]  # this raises `DataError` if the export as a whole cannot be read

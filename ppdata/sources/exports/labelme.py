@@ -121,7 +121,7 @@ def entries(given: Input) -> Iterator[Entry]:
                 survey.add(shape)
     text_fields = survey.text_fields(given)
     for file in files:
-        yield Entry(str(file), partial(_parse, given, file, text_fields, survey.has_links))
+        yield Entry(str(file), partial(_parse, given, file, text_fields, survey.has_links), given.subset_of(file))
 
 
 def _parse(given: Input, file: Path, text_fields: list[str], has_links: bool) -> Annotation:

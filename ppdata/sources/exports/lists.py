@@ -1,11 +1,12 @@
 """What the readers of public datasets share: finding the file of labels, and going through its lines."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ppdata.base.errors import BadSample, DataError
 from ppdata.base.text_files import utf8_chunks
@@ -15,6 +16,7 @@ from ppdata.sources.lines import MAX_HEADER_LINES, Lines
 from ppdata.sources.storage.tree import IMAGE_SUFFIXES
 
 JsonObject = dict[str, Any]
+_Item = TypeVar("_Item")
 # A part of a regular expression.
 IMAGE_SUFFIX = r"\.(?i:" + "|".join(suffix.removeprefix(".") for suffix in IMAGE_SUFFIXES) + ")"
 _LINES_TO_JUDGE_BY = 100
@@ -66,28 +68,32 @@ def the_only_file(given: Input, files: Sequence[Path], expected: str) -> Path:
     return files[0]
 
 
-def located_lines(given: Input, file: Path, delimiter: str = " ") -> Iterator[tuple[str, str]]:
+@dataclass
+class _LazyList(Sequence[_Item]):
+    """Makes an item only when it is asked for, since a list may have millions of lines. It takes no slices."""
+
+    length: int
+    make_item: Callable[[int], _Item]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.make_item(range(self.length)[index])
+
+
+def located_lines(given: Input, file: Path, delimiter: str = " ") -> Sequence[tuple[str, str]]:
     """Each line's location and text. Lines that are blank, or have only delimiters, are left out."""
     lines = Lines(str(file), utf8_chunks(file, given.encoding), delimiter)
-    for index in range(len(lines)):
-        yield lines.locate(index), lines.line(index)
+    return _LazyList(len(lines), lambda index: (lines.locate(index), lines.line(index)))
 
 
-def line_entries(lines: Iterable[tuple[str, str]], parse: Callable[[str], Annotation]) -> Iterator[Entry]:
-    """All entries share `parse` and what it holds, since a list may have millions of lines."""
-    for location, line in lines:
-        yield Entry(location, _LineParser(parse, line))
+def line_entries(lines: Sequence[tuple[str, str]], parse: Callable[[str], Annotation]) -> Sequence[Entry]:
+    def make_entry(index: int) -> Entry:
+        location, line = lines[index]
+        return Entry(location, partial(parse, line))
 
-
-@dataclass(slots=True)
-class _LineParser:
-    """This does what `functools.partial` does, in much less memory."""
-
-    parse: Callable[[str], Annotation]
-    line: str
-
-    def __call__(self) -> Annotation:
-        return self.parse(self.line)
+    return _LazyList(len(lines), make_entry)
 
 
 def header_index(lines: Sequence[str], is_header: Callable[[str], object]) -> int | None:

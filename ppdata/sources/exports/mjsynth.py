@@ -4,7 +4,7 @@ The label is the word in the image's name. The number is its place in lexicon.tx
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -35,7 +35,7 @@ def _recognizes(given: Input) -> bool:
     return bool(_files(given))
 
 
-def _entries(given: Input) -> Iterator[Entry]:
+def _entries(given: Input) -> Iterable[Entry]:
     file = lists.the_only_file(given, _files(given), "a list like MJSynth's annotation_train.txt")
     return lists.line_entries(lists.located_lines(given, file), partial(_parse, (file.parent,)))
 

@@ -5,7 +5,7 @@ Version 0 also has files in COCO's form. The COCO reader takes those.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -39,7 +39,7 @@ def _recognizes(given: Input) -> bool:
     return bool(_files(given))
 
 
-def _entries(given: Input) -> Iterator[Entry]:
+def _entries(given: Input) -> Iterable[Entry]:
     file = lists.the_only_file(given, _files(given), "MMOCR's labels")
     folders = (file.parent, file.parent / "imgs")
     start = lists.start_of(given, file)

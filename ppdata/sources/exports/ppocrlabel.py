@@ -23,11 +23,11 @@ _LABELS = "Label.txt"
 _CACHE = "Cache.cach"
 _STATES = "fileState.txt"
 # The tool writes these for a new box, for a box that its model cannot read, and for a locked box.
-_PLACEHOLDERS = ("TEMPORARY", "待识别", "NULL", "无法识别", "锁定框：待检测")
+PLACEHOLDERS = ("TEMPORARY", "待识别", "NULL", "无法识别", "锁定框：待检测")
 _KEYS_OF_REGION = ("transcription", "points", "difficult")
 
 _PAGE_LABEL = re.compile(r'(?:[\t ]"?|[,;]")\[\s*[{\]]')  # with the character that ends the image's name
-_ANY_PLACEHOLDER = "|".join(_PLACEHOLDERS)
+_ANY_PLACEHOLDER = "|".join(PLACEHOLDERS)
 _MARK_IN_PAGES = re.compile(rf'"difficult": ?true|"transcription": ?"(?:{_ANY_PLACEHOLDER})"'.encode())
 _MARK_IN_WORDS = re.compile(rf"_crop_\d+\.jpg\t(?:{_ANY_PLACEHOLDER})$".encode(), re.MULTILINE)
 _LONGEST_MARK = 100  # in bytes
@@ -98,12 +98,13 @@ def _pages(given: Input, file: Path, lines: dict[int, str]) -> Iterator[Entry]:
     last_line_of_image = {name: number for number, (name, _) in pages.items()}
     has_one_prefix = len({PurePosixPath(name).parent for name in last_line_of_image}) == 1
     is_from_one_folder = has_one_prefix and file.name in (_LABELS, _CACHE)
+    subset = given.subset_of(file)
     for number, (name, label) in pages.items():
         location = f"{file}:{number}"
         if number == last_line_of_image[name]:
-            yield Entry(location, partial(_parse_page, file, name, label, is_from_one_folder))
+            yield Entry(location, partial(_parse_page, file, name, label, is_from_one_folder), subset)
         else:  # the tool itself also uses only the last line
-            yield Entry(location, partial(_leave_out, "a later line has the same image"))
+            yield Entry(location, partial(_leave_out, "a later line has the same image"), subset)
     if file.name == _LABELS:
         yield from _images_without_label(given, file, {PurePosixPath(name).name for name in last_line_of_image})
 
@@ -119,7 +120,7 @@ def _images_without_label(given: Input, file: Path, labeled_images: set[str]) ->
             image = PurePosixPath(_split_page(line)[0]).name
             if image not in seen:
                 seen.add(image)
-                yield Entry(f"{other_file}:{number}", partial(_leave_out, reason))
+                yield Entry(f"{other_file}:{number}", partial(_leave_out, reason), given.subset_of(file))
 
 
 def _leave_out(reason: str) -> NoReturn:
@@ -148,7 +149,7 @@ def _region(box: dict[str, Any]) -> Region:
     text = box["transcription"]
     if not isinstance(text, str | None):
         raise ValueError(f"the transcription {text!r:.80} is not a text")
-    if not text or text in _PLACEHOLDERS:
+    if not text or text in PLACEHOLDERS:
         text = None
     other_keys = {key: value for key, value in box.items() if key not in _KEYS_OF_REGION}
     return Region(box["points"], text, is_yes(box.get("difficult")), other_keys or None)
@@ -158,7 +159,7 @@ def _parse_word(file: Path, line: str) -> Annotation:
     name, tab, text = line.partition("\t")
     if not tab:
         raise ValueError("the line has no tab after the image's name")
-    if not text.strip() or text in _PLACEHOLDERS:
+    if not text.strip() or text in PLACEHOLDERS:
         raise LeftOut("nobody typed a text")
     return Annotation(name, text, (file.parent,))
 

@@ -38,6 +38,7 @@ class Entry(NamedTuple):
 
     location: str  # where a person finds it, such as `export.json:task 12`
     parse: Callable[[], Annotation]  # this raises `BadSample`, or `LeftOut`
+    subset: str = ""  # such as `train` or `val`, if the export says which set the image belongs to
 
 
 class LeftOut(Exception):

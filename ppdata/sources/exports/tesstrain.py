@@ -22,7 +22,7 @@ def _recognizes(given: Input) -> bool:
 
 def _entries(given: Input) -> Iterator[Entry]:
     for file in given.files_ending_in(_ENDING):
-        yield Entry(str(file), partial(_parse, given, file))
+        yield Entry(str(file), partial(_parse, given, file), given.subset_of(file))
 
 
 def _parse(given: Input, file: Path) -> Annotation:

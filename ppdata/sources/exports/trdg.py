@@ -5,7 +5,7 @@ the line `7.jpg TEXT`.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +32,7 @@ def _recognizes(given: Input) -> bool:
     return given.path.is_dir() and bool(lists.files_that_fit(given, ["labels.txt"], _is_list))
 
 
-def _entries(given: Input) -> Iterator[Entry]:
+def _entries(given: Input) -> Iterable[Entry]:
     label_files = given.files_ending_in("labels.txt")
     if given.path.is_dir() and not label_files:
         return _entries_of_names(given)
@@ -47,12 +47,12 @@ def _parse_line(folders: tuple[Path, ...], line: str) -> Annotation:
     return lists.word_annotation(match["name"], match["text"], folders)
 
 
-def _entries_of_names(given: Input) -> Iterator[Entry]:
+def _entries_of_names(given: Input) -> Iterable[Entry]:
     files = given.files_ending_in(*IMAGE_SUFFIXES)
     masks = {file.with_name(file.stem + _MASK_ENDING) for file in files}
     images = [file for file in files if file not in masks]
     parse = partial(_parse_name, _name_pattern(given, images), (given.folder,))
-    names = ((str(image), image.relative_to(given.folder).as_posix()) for image in images)
+    names = [(str(image), image.relative_to(given.folder).as_posix()) for image in images]
     return lists.line_entries(names, parse)
 
 

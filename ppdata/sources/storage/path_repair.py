@@ -95,7 +95,7 @@ class NearImages:
         folder = labels if labels.is_dir() else labels.parent
         self._folder = folder
         self._is_inside_data_dir = is_inside_data_dir
-        self._part = _part_named_in(f"{folder.name}/{labels.name}")
+        self._part = part_named_in(f"{folder.name}/{labels.name}")
         self._roots = [os.path.abspath(data_dir)] if data_dir else []  # the images below these are listed
         self._near_folders: list[Path] = []
         self._far_folders: list[Path] = []  # these count only together with a folder that an image's name has
@@ -177,14 +177,14 @@ def _parts_of(name: str) -> list[str]:
     return parts
 
 
-def _part_named_in(text: str) -> str:
+def part_named_in(text: str) -> str:
     """This is `train`, `val` or `test`, whichever comes last in the text. It is empty if none does."""
     matches = _NAME_OF_PART.findall(text.lower())
     return "".join(matches[-1]) if matches else ""
 
 
 def _part_of_image(path: str) -> str:
-    return _part_named_in("/".join(_parts_of(path)[-3:-1]))
+    return part_named_in("/".join(_parts_of(path)[-3:-1]))
 
 
 def _repair_for(name: str, file: str) -> Repair:

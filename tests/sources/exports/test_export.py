@@ -1,6 +1,9 @@
+import gc
 import json
+import tracemalloc
 from io import BytesIO
 
+import cloudpickle
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from PIL import Image
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, ConfigError
-from ppdata.sources.exports import formats
+from ppdata.sources.exports import formats, mjsynth
 from ppdata.sources.exports.export import Export
 from ppdata.sources.exports.input import Format, Input
 from ppdata.sources.exports.records import Annotation, Entry, LeftOut, Region, corners_of_box
@@ -102,3 +105,19 @@ def test_two_formats_that_fit_are_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "format_named", lambda name: Format(name, name, lambda given: True, None))
     with pytest.raises(ConfigError, match="--from a or --from b"):
         formats.find_format(Input(tmp_path))
+
+
+def test_a_long_list_keeps_little_more_than_its_text(tmp_path):
+    count = 2000
+    lines = [f"./{number}_w{number}_{number}.jpg {number}\n" for number in range(count)]
+    for line in lines:
+        (tmp_path / line.split()[0]).write_bytes(b"image")
+    (tmp_path / "annotation.txt").write_text("".join(lines), "utf-8")
+    tracemalloc.start()
+    export = Export(mjsynth.FORMAT, Input(tmp_path / "annotation.txt"))
+    kept_bytes, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept_bytes < 100 * count
+    assert gc.isenabled()
+    copy = cloudpickle.loads(cloudpickle.dumps(export))
+    assert (copy.label(7), copy.locate(7)) == ("w7", f"{tmp_path / 'annotation.txt'}:8")
