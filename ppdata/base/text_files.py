@@ -45,6 +45,7 @@ def utf8_chunks(
         fix: the last sentence of the error, if the file has another encoding.
         content: the file's bytes, if the caller has them already. Then `path` is used only in messages.
     """
+    name = "UTF-8" if encoding == DEFAULT_ENCODING else encoding
     try:
         # With "surrogateescape", a wrong byte is no error while it is read. It fails later, when the text is encoded
         # as UTF-8. That later error gives its position in the text, and so its line.
@@ -58,9 +59,9 @@ def utf8_chunks(
                     chunk = text.encode()
                 except UnicodeEncodeError as error:
                     line = _line_number(file, characters_done + error.start)
-                    raise DataError(f"{path}:{line}: this is not {encoding} text. {fix}") from None
+                    raise DataError(f"{path}:{line}: this is not {name} text. {fix}") from None
                 if b"\0" in chunk:
-                    raise DataError(f"{path}: this holds NUL bytes, so it is not {encoding} text. {fix}")
+                    raise DataError(f"{path}: this holds NUL bytes, so it is not {name} text. {fix}")
                 if characters_done == 0:
                     chunk = chunk.removeprefix(codecs.BOM_UTF8)
                 yield chunk
@@ -68,7 +69,7 @@ def utf8_chunks(
     except OSError as error:
         raise DataError(f"Cannot read {Path(path).absolute()}: {error.strerror}.") from None
     except UnicodeError as error:
-        raise DataError(f"{path}: this is not {encoding} text ({error}). {fix}") from None
+        raise DataError(f"{path}: this is not {name} text ({error}). {fix}") from None
 
 
 def encoding_for_a_copy(path: Path, encoding: str, keeps_byte_order_mark: bool) -> str:

@@ -24,15 +24,17 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from ppdata.base.errors import BadSample, ConfigError, DataError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.arguments import add_force, check_targets, config_of, positive_int, user_path
-from ppdata.commands.opening_sources import add_source, open_sources
+from ppdata.commands.opening_sources import add_source, open_config, open_sources
+from ppdata.sources.exports.records import IGNORED_TEXT, NO_TEXT
 
 if TYPE_CHECKING:
+    from ppdata.datasets.base import Dataset
     from ppdata.imaug.common.tokens import TokenEncoder
     from ppdata.sources.base import Source
 
 _MAX_SHOWN_ENTRIES = 50
 _MAX_NAMED_CHARACTERS = 3  # of one entry
-_TEXTS_OF_IGNORED_POLYGONS = ("###", "*")
+_TEXTS_OF_IGNORED_POLYGONS = (IGNORED_TEXT, "*")
 
 _Label = str | list[str]
 
@@ -88,14 +90,24 @@ def run(arguments: Namespace) -> None:
     from ppdata.text.dictionary import read_dictionary
 
     corpus = open_plain_text(arguments)
-    sources: Sequence[Source] = [corpus] if corpus else open_sources(arguments)
+    sources: Sequence[Source]
+    labels: Iterable[_Label]
+    if corpus:
+        sources = [corpus]
+        labels = map(corpus.label, range(len(corpus)))
+    elif arguments.config:
+        datasets = open_config(arguments)
+        sources = [source for dataset in datasets for source in dataset.sources]
+        labels = _labels_as_encoded(datasets)
+    else:
+        sources = open_sources(arguments)
+        labels = _read_labels(sources)
     settings = _settings_of(arguments)
     path = settings.dictionary_path
     if path is None and arguments.out is None:
         raise ConfigError("Give --out FILE to build a dictionary, or --dict FILE to see what a dictionary lacks.")
     check_targets([arguments.out], arguments.force, inputs=[source.name for source in sources])
     old_entries = read_dictionary(path) if path else []
-    labels = map(corpus.label, range(len(corpus))) if corpus else _read_labels(sources)
     coverage = _measure_coverage(labels, old_entries, settings)
     if coverage.label_count == 0:
         raise DataError(f"{sources[0].name} has no label that can be read. If it is a plain text, add --corpus.")
@@ -144,8 +156,18 @@ def _find_token_encoder(config: dict[str, Any], mode: str) -> "type[TokenEncoder
     return None
 
 
+def _labels_as_encoded(datasets: Sequence["Dataset"]) -> Iterator[_Label]:
+    """Under `label_order: logical`, the encoder gets the text as it is drawn. There, a lone ")" may become "("."""
+    from ppdata.text.direction import to_visual
+
+    for dataset in datasets:
+        for label in _read_labels(dataset.sources):
+            is_reordered = dataset.label_order == "logical" and isinstance(label, str)
+            yield to_visual(str(label), keeps_graphemes=True) if is_reordered else label
+
+
 def _read_labels(sources: Sequence["Source"]) -> Iterator[_Label]:
-    """A page gives the text of each polygon that is not ignored. A bad label gives a warning."""
+    """A page gives the text of each polygon that has one. A bad label gives a warning."""
     from tqdm import tqdm
 
     from ppdata.imaug.det.pages import is_page_label
@@ -158,7 +180,7 @@ def _read_labels(sources: Sequence["Source"]) -> Iterator[_Label]:
             except (BadSample, ValueError, KeyError, TypeError) as problem:
                 DEFAULT_LOGGER.warning(f"{source.locate(index)}: {problem}")
                 continue
-            yield from labels
+            yield from (label for label in labels if label != NO_TEXT)
 
 
 def _texts_of_page(label: str) -> list[str]:

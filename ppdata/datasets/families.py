@@ -55,7 +55,7 @@ class HandwritingOptions(LabelFileOptions):
 
 @register_dataset.add_built_in
 class HandwritingDataSet(ConfiguredDataset):
-    """Handwritten words. Each label file is a CSV file with a header, or the words.txt of the IAM database."""
+    """Handwritten words. Each label file is a CSV file, or the words.txt of the IAM database."""
 
     options = HandwritingOptions
 

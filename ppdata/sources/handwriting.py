@@ -12,6 +12,7 @@ from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.image_list import ImageList
 from ppdata.sources.lines import MAX_HEADER_LINES
 from ppdata.sources.storage.images import ImageStore
+from ppdata.sources.storage.tree import IMAGE_SUFFIXES
 
 # IAM keeps the word a01-000u-00-01 in the file a01/a01-000u/a01-000u-00-01.png.
 _IAM_NAME = re.compile(r"(?P<form>(?P<group>[a-z]\d\d)-\d{3}[a-z]?)-\d\d(?:-\d\d)?(?P<suffix>\.\w+)?")
@@ -19,13 +20,16 @@ _IAM_NAME = re.compile(r"(?P<form>(?P<group>[a-z]\d\d)-\d{3}[a-z]?)-\d\d(?:-\d\d
 _IAM_LINE = re.compile(r"(?P<name>\S+) (?:ok|err|er) (?:-?\d+ ){5}\S+ (?P<word>.*)")
 _MAX_COMMENT_LINES = 100
 _USUAL_DELIMITERS = ",;\t|"
+_DEFAULT_COLUMNS = ("path", "text")
+_OTHER_NAMES_OF_THE_TEXT = ("text", "label", "transcription", "文本", "文字", "标签", "内容", "文本内容")
 
 
 class HandwritingList(ImageList):
     """A CSV file with a header, or IAM's words.txt. The first line that is not a comment shows which it is.
 
     `columns` has the names of the CSV's path column and text column. If `delimiter` does not separate those in the
-    header, then the usual delimiters are tried.
+    header, then the usual delimiters are tried. A CSV with only two columns, the path and the text, needs neither
+    these names nor a header.
     """
 
     copy_keeps_byte_order_mark = True  # without it, Excel does not read a CSV as UTF-8
@@ -41,11 +45,18 @@ class HandwritingList(ImageList):
         if self._is_iam:
             self.skip(comment_count)
             return
-        self._delimiter = self._find_delimiter(lines, columns)
+        columns = _columns_of_the_file(lines, columns)
+        delimiter_without_header = _delimiter_without_header(lines) if columns == _DEFAULT_COLUMNS else None
+        self._delimiter = delimiter_without_header or self._find_delimiter(lines, columns)
         if self._delimiter != delimiter:
             # The delimiter also decides which rows are empty.
             super().__init__(str(path), utf8_chunks(path, encoding), self._delimiter)
-        self._read_header(columns)
+        self._path_column = 0
+        self._text_column = 1
+        self._column_count = 2
+        self._has_spaces_after_delimiters = False
+        if delimiter_without_header is None:
+            self._read_header(columns)
 
     def read(self, index: int, context: Context) -> Record:
         name, label = self._name_and_label(index)
@@ -101,7 +112,8 @@ class HandwritingList(ImageList):
     def _missing_header(self, columns: tuple[str, str]) -> DataError:
         return DataError(
             f"{self.locate(0)}: expected a header with the columns {' and '.join(columns)}, separated by "
-            f"{self._delimiter!r}, but found {self.line(0)!r:.200}. Set path_column, text_column or `delimiter`."
+            f"{self._delimiter!r}, but found {self.line(0)!r:.200}. Set path_column, text_column or `delimiter`. "
+            "Without a config, these are --path-column, --text-column and --delimiter."
         )
 
     def _read_header(self, columns: tuple[str, str]) -> None:
@@ -132,6 +144,37 @@ class HandwritingList(ImageList):
             if os.path.exists(path):
                 return path
         return self._images.path_of(nested_name)  # reading it will report it as missing
+
+
+def _delimiter_without_header(lines: list[str]) -> str | None:
+    """The delimiter, if the first line is already a sample, and most lines have only an image's path and a text."""
+    for delimiter in _USUAL_DELIMITERS:
+        are_samples = [_is_path_and_text(line, delimiter) for line in lines]
+        if are_samples[0] and are_samples.count(True) > len(lines) / 2:
+            return delimiter
+    return None
+
+
+def _is_path_and_text(line: str, delimiter: str) -> bool:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter))
+    except csv.Error:
+        return False
+    if len(cells) != 2 or cells[1].startswith(" "):  # that space may belong to the delimiter or to the text
+        return False
+    return cells[0].lower().endswith(IMAGE_SUFFIXES)
+
+
+def _columns_of_the_file(lines: list[str], columns: tuple[str, str]) -> tuple[str, str]:
+    """If the user named no columns, a header of two columns may have its own names, such as `filename,label`."""
+    delimiter = _delimiter_without_header(lines[1:]) if len(lines) > 1 else None
+    if columns != _DEFAULT_COLUMNS or delimiter is None:
+        return columns
+    names = _column_names(lines[0], delimiter)
+    is_header = len(names) == 2 and not names[0].endswith(IMAGE_SUFFIXES)
+    if is_header and names[1] in _OTHER_NAMES_OF_THE_TEXT:
+        return names[0], names[1]
+    return columns
 
 
 def _column_names(line: str, delimiter: str) -> list[str]:

@@ -124,3 +124,41 @@ def test_crops_are_named_after_their_page_also_with_absolute_paths(run):
     run("convert pages.txt out --crops")
     names = [line.split()[0] for line in lines_of("out/labels.txt")]
     assert names == ["images/scan_crop1.png", "images/scan~2_crop1.png"]
+
+
+@pytest.mark.parametrize("options", ["", "--start-corner page", "--start-corner listed"])
+def test_one_tall_character_is_not_turned(run, options):
+    cv2.imwrite("p.png", page_with(box_at(0, 0)))
+    tall = np.array([[10, 10], [20, 10], [20, 50], [10, 50]])
+    write_labels([tall, tall, tall], texts=["1", "e\u0301", "11"])
+    run(f"convert pages.txt out --crops {options}")
+    assert [cv2.imread(f"out/p_crop{number}.png").shape[:2] for number in (1, 2, 3)] == [(40, 10), (40, 10), (10, 40)]
+
+
+def test_one_tall_character_that_starts_at_a_wrong_corner_stays_upright(run):
+    cv2.imwrite("p.png", page_with(box_at(0, 0)))
+    write_labels([np.array([[20, 10], [10, 10], [10, 50], [20, 50]])], texts=["1"])
+    run("convert pages.txt out --crops")
+    assert cv2.imread("out/p_crop1.png").shape[:2] == (40, 10)
+
+
+def test_augmenting_keeps_the_text_of_a_long_line_in_the_image(run):
+    line = np.full((40, 1200), 255, np.uint8)
+    line[14:26] = 0
+    cv2.imwrite("line.png", line)
+    Path("lines.txt").write_text("line.png\tlong\n")
+    run("convert lines.txt out --augment 12")
+    for number in range(1, 13):
+        copy = cv2.imread(f"out/line_aug{number}.png", cv2.IMREAD_GRAYSCALE)
+        assert (np.ptp(copy, axis=0) > 100).all()
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "bmp", "webp", "tif"])
+def test_a_copy_refuses_an_image_that_is_cut_off(run, suffix):
+    content = cv2.imencode(f".{suffix}", page_with(box_at(0, 0)))[1].tobytes()
+    Path(f"cut.{suffix}").write_bytes(content[: len(content) // 2])
+    Path(f"padded.{suffix}").write_bytes(content + bytes(8))
+    Path("words.txt").write_text(f"cut.{suffix}\ta\npadded.{suffix}\tb\n")
+    assert "words.txt:1: unreadable image" in run("convert words.txt out --to list", 2)
+    run("convert words.txt out --to list --skip-bad")
+    assert lines_of("out/labels.txt") == [f"padded.{suffix}\tb"]

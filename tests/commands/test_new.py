@@ -1,14 +1,16 @@
+import csv
 import os
 import shutil
 from pathlib import Path
 
+import cv2
 import pytest
 import yaml
 
 from ppdata import build_dataloader, load_config
 from ppdata.commands import main
 from ppdata.commands.new.starter import as_yaml
-from tests.helpers import Words
+from tests.helpers import Words, noise
 
 
 @pytest.fixture(autouse=True)
@@ -94,3 +96,36 @@ def test_what_could_not_run_is_refused(words, capsys, options, message):
     assert main(["new", *options.split()]) == 2
     assert message in capsys.readouterr().err
     assert not list(Path().glob("*.yml")) and not Path("rec_dict.txt").exists()
+
+
+@pytest.mark.parametrize(("width", "settings"), [(100, None), (600, {"tia_prob": 0})])
+def test_long_lines_are_not_warped(tmp_path, width, settings):
+    words = Words(tmp_path / "lines", 6)
+    for number in range(6):
+        cv2.imwrite(str(words.image(number)), noise(24, width, number))
+    config = new("rec", "--train", words.label_file)
+    assert {"RecAug": settings} in config["Train"]["dataset"]["transforms"]
+
+
+def test_the_wrong_task_is_named_before_a_leak(words, capsys):
+    words.write([*words.lines, words.lines[0]])
+    assert main(["new", "det", "--train", str(words.label_file)]) == 2
+    assert "ppdata new rec" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("header", [[], [("文件名", "文本")], [("filename", "Label")]])
+@pytest.mark.parametrize("delimiter", [",", ";"])
+def test_a_spreadsheet_with_two_columns_needs_no_options(words, header, delimiter):
+    texts = ["中文", "1,000", '5" 管', "a;b"]
+    with open(words.folder / "a.csv", "w", encoding="gbk", newline="") as file:
+        rows = [(f"img\\{number}.png", text) for number, text in enumerate(texts)]
+        csv.writer(file, delimiter=delimiter).writerows(header + rows)
+    assert main(["convert", str(words.folder / "a.csv"), "out.txt", "--encoding", "gbk"]) == 0
+    assert [line.split("\t")[1] for line in Path("out.txt").read_text("utf-8").splitlines()] == texts
+    new("rec", "--train", words.folder / "a.csv", "--encoding", "gbk")
+
+
+def test_a_second_column_of_another_meaning_is_not_taken_for_the_text(words, capsys):
+    (words.folder / "a.csv").write_text("file,writer\nimg/0.png,Ann\n", "utf-8")
+    assert main(["convert", str(words.folder / "a.csv"), "out.txt"]) == 2
+    assert "--text-column" in capsys.readouterr().err

@@ -22,13 +22,15 @@ from ppdata.imaug.chain import run_operators
 from ppdata.imaug.common.color import ColorJitter
 from ppdata.imaug.det.iaa_augment import IaaAugment
 from ppdata.imaug.det.pages import DetLabelEncode, is_page_label
-from ppdata.imaug.rec.augment import RecAug
+from ppdata.imaug.rec.augment import MAX_ASPECT_RATIO_FOR_WARPS, RecAug
+from ppdata.pixels.codecs import jpeg_segments, png
 from ppdata.pixels.codecs.decode import decode_image, image_size
 from ppdata.sources.base import Source
 from ppdata.sources.exports.export import Export
 from ppdata.sources.label_file import LabelFile
 
 _PAGE_WARPS = [["Affine", {"rotate": [-10, 10], "fit_output": True}], ["Resize", {"size": [0.75, 1.25]}]]
+_END_BY_SIGNATURE = {png.SIGNATURE: b"IEND\xae\x42\x60\x82", jpeg_segments.SIGNATURE: b"\xff\xd9"}
 
 
 class ConvertedSample(NamedTuple):
@@ -51,6 +53,7 @@ class Converter:
         self._replaced_target = target.resolve() if target.exists() else None
         self._page_parser = DetLabelEncode()
         self._line_augmenters = [RecAug()]
+        self._long_line_augmenters = [RecAug(tia_prob=0)]
         self._page_augmenters = [IaaAugment(augmenter_args=_PAGE_WARPS), ColorJitter(brightness=0.3, contrast=0.3)]
 
     def convert(self, source: Source, index: int, number: int) -> ConvertedSample:
@@ -91,7 +94,9 @@ class Converter:
             page = _run(self._page_augmenters, page, context)
             label = _label_with_polygons(image.label, page["polys"])
             return _encode(image, f"aug{copy_number}.jpg", image_of(page), label)
-        line = _run(self._line_augmenters, {"image": pixels}, context)
+        height, width, _ = pixels.shape
+        is_long = width > MAX_ASPECT_RATIO_FOR_WARPS * height
+        line = _run(self._long_line_augmenters if is_long else self._line_augmenters, {"image": pixels}, context)
         return _encode(image, f"aug{copy_number}.png", image_of(line), image.label)
 
 
@@ -115,6 +120,17 @@ def _encode(original: LabeledImage, ending: str, pixels: np.ndarray, label: str)
     return LabeledImage(f"{without_suffix(original.name)}_{ending}", content.tobytes(), label)
 
 
+def _check_is_a_whole_image(content: bytes) -> None:
+    """Refuse an empty file, a web page or a part of an image. A failed download leaves such files.
+
+    Decoding is slow. So it is skipped for a PNG or JPEG file that has the last bytes of its format.
+    """
+    image_size(content)
+    has_its_end = any(content.startswith(start) and content.endswith(end) for start, end in _END_BY_SIGNATURE.items())
+    if not has_its_end:
+        decode_image(content, "BGR")
+
+
 def _read(source: Source, index: int, number: int, context: Context) -> LabeledImage:
     whole = source.whole
     if isinstance(whole, LabelFile) and whole.has_alternatives(source.index_in_whole(index)):
@@ -124,7 +140,7 @@ def _read(source: Source, index: int, number: int, context: Context) -> LabeledI
     label = record.get("label") if isinstance(record, dict) else None
     if not isinstance(content, bytes) or not isinstance(label, str):
         raise BadSample("not an image with a text", fix="A label file or an LMDB can hold only images with texts.")
-    image_size(content)  # this refuses an empty file, or a web page that a failed download left
+    _check_is_a_whole_image(content)
     path = record.get("img_path", "")
     existing_file = path if os.path.isfile(path) else ""
     name = name_in_target(source.image_name(index, record), content, number)

@@ -37,7 +37,7 @@ def cut_crops(content: bytes, page: Sample, start_corner: StartCorner, context: 
         if is_too_large(*outline.size):
             raise BadSample("polygon too large", f"number {word.number} is over {MAX_SIDE:,} pixels long", "Redraw it.")
         crop = outline.cut_from(pixels)
-        if is_tall(outline):
+        if is_tall(outline) and not word.is_one_character:
             crop = np.rot90(crop)
             fix = "A text that runs upward is now upside down. Start such a polygon where its text starts."
             context.notes += (Note("tall crops were turned, as in PaddleOCR", f"polygon {word.number}", fix),)

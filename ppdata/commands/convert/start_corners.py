@@ -10,6 +10,7 @@ import numpy as np
 
 from ppdata.base.context import Note
 from ppdata.commands.convert.outlines import Outline, is_clockwise, outline_of
+from ppdata.text.graphemes import graphemes
 
 StartCorner = Literal["auto", "listed", "page"]
 
@@ -26,6 +27,11 @@ class Word(NamedTuple):
     polygon: np.ndarray
     text: str
 
+    @property
+    def is_one_character(self) -> bool:
+        """The shape of such a word does not tell its direction. An upright "1" is tall, and an upright "-" is wide."""
+        return len(graphemes(self.text.strip())) == 1
+
 
 def oriented_outlines(words: list[Word], start_corner: StartCorner) -> tuple[list[Outline], list[Note]]:
     """Give each word's outline with the text's top first. The notes tell of each choice that may be wrong."""
@@ -33,20 +39,21 @@ def oriented_outlines(words: list[Word], start_corner: StartCorner) -> tuple[lis
     if start_corner == "listed":
         return listed, []
     if start_corner == "page":
-        return [_upright_on_the_page(outline) for outline in listed], []
+        return [_upright_on_the_page(outline, word) for outline, word in zip(listed, words, strict=True)], []
 
     # If one polygon surely starts at a wrong corner, then whoever drew this page did not keep the convention.
-    is_page_careless = any(_starts_wrong(outline, word.text) for outline, word in zip(listed, words, strict=True))
+    is_page_careless = any(_starts_wrong(outline, word) for outline, word in zip(listed, words, strict=True))
     outlines = []
     notes = []
     for word, outline in zip(words, listed, strict=True):
         detail = f"polygon {word.number}, {word.text!r:.60}"
         is_upright = abs(outline.degrees) <= _MAX_UPRIGHT_DEGREES
-        is_sideways_line = _is_wide(outline) and abs(outline.degrees) <= _MAX_SIDEWAYS_DEGREES
+        is_line = _is_wide(outline) and not word.is_one_character
+        is_sideways_line = is_line and abs(outline.degrees) <= _MAX_SIDEWAYS_DEGREES
         if is_upright or is_sideways_line:
             outlines.append(outline)
         elif is_page_careless or not is_clockwise(word.polygon):
-            outlines.append(_upright_on_the_page(outline))
+            outlines.append(_upright_on_the_page(outline, word))
             fix = "They were cut as they stand on the page. If their text really is turned, add --start-corner listed."
             notes.append(Note("polygons do not start at their top left corner", detail, fix))
         else:
@@ -66,13 +73,17 @@ def _is_wide(outline: Outline) -> bool:
     return width >= _MIN_RATIO_OF_A_LINE * height
 
 
-def _starts_wrong(outline: Outline, text: str) -> bool:
-    """The points say that this is a column of characters which lies on its side. It is surely an ordinary line."""
+def _starts_wrong(outline: Outline, word: Word) -> bool:
+    """Whether the first point would make this a column of characters that lies on its side.
+
+    Nobody prints that. So it is an ordinary line, whose first point is at a wrong corner.
+    """
     is_sideways = _MAX_UPRIGHT_DEGREES < abs(outline.degrees) <= _MAX_SIDEWAYS_DEGREES
-    return is_sideways and is_tall(outline) and len(text) > 1
+    return is_sideways and is_tall(outline) and not word.is_one_character
 
 
-def _upright_on_the_page(outline: Outline) -> Outline:
-    if lines := [turn for turn in outline.turns() if _is_wide(turn)]:
+def _upright_on_the_page(outline: Outline, word: Word) -> Outline:
+    lines = [turn for turn in outline.turns() if _is_wide(turn)]
+    if lines and not word.is_one_character:
         return max(lines, key=lambda turn: np.cos(np.radians(turn.degrees - _USUAL_DEGREES)))
     return min(outline.turns(), key=lambda turn: abs(turn.degrees))

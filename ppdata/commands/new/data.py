@@ -7,11 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.split.relations import find_relations
 from ppdata.datasets.dictionary_building import without_transforms
 from ppdata.datasets.section import Placement
+from ppdata.pixels.codecs.decode import image_size
 from ppdata.sources.base import Source
 from ppdata.sources.image_list import ImageList
 from ppdata.sources.storage.images import is_url
@@ -33,19 +35,29 @@ class Data(NamedTuple):
                 with suppress(BadSample):  # `check` reports it
                     yield source.label(index)
 
+    def some_aspect_ratios(self) -> Iterator[float]:
+        for source in self.sources:
+            for index in evenly_spread(range(len(source))):
+                with suppress(BadSample):
+                    height, width = image_size(source.read(index, Context(index))["image"])
+                    yield width / height
+
 
 def open_data(arguments: Namespace) -> tuple[Data, Data]:
-    """The data of `Train` and of `Eval`."""
+    """The data of `Train` and of `Eval`. Without --val, they are the same."""
     training = _open_path(arguments.train, "--train", arguments)
     if arguments.val is None:
-        _check_can_be_split(training, arguments.train)
-        training.settings["validation_split"] = _VALIDATION_SHARE
-        print(f"There is no --val, so Eval gets {_VALIDATION_SHARE:.0%} of {arguments.train}.")
         return training, training
     validation = _open_path(arguments.val, "--val", arguments)
     if arguments.val.samefile(arguments.train):
         raise ConfigError(f"--train and --val are both {arguments.val}. Leave out --val, or use `ppdata split`.")
     return training, validation
+
+
+def keep_a_part_for_validation(data: Data, path: Path) -> None:
+    _check_can_be_split(data, path)
+    data.settings["validation_split"] = _VALIDATION_SHARE
+    print(f"There is no --val, so Eval gets {_VALIDATION_SHARE:.0%} of {path}.")
 
 
 def _open_path(path: Path, option: str, arguments: Namespace) -> Data:

@@ -8,13 +8,15 @@ from pathlib import Path
 import yaml
 
 from ppdata.base.errors import ConfigError
-from ppdata.commands.new.data import open_data
+from ppdata.commands.new.data import Data, keep_a_part_for_validation, open_data
 from ppdata.commands.new.starter import Starter
 from ppdata.imaug.det.pages import is_page_label
+from ppdata.imaug.rec.augment import MAX_ASPECT_RATIO_FOR_WARPS
 from ppdata.text.dictionary import read_dictionary
 
 _PIXELS_PER_CTC_COLUMN = 4  # of the starter's model
 _WIDTH_STEP = 32
+_MAX_SHARE_OF_LONG_LINES = 0.1
 _ANY_LIST = r"\[.*?\]"
 _MAX_CLASSES = 1_000  # with more different labels, the file surely has texts
 
@@ -22,16 +24,19 @@ _MAX_CLASSES = 1_000  # with more different labels, the file surely has texts
 def fit_to_labels(starter: Starter, arguments: Namespace, new_dictionary: Path | None) -> list[str]:
     """Put the label files into the config. If there is to be a `new_dictionary`, return its entries."""
     training, validation = open_data(arguments)
-    starter.set_dataset("Train", training.settings)
-    starter.set_dataset("Eval", validation.settings)
     labels = {*training.labels(), *validation.labels()}
     _check_kind_of_labels(labels, arguments)
+    if arguments.val is None:
+        keep_a_part_for_validation(training, arguments.train)
+    starter.set_dataset("Train", training.settings)
+    starter.set_dataset("Eval", validation.settings)
     if arguments.task == "det":
         return []
     if arguments.task == "cls":
         _fit_classes(starter, labels)
         return []
     _fit_lengths(starter, labels)
+    _fit_augmentation(starter, training)
     entries = []
     if new_dictionary is None:
         has_space = " " in read_dictionary(arguments.dict)
@@ -85,6 +90,16 @@ def _fit_lengths(starter: Starter, labels: set[str]) -> None:
     needed_width = _PIXELS_PER_CTC_COLUMN * max(map(_ctc_columns_for, labels))
     if needed_width > width:
         starter.set("image_shape", [channels, height, _WIDTH_STEP * ceil(needed_width / _WIDTH_STEP)], _ANY_LIST)
+
+
+def _fit_augmentation(starter: Starter, training: Data) -> None:
+    if "- RecAug:\n" not in starter.text:
+        return
+    ratios = list(training.some_aspect_ratios())
+    long_ratios = [ratio for ratio in ratios if ratio > MAX_ASPECT_RATIO_FOR_WARPS]
+    if len(long_ratios) > _MAX_SHARE_OF_LONG_LINES * len(ratios):
+        setting = "tia_prob: 0   # the warps would push the text of your long lines out of the image"
+        starter.text = starter.text.replace("- RecAug:\n", f"- RecAug:\n          {setting}\n")
 
 
 def _ctc_columns_for(label: str) -> int:

@@ -20,6 +20,8 @@ from ppdata.pixels.kernels.line_effects import blur, convert_to_hsv_and_back
 from ppdata.pixels.kernels.mls import ControlPoints, warp_by_points
 from ppdata.pixels.kernels.noise import darken_half
 
+# RecAug's warps move points up and down by a share of the width. In a wider line, much text leaves the image.
+MAX_ASPECT_RATIO_FOR_WARPS = 10
 _MIN_SIDE = 20  # An image with a shorter side is neither warped nor cropped.
 _MAX_CROPPED_ROWS = 8
 _DEFAULT_AUG_PROB = 0.4
