@@ -3,12 +3,14 @@
 import json
 import shutil
 import time
+from contextlib import suppress
 
 import pytest
 import yaml
 from PIL import Image
 
 from ppdata import Operator, register_operator
+from ppdata.commands import main
 from ppdata.imaug import CTCLabelEncode
 from tests.commands import test_decoding  # noqa: F401 (it registers two encoders)
 from tests.helpers import DECODE, RESIZE, config_for, keep, noise
@@ -203,3 +205,32 @@ def test_the_loaders_timeout(run_on_config, words):
     config["Train"]["loader"]["timeout"] = 1
     code, output = run_on_config("check", config)
     assert code == 2 and f"{words.label_file}:3" in output
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "effect"),
+    [
+        ("a.jpg", "<no text>", "lost"),
+        ("a.jpg", "###", "lost"),
+        ("a_crop_0.jpg", "TEMPORARY", "lost"),
+        ("a.jpg", "TEMPORARY", "notice"),
+    ],
+)
+def test_a_placeholder_is_no_label(check, words, name, label, effect):
+    shutil.copy(words.image(0), words.folder / name)
+    words.write([f"{name}\t{label}"])
+    assert check(words.label_file)["reasons"] == {"placeholder in the place of a text": effect}
+
+
+def test_one_label_for_all_images_teaches_nothing(check, words):
+    write_labels(words, ["text"] * 12)
+    assert check(training(words))["reasons"] == {"all labels are the same": "lost"}
+    assert check(words.label_file)["reasons"] == {"all labels are the same": "notice"}
+    write_labels(words, ["text"] * 11 + ["other"])
+    assert check(training(words))["clean"]
+
+
+def test_the_help_says_that_all_modes_are_checked(capsys):
+    with suppress(SystemExit):
+        main(["check", "--help"])
+    assert "Test (default: all of them)" in " ".join(capsys.readouterr().out.split())

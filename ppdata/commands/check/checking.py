@@ -17,7 +17,7 @@ from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, AnyProblem, Fi
 from ppdata.commands.check.summary import Summary, summarize
 from ppdata.commands.check.tally import SourceTally
 from ppdata.commands.check.unchecked import unchecked_in
-from ppdata.commands.check.whole_sources import check_whole_sources
+from ppdata.commands.check.whole_sources import check_labels_differ, check_whole_sources
 from ppdata.commands.check.without_config import MODE_WITHOUT_CONFIG, parts_for, unchecked_without_config
 from ppdata.commands.parallel import in_parallel
 from ppdata.datasets.base import Dataset
@@ -92,6 +92,8 @@ def _check(parts_of_modes: Iterable[LoaderParts], ctc_stride: int) -> CheckResul
             for location, finding in [*check_dictionary(dataset), *check_whole_sources(dataset, its_tallies)]:
                 _add_once(result, GeneralProblem(parts.mode, location, finding))
             result.unchecked += unchecked_in(dataset, its_tallies)
+        for location, finding in check_labels_differ(parts, tallies):
+            _add_once(result, GeneralProblem(parts.mode, location, finding))
         problems += _left_out_by_the_plan(parts)
         result.problems += problems
         result.summaries[parts.mode] = summarize(parts, problems, tallies)

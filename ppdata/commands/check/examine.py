@@ -15,6 +15,7 @@ from ppdata.batching.judge import MAX_DRAWS
 from ppdata.commands.check.image_files import check_further_pages
 from ppdata.commands.check.observer import Observer
 from ppdata.commands.check.pages import PageFacts, examine_page, examine_table
+from ppdata.commands.check.placeholders import check_placeholder
 from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, Finding
 from ppdata.commands.check.round_trip import RoundTrip
 from ppdata.datasets.base import Dataset
@@ -40,6 +41,7 @@ class Examination(NamedTuple):
     findings: tuple[Finding, ...]
     page: PageFacts | None  # also for a table
     right_to_left_label: str  # it is empty for any other label
+    has_text_label: bool  # as a word, a line or a class has, but not a page
     was_decoded: bool  # whether the encoded label was compared with its text
 
 
@@ -113,6 +115,7 @@ class Examiner:
         if not findings:
             page_facts, findings = self._examine_layout(index, observer)
             findings += check_further_pages(image)
+            findings += check_placeholder(label, record.get("img_path"))
             findings += self._check_ctc_length(observer.last_sample)
             findings += self._round_trip.check_changes_of_text(observer)
             decoded = self._round_trip.decode(observer)
@@ -123,7 +126,8 @@ class Examiner:
             is_repair = isinstance(self._dataset.sources[0], Export) and not note.fix
             findings.append(Finding(NOTICE if is_repair else ALTERED, note.reason, note.detail, note.fix))
 
-        is_right_to_left = isinstance(label, str) and observer.page is None and has_right_to_left_letter(label)
+        has_text_label = isinstance(label, str) and label != "" and observer.page is None
+        is_right_to_left = has_text_label and has_right_to_left_letter(label)
         return Examination(
             image_hash=_hash_image(image),
             label_hash=_hash(str(label).encode(errors="backslashreplace")),
@@ -132,6 +136,7 @@ class Examiner:
             findings=tuple(findings),
             page=page_facts,
             right_to_left_label=str(label) if is_right_to_left else "",
+            has_text_label=has_text_label,
             was_decoded=decoded is not None,
         )
 

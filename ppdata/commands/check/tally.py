@@ -22,6 +22,8 @@ class SourceTally:
         self.missing_images = 0
         self.labels_not_decoded = 0  # of the samples that are not lost, and that are no pages
         self.right_to_left_labels: list[str] = []
+        self.text_labels = 0
+        self.first_label_hashes: set[int] = set()  # only two are kept, which shows that the labels differ
 
         self.pages = 0
         self.pages_with_polygons = 0
@@ -43,6 +45,10 @@ class SourceTally:
         self.aspect_ratios.append(examination.aspect_ratio)
         if examination.right_to_left_label:
             self.right_to_left_labels.append(examination.right_to_left_label)
+        if examination.has_text_label:
+            self.text_labels += 1
+            if len(self.first_label_hashes) < 2:
+                self.first_label_hashes.add(examination.label_hash)
         reasons_for_loss = [finding.reason for finding in examination.findings if finding.effect == LOST]
         if "missing image" in reasons_for_loss:
             self.missing_images += 1

@@ -11,6 +11,7 @@ from ppdata.commands.check.tally import SourceTally
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.label_order import advise_on_labels
 from ppdata.imaug.rec.label_order import find_line_encoder
+from ppdata.loader.assembly import LoaderParts
 from ppdata.text.direction import advise_on_order
 
 _NEARLY_ALL = 0.9
@@ -18,6 +19,7 @@ _MOST = 0.5
 _MIN_PAGES_FOR_WEAK_GAINS = 10
 _MIN_TEXTS_FOR_PERCENT = 10  # fewer texts may all lie in the top left corner by chance
 _MIN_TEXTS_FOR_A_FACTOR = 4
+_MIN_SAMPLES_FOR_ONE_LABEL = 10
 _MIN_READABLE_HEIGHT = 4  # in pixels
 
 
@@ -33,6 +35,19 @@ def check_whole_sources(dataset: Dataset, tallies: Sequence[SourceTally]) -> Ite
     if pages and not any(tally.polygons for tally in tallies):
         fix = "Give the pages their polygons. If they only show backgrounds, list them beside a file with text."
         yield dataset.where, Finding(LOST, "no page has a polygon", f"all {pages} pages are empty", fix)
+
+
+def check_labels_differ(parts: LoaderParts, tallies: Sequence[SourceTally]) -> Iterator[tuple[str, Finding]]:
+    """`tallies` are those of a whole mode, because one file or one dataset of a mix may well have only one class."""
+    count = sum(tally.text_labels for tally in tallies)
+    label_hashes = {label_hash for tally in tallies for label_hash in tally.first_label_hashes}
+    has_other_samples = count < sum(len(tally.lengths) for tally in tallies)
+    if count < _MIN_SAMPLES_FOR_ONE_LABEL or len(label_hashes) > 1 or has_other_samples:
+        return
+    may_get_other_labels = any(dataset.has_user_code for dataset in parts.dataset.datasets)
+    effect = LOST if parts.mode == "Train" and not may_get_other_labels else NOTICE
+    fix = "Give each image its own text. An export may have put a class, such as `text`, in the place of the texts."
+    yield tallies[0].source.name, Finding(effect, "all labels are the same", f"in all {count} samples", fix)
 
 
 def _check_ignored(tally: SourceTally) -> Finding | None:
