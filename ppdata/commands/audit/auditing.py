@@ -20,7 +20,6 @@ from ppdata.sources.base import Source
 from ppdata.sources.storage.path_repair import evenly_spread
 from ppdata.text.direction import LabelOrder, find_order
 
-_TALL = 1.5  # From this ratio of height to width, PaddleOCR's pipeline turns a crop by a quarter.
 # An image counts as turned if most of the label is read after turning it, and if that brings one of these gains.
 _MIN_GAIN_IN_SUSPICION = 5.0
 _MIN_GAIN_IN_CONFIDENCE = 0.08
@@ -184,7 +183,7 @@ class _Judge:
         may_gain = upright.suspicion >= _MIN_GAIN_IN_SUSPICION or upright.confidence <= 1 - _MIN_GAIN_IN_CONFIDENCE
         if not may_gain or len(wanted) < _MIN_LENGTH_WHEN_TURNED:
             return None
-        is_tall = image.shape[0] >= _TALL * image.shape[1]
+        is_tall = image.shape[0] >= image.shape[1]
         turns = (90, 180, 270) if is_tall else (180,)
         attempts = [self._attempt(image, turn, wanted, spellings) for turn in turns]
         better_attempts = [attempt for attempt in attempts if _is_clearly_better(attempt, upright, wanted)]

@@ -17,7 +17,7 @@ _STYLE = """
 figcaption { font-weight: 600 }
 figure td, figure th { text-align: right; padding: .15rem .5rem; width: auto !important }
 .samples td:first-child { width: 45% }
-.samples img { height: 56px; max-width: 100%; object-fit: contain; object-position: left }
+.samples img { min-height: 56px; min-width: 40px; max-width: 100%; object-fit: contain; object-position: left }
 .samples span { display: inline-block; width: 3rem }
 .samples span, small { color: #5a6473; font-size: 13px }
 bdi { font-size: 20px; white-space: pre-wrap }

@@ -177,7 +177,7 @@ def _open_checkpoint(path: Path, image_shape: Sequence[int] | None) -> StoredMod
         return StoredModel(network, saved_entries(path), parse(LineInput, saved_input, str(path)))
     if image_shape is None:
         DEFAULT_LOGGER.warning(
-            f"{path} does not say how its lines were resized, so the shape 3 32 128 is used. "
+            f"{path} does not say how its lines were resized, so RecResizeImg with the shape 3 32 128 is assumed. "
             "If the config has another image_shape, give it as --image-shape."
         )
     line_input = LineInput(image_shape=_USUAL_SHAPE_OF_OUR_MODELS, max_squeeze=MAX_SQUEEZE)
