@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ppdata.base.samples import Fields
-from ppdata.batching.stack import Allocate, require_alike
+from ppdata.batching.stack import Allocate, as_numbers, require_alike
 from ppdata.pixels.lazy.arrays import LazyArray, as_array
 
 _IGNORED_TEXT = "###"
@@ -18,7 +18,7 @@ def stack_padded(
     values: Sequence[Any], allocate: Allocate, padding: float = 0, dtype: DTypeLike | None = None, field: str = ""
 ) -> np.ndarray:
     """Stack arrays or lists, and pad the end of each axis. So [[1, 2, 3], [4]] becomes [[1, 2, 3], [4, 0, 0]]."""
-    arrays = [value if isinstance(value, LazyArray) else np.asarray(value) for value in values]
+    arrays = [value if isinstance(value, LazyArray) else as_numbers(value) for value in values]
     axis_count = len(arrays[0].shape)
     require_alike(arrays, lambda array: len(array.shape) == axis_count, field)
     if dtype is None:

@@ -42,7 +42,7 @@ def collate(values: Sequence[Any], allocate: Allocate, field: str = "") -> Batch
         has_several_types = len(set(map(type, values))) > 1
         if has_several_types:
             require_alike(values, _is_scalar, field)
-        return np.array(values)
+        return as_numbers(values)
     if isinstance(first, Mapping):
         require_alike(values, lambda value: isinstance(value, Mapping) and value.keys() == first.keys(), field)
         return {key: collate([value[key] for value in values], allocate, f"{field}[{key!r}]") for key in first}
@@ -53,6 +53,17 @@ def collate(values: Sequence[Any], allocate: Allocate, field: str = "") -> Batch
     if hasattr(first, "__array__"):  # a tensor or a Pillow image from a user's code
         return _stack([np.asarray(value) for value in values], allocate, field)
     return list(values)
+
+
+def as_numbers(values: Sequence[Any]) -> np.ndarray:
+    """Like `np.asarray`, but Python's integers get 64 bits on every system. NumPy 1 gives them 32 on Windows."""
+    array = np.asarray(values)
+    if array.dtype != np.int32:
+        return array
+    first: object = values
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    return array.astype(np.int64) if type(first) is int else array
 
 
 def _is_scalar(value: object) -> bool:
