@@ -9,7 +9,7 @@ from pathlib import Path
 PADDLEOCR_VERSION = "3.7.0"
 ROOT = Path(__file__).resolve().parent.parent
 HOME = ROOT / ".peers"
-PYTHON = HOME / "venv" / "bin" / "python"
+PYTHON = HOME / "venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 PADDLEOCR = HOME / f"paddleocr-{PADDLEOCR_VERSION}"
 
 # PaddleOCR fails on NumPy 2.4, lmdb 2 and tokenizers 1.
