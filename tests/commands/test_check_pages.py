@@ -115,6 +115,12 @@ def test_wrong_scale(check, pages, mode, factors, expected):
     assert any(expected in detail for detail in serious)
 
 
+@pytest.mark.parametrize(("wrong_pages", "is_clean"), [(2, True), (3, False)])
+def test_a_wrong_scale_that_shows_on_only_some_pages(check, pages, wrong_pages, is_clean):
+    labels = [label([each / 2 for each in BOXES])] * wrong_pages + [label(BOXES)] * 5
+    assert check(pages(labels, [keep("polys")]))["clean"] == is_clean
+
+
 @pytest.mark.parametrize("orientation", [2, 3, 6, 8])
 def test_polygons_drawn_without_the_exif_orientation(check, pages, tmp_path, orientation):
     obeying = pages([label(BOXES)])

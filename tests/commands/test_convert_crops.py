@@ -162,3 +162,18 @@ def test_a_copy_refuses_an_image_that_is_cut_off(run, suffix):
     assert "words.txt:1: unreadable image" in run("convert words.txt out --to list", 2)
     run("convert words.txt out --to list --skip-bad")
     assert lines_of("out/labels.txt") == [f"padded.{suffix}\tb"]
+
+
+@pytest.mark.parametrize("end", [1, 100])
+def test_relative_coordinates_give_no_crops(run, end):
+    box = box_at(200, 200)
+    cv2.imwrite("p.png", page_with(box))
+    write_labels([box / (400, 300) * end])
+    assert f"they go from 0 to {end}," in run("convert pages.txt out --crops", 2)
+
+
+def test_polygons_for_a_smaller_image_are_reported(run):
+    box = box_at(220, 220)
+    cv2.imwrite("p.png", page_with(box))
+    write_labels([box / 2])
+    assert "1 pages have polygons that may miss their text" in run("convert pages.txt out --crops")

@@ -11,6 +11,7 @@ from ppdata.pixels.codecs.headers import read_header
 from ppdata.pixels.codecs.orientation import UPRIGHT, orientation_in_exif, turn
 
 WRONG_SCALE = "coordinates on the wrong scale"
+MAY_MISS_TEXT = "polygons that may miss their text"
 PERCENT = 100
 ENLARGED_FIX = "If they were drawn on smaller images, use those or scale the coordinates. See `ppdata preview`."
 
@@ -67,7 +68,7 @@ def check_coordinates(
     factor, gain = _find_best_factor(texts, edges)
     if gain > STRONG_GAIN:
         detail = f"they hold {gain:.1f} times as many edges if they are enlarged {factor:.2g} times"
-        findings += (Finding(NOTICE, "polygons that may miss their text", detail, ENLARGED_FIX),)
+        findings += (Finding(NOTICE, MAY_MISS_TEXT, detail, ENLARGED_FIX),)
     return Fit(findings, factor, gain, gain_per_mille, may_be_percent)
 
 

@@ -17,6 +17,9 @@ from ppdata.text.direction import advise_on_order
 _NEARLY_ALL = 0.9
 _MOST = 0.5
 _MIN_PAGES_FOR_WEAK_GAINS = 10
+# Pages with small or faint text often gain nothing. So a few pages with a strong gain are enough.
+_MIN_PAGES_WITH_STRONG_GAINS = 3
+_MIN_SHARE_WITH_STRONG_GAINS = 0.25
 _MIN_TEXTS_FOR_PERCENT = 10  # fewer texts may all lie in the top left corner by chance
 _MIN_TEXTS_FOR_A_FACTOR = 4
 _MIN_SAMPLES_FOR_ONE_LABEL = 10
@@ -68,7 +71,10 @@ def _check_scale(tally: SourceTally) -> Finding | None:
     needed_gain = WEAK_GAIN if len(fits) >= _MIN_PAGES_FOR_WEAK_GAINS else STRONG_GAIN
     factors = [fit.best_factor for fit in fits if fit.gain_of_factor > needed_gain]
     pages_per_mille = sum(1 for fit in fits if fit.gain_per_mille > needed_gain)
-    if max(len(factors), pages_per_mille) <= _MOST * len(fits):
+    do_most_pages_gain = max(len(factors), pages_per_mille) > _MOST * len(fits)
+    strong_gains = sum(1 for fit in fits if fit.gain_of_factor > STRONG_GAIN)
+    needed_strong_gains = max(_MIN_PAGES_WITH_STRONG_GAINS, _MIN_SHARE_WITH_STRONG_GAINS * len(fits))
+    if not do_most_pages_gain and strong_gains < needed_strong_gains:
         return None
     if pages_per_mille >= len(factors):
         detail = f"on {pages_per_mille} of {len(fits)} pages, they fit the text better if they go from 0 to 1000"

@@ -9,6 +9,7 @@ from ppdata.base.context import Context, Note
 from ppdata.base.errors import BadSample
 from ppdata.base.limits import MAX_SIDE
 from ppdata.base.samples import Sample
+from ppdata.commands.check.coordinates import MAY_MISS_TEXT, WRONG_SCALE, check_coordinates
 from ppdata.commands.convert.start_corners import StartCorner, Word, is_tall, oriented_outlines
 from ppdata.imaug.det.pages import Bounds
 from ppdata.pixels.codecs.decode import decode_image, image_size
@@ -30,6 +31,7 @@ def cut_crops(content: bytes, page: Sample, start_corner: StartCorner, context: 
     """`page` has what `DetLabelEncode` writes. Each polygon that gives no crop gets a note in `context`."""
     words = _words_of(page, context)
     pixels = _decode_as_labeled(content, words, context)
+    _check_scale(page, pixels, context)
     outlines, notes = oriented_outlines(words, start_corner)
     context.notes += tuple(notes)
     crops = []
@@ -51,6 +53,19 @@ def check_polygons_touch_the_page(content: bytes, page: Sample) -> None:
     if is_outside.any():
         index = int(is_outside.argmax())
         raise _outside_the_image(index + 1, page["polys"][index], content)
+
+
+def _check_scale(page: Sample, pixels: np.ndarray, context: Context) -> None:
+    """Polygons on a wrong scale give crops that do not show their text. Nothing can tell that from the crops later."""
+    if page["ignore_tags"].all():
+        return
+    # The orientation is already settled, so the image's file is not needed.
+    fit = check_coordinates(page["polys"], page["ignore_tags"], pixels, content=None, is_turned=True, is_training=True)
+    for finding in fit.findings:
+        if finding.reason == WRONG_SCALE:
+            raise BadSample(finding.reason, finding.detail, finding.fix)
+        if finding.reason == MAY_MISS_TEXT:
+            context.notes += (Note(f"pages have {MAY_MISS_TEXT}", finding.detail, finding.fix),)
 
 
 def _words_of(page: Sample, context: Context) -> list[Word]:

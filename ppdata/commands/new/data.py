@@ -39,7 +39,8 @@ class Data(NamedTuple):
         for source in self.sources:
             for index in evenly_spread(range(len(source))):
                 with suppress(BadSample):
-                    height, width = image_size(source.read(index, Context(index))["image"])
+                    image = source.read(index, Context(index))["image"]
+                    height, width = image_size(image) if isinstance(image, bytes) else image.shape[:2]
                     yield width / height
 
 
