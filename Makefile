@@ -18,20 +18,20 @@ demo: setup
 	$(BIN)/python tools/train.py -c configs/rec_ctc.yml
 
 # The quick suite. It needs no data but what it generates.
-test: lint .peers/installed
+test: lint .peers/installed .envs/s3/installed
 	$(BIN)/python $(PYTEST) -m "$(QUICK)"
 
 test-all: test test-slow test-paddleocr test-lowest test-torch
 
-test-slow: .venv/dev .peers/installed
+test-slow: .venv/dev .peers/installed .envs/s3/installed
 	$(BIN)/python $(PYTEST) -m slow
 
 # With PYTHONMALLOC=debug, a library that damages the heap crashes at once. Without it, the crash comes only sometimes.
-test-paddleocr: .envs/paddleocr/installed .peers/installed
+test-paddleocr: .envs/paddleocr/installed .peers/installed .envs/s3/installed
 	PYTHONMALLOC=debug .envs/paddleocr/bin/python $(PYTEST) -m "$(QUICK)" --oracle-in-this-environment
 
 # albumentations 2 needs a newer OpenCV. So the comparisons that depend on it are left to the other two environments.
-test-lowest: .envs/lowest/installed .peers/installed
+test-lowest: .envs/lowest/installed .peers/installed .envs/s3/installed
 	.envs/lowest/bin/python $(PYTEST) -m "$(QUICK) and not needs_albumentations_2" --oracle-in-this-environment
 
 test-torch: .envs/torch/installed
@@ -53,7 +53,7 @@ environments: .envs/paddleocr/installed .envs/lowest/installed .envs/torch/insta
 	touch $@
 
 .venv/dev: .venv/$(PADDLE)
-	$(BIN)/pip install --quiet -e ".[formula,onnx,dev]"
+	$(BIN)/pip install --quiet -e ".[formula,onnx,parquet,s3,dev]"
 	touch $@
 
 # PaddleOCR, which the parity tests compare with.
@@ -64,7 +64,14 @@ environments: .envs/paddleocr/installed .envs/lowest/installed .envs/torch/insta
 # The library versions that PaddleOCR's users have.
 .envs/paddleocr/installed: setup.py tests/requirements-paddleocr.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet -r tests/requirements-paddleocr.txt -e ".[formula,onnx]" $(TEST_TOOLS)
+	$(@D)/bin/python -m pip install --quiet -r tests/requirements-paddleocr.txt -e ".[formula,onnx,parquet,s3]" $(TEST_TOOLS)
+	touch $@
+
+# The S3 server that the tests of object storage start.
+.envs/s3/installed:
+	$(if $(CONDA),,$(error The S3 server for the tests needs micromamba, mamba or conda on PATH))
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.envs/s3" --override-channels --channel conda-forge \
+		seaweedfs=4.18
 	touch $@
 
 # PyTorch, and no Paddle.
@@ -76,7 +83,7 @@ environments: .envs/paddleocr/installed .envs/lowest/installed .envs/torch/insta
 # conda's Python 3.10, and the lowest version that setup.py allows of each dependency.
 .envs/lowest/installed: setup.py tests/lowest_versions.py | .envs/lowest/bin/python
 	$(@D)/bin/python tests/lowest_versions.py > $(@D)/constraints.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,formula,onnx]" \
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt -e ".[cpu,formula,onnx,parquet,s3]" \
 		$(TEST_TOOLS) $(LOWEST_ORACLE_LIBRARIES)
 	touch $@
 

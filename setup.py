@@ -62,7 +62,11 @@ setup(
         "torch": ["torch>=2.3", "opencv-python-headless>=4.6.0.66"],
         "formula": ["tokenizers>=0.15"],
         "onnx": ["onnxruntime>=1.18"],  # Earlier versions cannot load the ONNX format of PP-OCRv6.
-        "all": ["onnxruntime>=1.18", "tokenizers>=0.15", "torch>=2.3"],
+        "parquet": ["pyarrow>=15"],
+        # Shards, label files and images at URLs. Other storage than S3 and HTTP needs fsspec's package for it too.
+        "remote": ["fsspec>=2024.6.1", "aiohttp>=3.9.2"],
+        "s3": ["s3fs>=2024.6.1"],
+        "all": ["onnxruntime>=1.18", "pyarrow>=15", "s3fs>=2024.6.1", "tokenizers>=0.15", "torch>=2.3"],
         "dev": [
             "hypothesis",
             "import-linter",

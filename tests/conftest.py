@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks import peers
 from ppdata.loader import processes
+from tests import s3_server
 from tests.helpers import Words, choose_start
 from tests.startup import worker_deaths
 
@@ -83,6 +84,25 @@ def start(request, monkeypatch):
         pytest.skip(f"only Linux can start workers as in {request.param}")
     choose_start(request.param, monkeypatch.setattr)
     return request.param
+
+
+@pytest.fixture(scope="session")
+def running_s3_server(tmp_path_factory):
+    if not s3_server.WEED.is_file():
+        if sys.platform == "win32":
+            pytest.skip("the S3 server is not installed")
+        pytest.fail("The S3 server is not installed: run make .envs/s3/installed")
+    with s3_server.running_s3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(running_s3_server, monkeypatch):
+    """See s3_server.py."""
+    for name, value in s3_server.client_environment(running_s3_server.proxy.endpoint).items():
+        monkeypatch.setenv(name, value)
+    running_s3_server.proxy.reset()
+    return running_s3_server
 
 
 def _folder_from(variable):

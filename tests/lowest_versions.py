@@ -19,7 +19,9 @@ def setup_argument(name):
 
 def lowest_versions():
     extras = setup_argument("extras_require")
-    requirements = setup_argument("install_requires") + extras["cpu"] + extras["formula"] + extras["onnx"]
+    requirements = setup_argument("install_requires")
+    for name in ("cpu", "formula", "onnx", "parquet", "remote", "s3"):
+        requirements += extras[name]
     return [requirement.replace(">=", "==") for requirement in requirements if ">=" in requirement]
 
 

@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from ppdata.base.urls import without_secrets
+
 
 class PpdataError(Exception):
-    """The base class of every error that a user can fix."""
+    """The base class of every error that a user can fix. Its message never shows the secrets of a URL."""
+
+    def __init__(self, *arguments: object) -> None:
+        super().__init__(*(without_secrets(each) if isinstance(each, str) else each for each in arguments))
 
 
 class ConfigError(PpdataError, ValueError):
@@ -18,6 +23,14 @@ class UnknownKey(ConfigError):
 
 class DataError(PpdataError, RuntimeError):
     """A dataset cannot be read, or too many of its samples are bad."""
+
+
+class StorageError(DataError):
+    """The storage has failed, and no sample is at fault. The run can resume when the cause is gone."""
+
+
+class AccessDenied(StorageError):
+    """The storage has refused a request, or there are no credentials for it."""
 
 
 class WorkerError(PpdataError, RuntimeError):
@@ -38,7 +51,7 @@ class BadSample(PpdataError):
     def __init__(self, reason: str, detail: str = "", fix: str = "") -> None:
         super().__init__(reason, detail, fix)
         self.reason = reason
-        self.detail = detail
+        self.detail = without_secrets(detail) if isinstance(detail, str) else detail
         self.fix = fix
 
     def __str__(self) -> str:

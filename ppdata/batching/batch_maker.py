@@ -14,6 +14,7 @@ from ppdata.batching.collators import Collator
 from ppdata.batching.current_sample import CurrentSample
 from ppdata.batching.draft import BatchDraft, with_location
 from ppdata.batching.extra_samples import MIN_SAMPLES_TO_DRAW_FROM, DrawExtraSample, ExtraSamplesOfBatch
+from ppdata.batching.fetching_ahead import ShardFetcher
 from ppdata.batching.judge import DatasetJudge
 from ppdata.batching.padding import pad_pages
 from ppdata.batching.reading import RecordReader
@@ -58,6 +59,7 @@ class BatchMaker:
         self.current_sample = CurrentSample()
         self._collator = collator
         self._read_aheads = [ReadAhead(dataset.max_read_threads, needs_page_hints(dataset)) for dataset in datasets]
+        self._shard_fetcher = ShardFetcher(datasets, plan)
         self._judges = [
             DatasetJudge(dataset, number, max_bad_ratios[number], excluded, self.current_sample)
             for number, dataset in enumerate(datasets)
@@ -100,6 +102,7 @@ class BatchMaker:
 
     def _start(self, epoch: int, step: int) -> _StartedBatch:
         plan, planned = self.timetable.draw(epoch, step)
+        self._shard_fetcher.fetch_for(planned, self.timetable, epoch, step)
         epoch = self._epoch_for_operators(epoch)
         readers = []
         for part in planned.parts:

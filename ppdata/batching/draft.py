@@ -3,7 +3,7 @@
 from functools import partial
 
 from ppdata.base.context import Context
-from ppdata.base.errors import DataError
+from ppdata.base.errors import DataError, StorageError
 from ppdata.base.report import Report
 from ppdata.base.samples import FinishedSample
 from ppdata.batching.extra_samples import DrawExtraSample
@@ -46,4 +46,5 @@ class BatchDraft:
 
 
 def with_location(error: DataError, dataset: Dataset, index: int) -> DataError:
-    return DataError(f"{dataset.records.locate(index)}: {error}")
+    kind = StorageError if isinstance(error, StorageError) else DataError
+    return kind(f"{dataset.records.locate(index)}: {error}")

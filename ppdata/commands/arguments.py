@@ -6,13 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from ppdata.base.errors import ConfigError
+from ppdata.base.urls import Url, is_url
 
 
 def user_path(text: str) -> Path:
     """A path on the command line means the same as in a config. For example, it may start with `example:`."""
     from ppdata.examples.paths import resolve_path
 
+    if is_url(text):
+        raise ArgumentTypeError(f"expected a local path, but {Url(text)} is a URL")
     return resolve_path(text)
+
+
+def user_location(text: str) -> Path | Url:
+    return Url(text) if is_url(text) else user_path(text)
 
 
 def positive_int(text: str) -> int:
@@ -59,12 +66,12 @@ def add_force(parser: ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace the output if it already exists")
 
 
-def check_targets(targets: Iterable[Path | None], force: bool, inputs: Iterable[Path | str] = ()) -> None:
+def check_targets(targets: Iterable[Path | None], force: bool, inputs: Iterable[Path | Url | str] = ()) -> None:
     """Raise an error if writing one of `targets` would destroy something. A target of None is skipped.
 
     `force` allows replacing a target that exists. It never allows replacing an input or the current folder.
     """
-    protected_paths = [Path.cwd(), *(Path(path).resolve() for path in inputs)]
+    protected_paths = [Path.cwd(), *(Path(str(path)).resolve() for path in inputs)]
     for target in targets:
         if target is None:
             continue

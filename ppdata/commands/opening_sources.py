@@ -3,11 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
-from ppdata.commands.arguments import add_config, add_mode, config_of, encoding_name, user_path
+from ppdata.base.urls import Url
+from ppdata.commands.arguments import add_config, add_mode, config_of, encoding_name, user_location
 from ppdata.sources.exports.formats import MODULE_BY_FORMAT, find_format, format_named
 
 if TYPE_CHECKING:
@@ -21,6 +23,8 @@ _LOADER_FORMATS = {
     "list": ("SimpleDataSet", "label_file_list"),
     "lmdb": ("LMDBDataSet", "data_dir"),
     "csv": ("HandwritingDataSet", "label_file_list"),
+    "tar": ("TarDataSet", "data_dir"),
+    "parquet": ("ParquetDataSet", "data_dir"),
     "pubtab": ("PubTabDataSet", "label_file_list"),
 }
 # These options have the same names as a dataset's keys in a config.
@@ -33,8 +37,8 @@ def add_source(parser: ArgumentParser, default_mode: str | None = "Train") -> No
     parser.add_argument(
         "source",
         nargs="?",
-        type=user_path,
-        help="a label file, an LMDB, or another tool's annotations; leave it out to read the dataset of -c",
+        type=user_location,
+        help="a label file, an LMDB, shards, or another tool's annotations; leave it out to read the dataset of -c",
     )
     add_config(parser, required=False)
     add_mode(parser, default_mode)
@@ -46,7 +50,7 @@ def add_source(parser: ArgumentParser, default_mode: str | None = "Train") -> No
     )
     parser.add_argument(
         "--data-dir",
-        type=user_path,
+        type=user_location,
         metavar="DIR",
         help="the folder that image paths start from (default: the source's folder)",
     )
@@ -108,8 +112,15 @@ def open_config(arguments: Namespace) -> Sequence["Dataset"]:
 def _open_path(arguments: Namespace, needs_lines: bool) -> list["Source"]:
     from ppdata.base.text_files import DEFAULT_ENCODING
     from ppdata.sources.exports.input import Input
+    from ppdata.sources.shards.recognizing import shard_format_of
 
     path = arguments.source
+    format_name = arguments.format or shard_format_of(path)
+    if isinstance(path, Url) or isinstance(arguments.data_dir, Url) or format_name in ("tar", "parquet"):
+        format_name = format_name or _FORMAT_BY_SUFFIX.get(PurePath(path.name).suffix.lower(), "list")
+        if format_name not in _LOADER_FORMATS:
+            raise ConfigError(f"--from {format_name} reads only local files. Download them first.")
+        return _open_with_loader(format_name, arguments)
     if not path.exists():
         raise ConfigError(f"Cannot read {path.absolute()}: there is no such file or folder.")
     given = Input(path, encoding_name(arguments.encoding or DEFAULT_ENCODING), arguments.text_column)
@@ -160,6 +171,8 @@ def _find_repairs(source: "Source", arguments: Namespace) -> list["Repair"]:
     from ppdata.sources.storage.path_repair import evenly_spread, find_repairs
 
     if not isinstance(source, Lines) or not source.is_label_file:
+        return []
+    if isinstance(arguments.source, Url) or isinstance(arguments.data_dir, Url):
         return []
     names = []
     for index in evenly_spread(range(len(source))):

@@ -1,6 +1,7 @@
 """Opening a plain text, such as a corpus, as the source of `dict`."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from ppdata.base.errors import ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
@@ -26,7 +27,7 @@ class PlainText(Lines):
 def open_plain_text(arguments: Namespace) -> PlainText | None:
     """The source as a plain text, or None if it is something else."""
     path = arguments.source
-    is_one_file = path is not None and path.is_file() and not arguments.config and not arguments.opt
+    is_one_file = isinstance(path, Path) and path.is_file() and not arguments.config and not arguments.opt
     if arguments.corpus and not is_one_file:
         raise ConfigError("--corpus needs one text file that exists, and neither -c nor -o.")
     if not is_one_file:

@@ -7,6 +7,7 @@ from ppdata.datasets.balanced import BalancedDataSet
 from ppdata.datasets.families import FormulaDataSet, HandwritingDataSet, ImageCodeDataSet, RecipeDataSet
 from ppdata.datasets.file_list import MultiScaleDataSet, SimpleDataSet
 from ppdata.datasets.lmdb import LMDBDataSet, LMDBDataSetSR
+from ppdata.datasets.shards import ParquetDataSet, TarDataSet
 from ppdata.datasets.structured import LaTeXOCRDataSet, PubTabDataSet
 from ppdata.datasets.synthetic import SynthPageDataSet, SynthTextDataSet
 
@@ -19,9 +20,11 @@ __all__ = [
     "LMDBDataSetSR",
     "LaTeXOCRDataSet",
     "MultiScaleDataSet",
+    "ParquetDataSet",
     "PubTabDataSet",
     "RecipeDataSet",
     "SimpleDataSet",
     "SynthPageDataSet",
     "SynthTextDataSet",
+    "TarDataSet",
 ]

@@ -1,7 +1,6 @@
 """Datasets of label files."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat
@@ -11,11 +10,13 @@ from ppdata.base.registry import register_dataset
 from ppdata.base.text_files import DEFAULT_ENCODING, Encoding
 from ppdata.datasets.configured import ConfiguredDataset
 from ppdata.datasets.section import DatasetOptions, Placement
-from ppdata.examples.paths import ConfigPath
+from ppdata.examples.paths import ConfigLocation
 from ppdata.sources.base import Source
 from ppdata.sources.label_file import LabelFile
 from ppdata.sources.label_quotes import LabelQuotes
+from ppdata.sources.storage.files import Location
 from ppdata.sources.storage.images import ImageStore
+from ppdata.sources.storage.retries import DEFAULT_RETRIES, DEFAULT_TIMEOUT
 
 
 def _unescape_tab(value: object) -> object:
@@ -30,14 +31,14 @@ Delimiter = Annotated[str, Field(min_length=1), BeforeValidator(_unescape_tab)]
 class LabelFileOptions(DatasetOptions):
     spellings: ClassVar = {"file_list": "label_file_list"}
 
-    label_file_list: OneOrMore[ConfigPath]
-    data_dir: ConfigPath | None = None
+    label_file_list: OneOrMore[ConfigLocation]
+    data_dir: ConfigLocation | None = None
     encoding: Encoding = DEFAULT_ENCODING
     strip_prefix: str = ""
-    url_timeout: PositiveFloat = 10
-    url_retries: NonNegativeInt = 3
+    url_timeout: PositiveFloat = DEFAULT_TIMEOUT
+    url_retries: NonNegativeInt = DEFAULT_RETRIES
 
-    def images_for(self, label_file: Path) -> ImageStore:
+    def images_for(self, label_file: Location) -> ImageStore:
         return ImageStore(self.data_dir or label_file.parent, self.strip_prefix, self.url_timeout, self.url_retries)
 
 

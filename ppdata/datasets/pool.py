@@ -17,6 +17,8 @@ class Pool:
     whole first source. Positions 4 to 8 are five samples of the second source, and a random key selects which five.
     """
 
+    description: Sequence[str] = ()  # what else the order depends on; a saved loader state holds a hash of it
+
     def __init__(self, sizes: Sequence[int], fractions: Sequence[float] | None = None) -> None:
         self.sizes = list(sizes)
         self._fractions = fractions or [1] * len(sizes)
@@ -54,6 +56,10 @@ class Pool:
             return position
         key = rng.getrandbits(62)
         return int(self.select(np.array([position]), key)[0])
+
+    def pick_near(self, index: int, key: int, shuffle: bool, rng: Random) -> int:
+        """A random index that is as cheap to read as `index` is, in the pass that has this random key."""
+        return self.pick(rng)
 
     def by_fraction(self) -> dict[float, np.ndarray]:
         """The indices, grouped by the fraction of their source. Sources with the fraction 0 are left out."""

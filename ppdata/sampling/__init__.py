@@ -8,6 +8,7 @@ resume at any step without going through the steps before it.
     mix.py          batches in which each dataset has a fixed share
     by_width.py     batches of lines that have similar aspect ratios
     grouped.py      batches that follow from the sizes of the images
+    shard_order.py  the order of a pass over shards, which is shuffled in windows; shard_planning.py sets it up
     samplers.py     the `sampler` section of a config
     user_order.py   the order that a user's sampler gives
     rest.py         the rest of an epoch that began on another number of ranks

@@ -124,7 +124,11 @@ class Plan:
         if self._user_orders:
             order = self._user_orders[part.dataset_number].of_pass(part.pass_number)
             return int(order[rng.randrange(len(order))])
-        return self.pools[part.dataset_number].pick(rng)
+        key = self.key_of_pass(part.dataset_number, part.pass_number)
+        return self.pools[part.dataset_number].pick_near(part.indices[-1], key, self.settings.shuffle, rng)
+
+    def key_of_pass(self, dataset_number: int, pass_number: int) -> int:
+        return self.settings.key("pass", pass_number, dataset_number)
 
     def substitute(self, batch: PlannedBatch, epoch: int, dataset_number: int, rng: Random, attempt: int) -> int:
         """The index of a sample to try in the place of a bad one. `attempt` counts the tries that have failed."""
@@ -139,7 +143,8 @@ class Plan:
         quotas = [pool.quotas for pool in self.pools]
         scales = [list(scale) for scale in self.schedule.scales]
         samplers = [order.description for order in self._user_orders]
-        return [type(self).__name__, self.steps, quotas, scales, self.settings.shuffle, *samplers]
+        pools = [entry for pool in self.pools for entry in pool.description]
+        return [type(self).__name__, self.steps, quotas, scales, self.settings.shuffle, *samplers, *pools]
 
     def hash_of_user_orders(self, epoch: int, step: int) -> str | None:
         """A hash of what a user's sampler gives for the passes that this step is in. None if there is no such sampler.
@@ -160,7 +165,7 @@ class Plan:
         """The samples at these positions of one pass over one dataset."""
         if self._user_orders:
             return self._user_orders[dataset_number].of_pass(pass_number)[positions]
-        key = self.settings.key("pass", pass_number, dataset_number)
+        key = self.key_of_pass(dataset_number, pass_number)
         return self.pools[dataset_number].select(positions, key, self.settings.shuffle)
 
     @property

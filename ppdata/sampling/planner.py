@@ -25,6 +25,7 @@ from ppdata.sampling.samplers import (
     multi_scale_of,
 )
 from ppdata.sampling.schedule import Scale, Schedule
+from ppdata.sampling.shard_planning import check_cache_fits, pool_in_windows
 from ppdata.sampling.user_order import UserOrder
 
 # PaddleOCR's DyMaskCollator, for the model CAN, keeps a padded image within this area.
@@ -45,6 +46,8 @@ class Planner:
     4. Batches that must follow from image sizes get a `GroupedPlan`.
     5. A mix in training gets a `MixPlan`.
     6. Everything else gets a `PassPlan`.
+
+    In the last two cases, a dataset of shards gets a `ShardPool`, which shuffles in windows.
     """
 
     def __init__(self, dataset: BaseDataSet, settings: PlanSettings, max_bad_ratios: list[float]) -> None:
@@ -58,6 +61,11 @@ class Planner:
 
     def plan(self, sampler: Sampler | None, batch_size: int | None, collate_fn: object, where: str) -> Plan:
         """`where` is the place of the `loader` section, for error messages."""
+        plan = self._choose_plan(sampler, batch_size, collate_fn, where)
+        check_cache_fits(self._datasets, plan)
+        return plan
+
+    def _choose_plan(self, sampler: Sampler | None, batch_size: int | None, collate_fn: object, where: str) -> Plan:
         if isinstance(sampler, CheckoutSampler):
             return self._plan_by_checkout(sampler)
         for dataset in self._datasets:
@@ -120,9 +128,10 @@ class Planner:
         if sampler is not None:
             for number, dataset in enumerate(self._datasets):
                 orders.append(UserOrder(sampler, dataset, number, settings.seed, settings.training))
+        pools = self._pools if orders else [pool_in_windows(dataset, settings) for dataset in self._datasets]
         if self._mix is None:
-            return PassPlan(self._pools, schedule, settings, orders)
-        return MixPlan(self._pools, schedule, settings, self._mix.ratios, self._mix.steps_per_epoch, orders)
+            return PassPlan(pools, schedule, settings, orders)
+        return MixPlan(pools, schedule, settings, self._mix.ratios, self._mix.steps_per_epoch, orders)
 
     def _plan_by_checkout(self, sampler: CheckoutSampler) -> Plan:
         dataset = self._datasets[0]

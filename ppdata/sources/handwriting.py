@@ -3,14 +3,13 @@
 import csv
 import os
 import re
-from pathlib import Path
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, DataError
 from ppdata.base.samples import Record
-from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.image_list import ImageList
 from ppdata.sources.lines import MAX_HEADER_LINES
+from ppdata.sources.storage.files import Location
 from ppdata.sources.storage.images import ImageStore
 from ppdata.sources.storage.tree import IMAGE_SUFFIXES
 
@@ -34,8 +33,10 @@ class HandwritingList(ImageList):
 
     copy_keeps_byte_order_mark = True  # without it, Excel does not read a CSV as UTF-8
 
-    def __init__(self, path: Path, images: ImageStore, encoding: str, delimiter: str, columns: tuple[str, str]) -> None:
-        super().__init__(str(path), utf8_chunks(path, encoding), delimiter)
+    def __init__(
+        self, path: Location, images: ImageStore, encoding: str, delimiter: str, columns: tuple[str, str]
+    ) -> None:
+        super().__init__(str(path), images.label_file_chunks(path, encoding), delimiter)
         self.encoding = encoding
         self._images = images
         self._delimiter = delimiter
@@ -50,7 +51,7 @@ class HandwritingList(ImageList):
         self._delimiter = delimiter_without_header or self._find_delimiter(lines, columns)
         if self._delimiter != delimiter:
             # The delimiter also decides which rows are empty.
-            super().__init__(str(path), utf8_chunks(path, encoding), self._delimiter)
+            super().__init__(str(path), images.label_file_chunks(path, encoding), self._delimiter)
         self._path_column = 0
         self._text_column = 1
         self._column_count = 2

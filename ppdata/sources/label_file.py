@@ -16,7 +16,6 @@ from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, DataError
 from ppdata.base.limits import MAX_LINE_BYTES
 from ppdata.base.samples import Record
-from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.image_list import ImageList
 from ppdata.sources.label_delimiters import (
     IMAGE_SUFFIXES,
@@ -35,6 +34,7 @@ from ppdata.sources.label_quotes import (
     separators_always_quoted,
     without_quotes,
 )
+from ppdata.sources.storage.files import Location
 from ppdata.sources.storage.images import ImageStore, is_list_of_names
 from ppdata.sources.storage.text_store import TextInPlace
 
@@ -76,17 +76,19 @@ class LabelFile(ImageList):
 
     def __init__(
         self,
-        path: Path,
+        path: Location,
         images: ImageStore,
         delimiter: str,
         encoding: str,
         needs_sizes: bool,
         quotes: LabelQuotes = "auto",
     ) -> None:
-        in_place = TextInPlace(path) if _should_be_read_in_place(path, encoding) else None
-        super().__init__(str(path), utf8_chunks(path, encoding), delimiter, in_place)
+        in_place = TextInPlace(path) if isinstance(path, Path) and _should_be_read_in_place(path, encoding) else None
+        super().__init__(str(path), images.label_file_chunks(path, encoding), delimiter, in_place)
         if in_place and not in_place.offsets_fit_the_file:
-            super().__init__(str(path), utf8_chunks(path, encoding), delimiter)  # so we need a copy after all
+            super().__init__(
+                str(path), images.label_file_chunks(path, encoding), delimiter
+            )  # so we need a copy after all
         self.encoding = encoding
         self._images = images
         self._delimiter = delimiter

@@ -1,13 +1,12 @@
 """Tables in PubTabNet's layout."""
 
 import json
-from pathlib import Path
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample
 from ppdata.base.samples import Record
-from ppdata.base.text_files import utf8_chunks
 from ppdata.sources.image_list import ImageList
+from ppdata.sources.storage.files import Location
 from ppdata.sources.storage.images import ImageStore
 
 _FIX = 'Write {"filename": ..., "html": {"structure": {"tokens": [...]}, "cells": [...]}} on one line.'
@@ -18,8 +17,8 @@ class PubTabFile(ImageList):
 
     keys = ("image", "img_path", "filename", "file_name", "cells", "structure")
 
-    def __init__(self, path: Path, images: ImageStore, encoding: str) -> None:
-        super().__init__(str(path), utf8_chunks(path, encoding))
+    def __init__(self, path: Location, images: ImageStore, encoding: str) -> None:
+        super().__init__(str(path), images.label_file_chunks(path, encoding))
         self.encoding = encoding
         self._images = images
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from ppdata import DataError, SimpleDataSet, build_dataloader
+from ppdata import DataError, SimpleDataSet, StorageError, build_dataloader
 from ppdata.sources.label_quotes import may_be_from_a_spreadsheet
 from tests.helpers import Words, config_for, digests, keep, labels_in, labels_of
 
@@ -143,11 +143,14 @@ def server(words):
 def test_urls_are_retried_and_time_out(words, server, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     address, requests = server
-    words.write(f"{address}/{name}\t{name}" for name in ("fine", "flaky", "gone", "slow"))
+    words.write(f"{address}/{name}\t{name}" for name in ("fine", "flaky", "gone"))
     loader = build_dataloader(config_for(words.section(url_timeout=0.3, url_retries=2), max_bad_ratio=1), "Eval")
     assert labels_of(loader) == ["fine", "flaky"]
-    assert requests == {"/fine": 1, "/flaky": 3, "/gone": 1, "/slow": 3}
-    assert loader.stats.left_out == {str(words.label_file): {"download failed": 2}}
+    assert requests == {"/fine": 1, "/flaky": 3, "/gone": 1}
+    assert loader.stats.left_out == {str(words.label_file): {"download failed": 1}}
+    words.write([f"{address}/fine\tfine", f"{address}/slow\tslow"])
+    with pytest.raises(StorageError, match=r"labels.txt:2: Cannot read .*/slow after 2 tries"):
+        labels_in(config_for(words.section(url_timeout=0.3, url_retries=1), max_bad_ratio=1))
 
 
 def test_a_label_quoted_by_a_spreadsheet_is_named(words, caplog):

@@ -8,7 +8,7 @@ from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from ppdata.base.context import Context
-from ppdata.base.errors import BadSample, DataError, Rejected
+from ppdata.base.errors import BadSample, DataError, Rejected, StorageError
 from ppdata.base.random_keys import derive_key
 from ppdata.base.samples import Sample, with_any_key
 from ppdata.batching.judge import MAX_DRAWS
@@ -99,6 +99,8 @@ class Examiner:
                 findings.append(Finding(LOST, problem.reason, problem.detail, problem.fix))
                 if isinstance(problem, Rejected):
                     continue
+            except StorageError:
+                raise  # it says nothing about this sample
             except DataError as error:
                 findings.append(Finding(LOST, "stops the run", str(error), ""))
             break

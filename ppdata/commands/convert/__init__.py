@@ -3,6 +3,7 @@
 The source is a label file, an LMDB, or another tool's annotations. The target is one of these:
   - a folder with labels.txt and the images (--to list)
   - a folder with an LMDB (--to lmdb)
+  - a folder of shards, for object storage and for several machines (--to tar or --to parquet)
   - a name that ends in .txt: only a label file, which points to the images where they are now
 
 Images are copied byte for byte.
@@ -25,6 +26,7 @@ from ppdata.base.errors import ConfigError, DataError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.arguments import add_force, check_targets, positive_int, user_path
 from ppdata.commands.convert.writers import MODULE_BY_FILE_SUFFIX, MODULE_BY_FOLDER_FORMAT, create_writer
+from ppdata.commands.convert.writers.shards import DEFAULT_SHARD_MB, ShardWriter
 from ppdata.commands.opening_sources import add_source, open_sources
 
 if TYPE_CHECKING:
@@ -41,6 +43,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--to",
         choices=list(MODULE_BY_FOLDER_FORMAT),
         help="the format of a target folder (default: lmdb if a label file is only copied, or else list)",
+    )
+    parser.add_argument(
+        "--shard-mb", type=positive_int, metavar="N", help=f"the size of each shard (default: {DEFAULT_SHARD_MB})"
     )
     parser.add_argument("--crops", action="store_true", help="cut each polygon out of its page, and keep its text")
     parser.add_argument(
@@ -70,6 +75,10 @@ def run(arguments: Namespace) -> None:
     if not arguments.subset:
         _check_is_one_subset(sources[0])
     writer = _choose_writer(arguments, sources[0].whole)
+    if arguments.shard_mb is not None:
+        if not isinstance(writer, ShardWriter):
+            raise ConfigError("--shard-mb is the size of a shard, so it needs --to tar or --to parquet.")
+        writer.shard_bytes = arguments.shard_mb << 20
     check_targets([arguments.target], arguments.force, inputs=[source.name for source in sources])
     converter = Converter(arguments.crops, arguments.start_corner, arguments.augment, arguments.seed, arguments.target)
     conversion = Conversion(sources, converter, writer, arguments.skip_bad)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
+from ppdata.base.urls import is_url
 from ppdata.commands.split.relations import find_relations
 from ppdata.datasets.dictionary_building import without_transforms
 from ppdata.datasets.section import Placement
 from ppdata.pixels.codecs.decode import image_size
 from ppdata.sources.base import Source
 from ppdata.sources.image_list import ImageList
-from ppdata.sources.storage.images import is_url
 from ppdata.sources.storage.path_repair import evenly_spread, find_repairs
 
 _VALIDATION_SHARE = 0.2

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ppdata.base.errors import BadSample
-from ppdata.sources.storage.images import ImageStore, is_url
+from ppdata.base.urls import is_url
+from ppdata.sources.storage.images import ImageStore
 from ppdata.sources.storage.path_repair import NearImages, are_same, files_called
 from ppdata.sources.storage.tree import IMAGE_SUFFIXES
 

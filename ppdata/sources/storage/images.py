@@ -2,29 +2,42 @@
 
 import json
 import os
+import posixpath
+from collections.abc import Iterator
 from pathlib import Path
 
 from ppdata.base.context import Context
-from ppdata.base.errors import BadSample
+from ppdata.base.errors import BadSample, DataError
 from ppdata.base.limits import MAX_FILE_BYTES
+from ppdata.base.text_files import utf8_chunks
+from ppdata.base.urls import Url, is_url, is_web_url
 from ppdata.pixels.codecs.headers import may_end_with_orientation
 from ppdata.sources.storage.downloads import Downloader, too_large
+from ppdata.sources.storage.files import Location, Storage
+from ppdata.sources.storage.retries import DEFAULT_RETRIES, DEFAULT_TIMEOUT, Patience
 
 # Without O_NONBLOCK, opening a named pipe would wait forever.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 _FIRST_READ_BYTES = 1 << 16
 _PNG_END_BYTES = 1 << 16  # a camera's EXIF block is at most this large
-_URL_SCHEMES = ("http://", "https://")
 _MISSING_FIX = "Check data_dir. If the paths are from another machine, set strip_prefix to the part to remove."
 
 
 class ImageStore:
     """Finds images under `data_dir`, at absolute paths and at URLs."""
 
-    def __init__(self, data_dir: Path, strip_prefix: str = "", url_timeout: float = 10, url_retries: int = 3) -> None:
-        self._folder = os.path.join(data_dir.absolute(), "")  # it ends with a separator
+    def __init__(
+        self,
+        data_dir: Location,
+        strip_prefix: str = "",
+        url_timeout: float = DEFAULT_TIMEOUT,
+        url_retries: int = DEFAULT_RETRIES,
+    ) -> None:
+        self._folder_url = data_dir if isinstance(data_dir, Url) else None
+        self._folder = os.path.join(data_dir.absolute(), "") if isinstance(data_dir, Path) else ""  # with a separator
         self._prefix = strip_prefix.replace("\\", "/")
-        self._downloader = Downloader(url_timeout, url_retries)
+        self._downloader = Downloader(Patience(url_timeout, url_retries))
+        self._storage = Storage(Patience(url_timeout, url_retries))
 
     def choose(self, column: str, context: Context) -> str:
         """The name in a path column. If the column is a JSON list of names, this is a random one of them."""
@@ -40,7 +53,7 @@ class ImageStore:
 
     def path_of(self, name: str) -> str:
         """The absolute path or the URL for a name in a label file."""
-        if name.startswith(_URL_SCHEMES):
+        if "://" in name and is_url(name):
             return name
         name = name.replace("\\", "/")
         if self._prefix and name.startswith(self._prefix):
@@ -51,13 +64,17 @@ class ImageStore:
         if name.startswith("~/"):
             return os.path.expanduser(name)
         is_absolute = name.startswith("/") or name[1:3] == ":/"  # the second is for Windows, as in C:/data
-        return name if is_absolute else self._folder + name
+        if is_absolute:
+            return name
+        if self._folder_url is not None:
+            return _url_inside(self._folder_url, name)
+        return self._folder + name
 
     def read(self, path: str, bytes_wanted: int | None = None) -> bytes:
         """The whole file. With `bytes_wanted`, it may be only that many bytes from the file's start."""
-        if path.startswith(_URL_SCHEMES):
-            return self._downloader.download(path, bytes_wanted)
         try:
+            if "://" in path and is_url(path):  # the first test alone is quicker for a local file
+                return self._download(path, bytes_wanted)
             return read_file(path) if bytes_wanted is None else _read_start(path, bytes_wanted)
         except (FileNotFoundError, NotADirectoryError):
             raise BadSample("missing image", path, _MISSING_FIX) from None
@@ -66,9 +83,39 @@ class ImageStore:
                 "unreadable image", f"{path}: {error.strerror}", "Check the path and permissions."
             ) from None
 
+    def label_file_chunks(self, location: Location, encoding: str) -> Iterator[bytes]:
+        """What `utf8_chunks` gives, also for a label file at a URL."""
+        if isinstance(location, Path):
+            return utf8_chunks(location, encoding)
+        try:
+            if is_web_url(location.address):
+                content = self._downloader.download(location.address)
+            else:
+                content = self._storage.read(location)
+        except FileNotFoundError:
+            raise DataError(f"Cannot read {location}: there is no such file.") from None
+        except BadSample as problem:
+            raise DataError(f"Cannot read a label file: {problem}") from None
+        return utf8_chunks(str(location), encoding, content=content)
 
-def is_url(name: str) -> bool:
-    return name.startswith(_URL_SCHEMES)
+    def _download(self, url: str, bytes_wanted: int | None) -> bytes:
+        if is_web_url(url):
+            return self._downloader.download(url, bytes_wanted)
+        content = self._storage.read_start(Url(url), bytes_wanted or MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise too_large(url)
+        if len(content) == bytes_wanted and may_end_with_orientation(content):
+            return self._download(url, None)
+        return content
+
+
+def _url_inside(folder: Url, name: str) -> str:
+    """Object storage would take `./` and `../` for parts of a name."""
+    name = posixpath.normpath(name)
+    while name.startswith("../"):
+        folder = folder.parent
+        name = name.removeprefix("../")
+    return (folder / name).address
 
 
 def is_list_of_names(column: str) -> bool:

@@ -13,7 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ppdata.sources.storage.images import ImageStore, is_list_of_names, is_url
+from ppdata.base.urls import is_url
+from ppdata.sources.storage.images import ImageStore, is_list_of_names
 from ppdata.sources.storage.tree import IMAGE_SUFFIXES, walk
 
 _MAX_DEPTH = 3  # of the subfolders that count as next door

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 MODULE_BY_FOLDER_FORMAT = {
     "list": "folder",
     "lmdb": "lmdb",
+    "tar": "tar",
+    "parquet": "parquet",
 }
 # For a target that is a single file, by its suffix. Such a file points to the images where they are.
 MODULE_BY_FILE_SUFFIX = {

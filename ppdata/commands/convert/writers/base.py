@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ppdata.base.errors import BadSample
+
 
 class LabeledImage(NamedTuple):
     """One image to write, with its label."""
@@ -36,3 +38,10 @@ class Writer:
     def write(self, draft: Path, images: Iterable[LabeledImage]) -> None:
         """Write a file or a folder at `draft`. It is moved to `target` afterwards."""
         raise NotImplementedError
+
+
+def check_is_utf8(label: str) -> None:
+    try:
+        label.encode()
+    except UnicodeEncodeError:
+        raise BadSample("half of a character in a label", f"{label!r:.200}", "Type it again.") from None
