@@ -6,15 +6,16 @@ import threading
 import types
 import zipfile
 
+import lmdb
 import numpy as np
 import psutil
 import pytest
 
-from ppdata import ConfigError, WorkerError, build_dataloader, register_operator
+from ppdata import ConfigError, WorkerError, build_dataloader, register_dataset, register_operator
 from ppdata.loader import settings
 from ppdata.loader.processes import ProcessGroup
 from ppdata.sources.storage.archive import open_archive
-from tests.helpers import augmented_config, config_for, digests, keep, labels_of, needs_linux, own_session
+from tests.helpers import Words, augmented_config, config_for, digests, keep, labels_of, needs_linux, own_session
 
 SPAWN = {"num_workers": 1, "start_method": "spawn"}
 
@@ -107,6 +108,44 @@ def test_a_loader_that_has_been_used_gives_the_same_batches(words, start):
 def test_an_lmdb_is_opened_again(words, tmp_path):
     with build_dataloader(config_for(words.to_lmdb(tmp_path / "db"), **SPAWN), "Eval") as loader:
         assert labels_of(loader) == words.labels
+
+
+@register_dataset
+class KeepsLmdbsOpen:
+    """It has the form of PaddleOCR's LMDB datasets."""
+
+    def __init__(self, config, global_config):
+        self.sets = []
+        for folder, gives_buffers in zip(config["folders"], [False, True], strict=True):
+            environment = lmdb.open(folder, readonly=True, lock=False)
+            self.sets.append({"txn": environment.begin(buffers=gives_buffers), "env": environment})
+
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, index):
+        label = self.sets[index]["txn"].get(b"label-000000001")
+        return [type(label).__name__, bytes(label).decode()]
+
+
+def test_a_users_open_lmdbs_are_opened_again(tmp_path):
+    folders = [Words(tmp_path / prefix, 1, prefix).to_lmdb(tmp_path / f"库 {prefix}")["data_dir"] for prefix in "ab"]
+    config = config_for({"name": "KeepsLmdbsOpen", "folders": folders}, **SPAWN)
+    del config["Eval"]["dataset"]["transforms"]
+    with build_dataloader(config, "Eval", tensors="numpy") as loader:
+        assert list(loader) == [[["bytes", "memoryview"], ["a0", "b0"]]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"), [("alone", "its lmdb.Environment too"), ("writing", "write=True"), ("named", "named database")]
+)
+def test_a_transaction_that_would_act_differently_in_a_worker_is_refused(tmp_path, kind, reason):
+    with lmdb.open(str(tmp_path), max_dbs=1) as environment:
+        named = environment.open_db(b"named")
+        transaction = environment.begin(named if kind == "named" else None, write=kind == "writing")
+        kept = [transaction] if kind == "alone" else [transaction, environment]
+        with pytest.raises(ConfigError, match=rf"variable `kept`.*Transaction.*{reason}"):
+            ProcessGroup(lambda connection: kept, "spawn")
 
 
 @needs_linux

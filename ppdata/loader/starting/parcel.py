@@ -19,7 +19,7 @@ from ppdata.base.registry import imported_plugins
 from ppdata.base.sending import sending_to_a_worker
 from ppdata.base.sharing import SharedBytes, create_shared_bytes
 from ppdata.loader.starting.pickler import WorkerPickler
-from ppdata.loader.starting.unsendable import describe_place
+from ppdata.loader.starting.searching import describe_place
 
 _MIN_SHARED_BYTES = 1 << 16
 _ALIGNMENT = 64
@@ -58,7 +58,7 @@ class Parcel:
 
         stream = io.BytesIO()
         pickle.dump(_Program(sys.argv, _module_files(), imported_plugins), stream)
-        pickler = WorkerPickler(stream, pickle.HIGHEST_PROTOCOL, stays_in_the_pickle)
+        pickler = WorkerPickler(function, stream, stays_in_the_pickle)
         with sending_to_a_worker() as self.descriptors:
             try:
                 pickler.dump(function)

@@ -1,6 +1,8 @@
 """Pickling for a spawned worker. cloudpickle sends the code of what a script or a notebook defines."""
 
+import io
 import logging
+import pickle
 import sys
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -8,8 +10,11 @@ from types import FunctionType
 from typing import Any
 
 import cloudpickle
+import lmdb
 from numba.core.dispatcher import Dispatcher
 
+from ppdata.loader.starting.open_lmdbs import recipe_for_environment, recipe_for_transaction
+from ppdata.loader.starting.searching import walk
 from ppdata.sources.storage.lmdb_reader import LMDBReader, open_lmdb
 from ppdata.sources.storage.read_ahead import ReadAhead
 
@@ -17,8 +22,16 @@ _CACHED_FUNCTION = type(lru_cache(len))
 
 
 class WorkerPickler(cloudpickle.Pickler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    """Knows how to send some things that `pickle` refuses. `root` is the object that it will pickle.
+
+    `stays_in_the_pickle` is asked about the bytes of each array. If it says no, it must send those bytes itself.
+    """
+
+    def __init__(
+        self, root: object, stream: io.BytesIO, stays_in_the_pickle: Callable[[pickle.PickleBuffer], bool]
+    ) -> None:
+        super().__init__(stream, pickle.HIGHEST_PROTOCOL, stays_in_the_pickle)
+        self._root = root
         self.last_value: object = None  # after an error, this is what could not be pickled
         self.definitions_of_the_script: dict[str, object] = {}
 
@@ -39,7 +52,15 @@ class WorkerPickler(cloudpickle.Pickler):
             return open_lmdb, (value.path, value.environment.flags()["readahead"])
         if isinstance(value, ReadAhead):  # without its threads
             return ReadAhead, (value._max_threads,)
+        if isinstance(value, lmdb.Environment):
+            return recipe_for_environment(value)
+        if isinstance(value, lmdb.Transaction):
+            return recipe_for_transaction(value, self._lmdb_environments)
         return super().reducer_override(value)
+
+    @cached_property
+    def _lmdb_environments(self) -> list[lmdb.Environment]:
+        return [value for _, value in walk(self._root) if isinstance(value, lmdb.Environment)]
 
 
 def _module_that_has(definition: Any) -> str | None:

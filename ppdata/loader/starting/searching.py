@@ -1,4 +1,4 @@
-"""Saying where in a user's code a value is that cannot be pickled."""
+"""Searching all that an object refers to, for example to say where a value is that cannot be pickled."""
 
 import inspect
 from collections import deque
@@ -7,19 +7,29 @@ from contextlib import suppress
 from functools import partial
 from types import FunctionType, MethodType, ModuleType
 
+# These refer to nothing, and a dataset may hold millions of them.
+_PLAIN_TYPES = (str, bytes, int, float)
+
 
 def describe_place(value: object, root: object) -> str:
     """For example: "The attribute `lock` of Noisy (of type lock)". The search starts from `root`."""
+    for place, current in walk(root):
+        if current is value:
+            return f"{place} (of type {type(value).__name__})"
+    return f"A value of type {type(value).__name__}"
+
+
+def walk(root: object) -> Iterator[tuple[str, object]]:
+    """Each value that can be reached from `root`, with words for its place. The nearest values come first."""
     waiting = deque([("A value", root)])
     seen = {}  # by id; it holds each value too, so that no other value can get the same id
     while waiting:
         place, current = waiting.popleft()
-        if current is value:
-            return f"{place} (of type {type(value).__name__})"
-        if id(current) not in seen:
-            seen[id(current)] = current
-            waiting.extend(_parts_of(current, place))
-    return f"A value of type {type(value).__name__}"
+        if type(current) in _PLAIN_TYPES or id(current) in seen:
+            continue
+        seen[id(current)] = current
+        yield place, current
+        waiting.extend(_parts_of(current, place))
 
 
 def _parts_of(value: object, place: str) -> Iterator[tuple[str, object]]:
