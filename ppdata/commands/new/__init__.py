@@ -75,7 +75,8 @@ def run(arguments: Namespace) -> None:
         write_lines(target, starter.text.splitlines())
         print(f"Wrote {target}. Put the paths of your data in it. Then run:")
     shown_target = f'"{target}"' if " " in str(target) else target
-    print(f"  ppdata check -c {shown_target} && ppdata train -c {shown_target}")
+    print(f"  ppdata check -c {shown_target}")
+    print(f"  ppdata train -c {shown_target}")
 
 
 def _write_for_users_data(starter: "Starter", target: Path, arguments: Namespace) -> None:
