@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import os
 import signal
@@ -126,6 +127,28 @@ def own_session(*arguments, **keywords):
 @contextmanager
 def as_under_paddleocrs_script():
     with mock.patch("ppdata.builder.is_under_paddleocrs_script", return_value=True):
+        yield
+
+
+@contextmanager
+def held_open(path):
+    """Windows cannot rename or replace the file meanwhile. Other systems are made to refuse in the same way."""
+
+    def refusing(rename):
+        def wrapper(source, target):
+            if path in (source, Path(target)):
+                error = PermissionError(errno.EACCES, "Access is denied")
+                error.winerror = 5
+                raise error
+            return rename(source, target)
+
+        return wrapper
+
+    with path.open("rb"), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ppdata.base.atomic_files._SECONDS_BETWEEN_TRIES", [0, 0])
+        if sys.platform != "win32":
+            patch.setattr(Path, "rename", refusing(Path.rename))
+            patch.setattr(Path, "replace", refusing(Path.replace))
         yield
 
 

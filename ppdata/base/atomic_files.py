@@ -4,11 +4,18 @@ import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from ppdata.base.errors import FileInUse
+
 _SCRATCH_SUFFIX = ".partial"
+# Windows cannot rename or replace what a program has open. It then gives "access denied" or "sharing violation".
+_WINDOWS_CODES_OF_AN_OPEN_FILE = (5, 32)
+# A virus scanner or a sync program opens each new file, but only for a moment.
+_SECONDS_BETWEEN_TRIES = (0.1,) * 20
 
 
 @contextmanager
@@ -59,6 +66,21 @@ def write_lines(target: Path, lines: Iterable[str]) -> None:
         file.writelines(f"{line}\n" for line in lines)
 
 
+def move_into_new_folder(paths: Iterable[Path], folder: Path) -> None:
+    """If one of the files cannot be moved, all stay where they were."""
+    folder.mkdir()
+    moved = []
+    try:
+        for path in paths:
+            _move(path, folder / path.name)
+            moved.append(path)
+    except OSError:
+        for path in moved:
+            _move(folder / path.name, path)
+        folder.rmdir()
+        raise
+
+
 def leftovers_of(target: Path) -> list[Path]:
     """The scratch folders of other processes that are writing `target`, or that were killed while they did so."""
     return sorted(target.parent.glob(f".{glob.escape(target.name)}.*{_SCRATCH_SUFFIX}"))
@@ -85,8 +107,31 @@ class _Replacement:
             with self.draft.open("rb+") as file:
                 os.fsync(file.fileno())
 
+    def move_draft_in(self) -> None:
+        _when_closed(lambda: self.draft.replace(self.target), self.target)
+
     def delete_scratch(self) -> None:
         shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _move(path: Path, new_path: Path) -> None:
+    _when_closed(lambda: path.rename(new_path), path)
+
+
+def _when_closed(rename: Callable[[], object], path: Path) -> None:
+    """Call `rename`. If Windows refuses because `path` is open, try again for two seconds."""
+    for seconds in _SECONDS_BETWEEN_TRIES:
+        try:
+            rename()
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _WINDOWS_CODES_OF_AN_OPEN_FILE:
+                raise
+        time.sleep(seconds)
+    raise FileInUse(
+        f"Cannot replace {path}, because another program has it open, or because it is read-only. It is unchanged. "
+        "Close that program, such as Excel or a training run, or choose another name."
+    )
 
 
 def _swap(replacements: list[_Replacement], written: list[_Replacement]) -> None:
@@ -94,14 +139,14 @@ def _swap(replacements: list[_Replacement], written: list[_Replacement]) -> None
         if replacement.target.is_dir() and not replacement.draft.is_dir():
             raise IsADirectoryError(f"{replacement.target} is a folder, so a file cannot replace it.")
     if len(replacements) == 1 and replacements[0].draft.is_file():
-        replacements[0].draft.replace(replacements[0].target)  # one rename does it, so the target is never missing
+        replacements[0].move_draft_in()  # one rename does it, so the target is never missing
         return
     try:
         for replacement in replacements:
             if os.path.lexists(replacement.target):
-                replacement.target.rename(replacement.old)
+                _move(replacement.target, replacement.old)
         for replacement in written:
-            replacement.draft.replace(replacement.target)
+            replacement.move_draft_in()
     except BaseException:
         _undo(replacements, written)
         raise
@@ -111,7 +156,7 @@ def _undo(replacements: list[_Replacement], written: list[_Replacement]) -> None
     """An interrupt can come directly after any rename. So only the files can tell which renames were done."""
     for replacement in written:
         if not replacement.draft.exists():
-            replacement.target.rename(replacement.draft)
+            _move(replacement.target, replacement.draft)
     for replacement in replacements:
         if os.path.lexists(replacement.old):
-            replacement.old.rename(replacement.target)
+            _move(replacement.old, replacement.target)

@@ -37,6 +37,10 @@ class WorkerError(PpdataError, RuntimeError):
     """A worker process failed, and starting a new worker does not help."""
 
 
+class FileInUse(PpdataError, PermissionError):
+    """Windows refuses to replace a file or a folder, most likely because another program has it open."""
+
+
 class BadSample(PpdataError):
     """One sample cannot be used. An operator or a dataset raises this, and the loader counts it.
 

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from ppdata.base.atomic_files import leftovers_of, replacing, replacing_together
-from tests.helpers import ROOT
+from ppdata.base.atomic_files import leftovers_of, move_into_new_folder, replacing, replacing_together, write_lines
+from ppdata.base.errors import FileInUse
+from tests.helpers import ROOT, held_open
 
 OLD = {"train.txt": "old", "val.txt": "old", "test.txt": "old"}
 RENAME_COUNT = 5  # three old files move away, and two new ones arrive
@@ -83,6 +85,31 @@ def test_a_sudden_end_loses_nothing_and_mixes_nothing(parts, count):
     assert len({path.read_text() for path in parts.glob("*.txt")}) == 1
     assert sorted(contents(parts).values()) == ["new", "new", "old", "old", "old"]
     assert leftovers_of(parts / "val.txt")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        replace_parts,
+        lambda folder: write_lines(folder / "val.txt", ["new"]),
+        lambda folder: move_into_new_folder([folder / name for name in OLD], folder / "earlier"),
+    ],
+    ids=["several", "one", "moving"],
+)
+def test_a_file_that_is_open_on_windows_is_named_and_nothing_changes(parts, change):
+    with held_open(parts / "val.txt"), pytest.raises(FileInUse, match="another program has it open") as caught:
+        change(parts)
+    assert str(parts / "val.txt") in str(caught.value)
+    assert contents(parts) == OLD
+    assert len(list(parts.iterdir())) == len(OLD)
+
+
+def test_a_file_that_is_open_for_a_moment_is_replaced(parts, monkeypatch):
+    with ExitStack() as scanner:
+        scanner.enter_context(held_open(parts / "val.txt"))
+        monkeypatch.setattr("ppdata.base.atomic_files.time.sleep", lambda seconds: scanner.close())
+        write_lines(parts / "val.txt", ["new"])
+    assert contents(parts)["val.txt"] == "new\n"
 
 
 def test_a_file_never_replaces_a_folder(parts):

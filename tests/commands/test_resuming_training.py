@@ -5,6 +5,7 @@ import pytest
 from ppdata.commands.train.trainer import Trainer, train
 from ppdata.loader.assembly import Ranks
 from tests.commands.test_trainer import same_weights, saved_loader_state, small_config  # noqa: F401
+from tests.helpers import held_open
 
 
 class PowerFailure(BaseException):
@@ -34,6 +35,16 @@ def test_a_checkpoint_within_an_epoch_gives_the_same_weights(small_config, tmp_p
     assert saved_loader_state(tmp_path / "out")["step"] == 2
     resumed = train(small_config(f"Global.checkpoints={tmp_path}/out/latest"))
     assert same_weights(uninterrupted, resumed.model.state_dict())
+
+
+def test_a_checkpoint_that_is_open_on_windows_loses_no_training(small_config, tmp_path):  # noqa: F811
+    train(small_config("Global.epoch_num=1"))
+    folder = tmp_path / "out"
+    with held_open(folder / "latest.state.npz"):
+        trained = train(small_config(f"Global.checkpoints={folder}/latest")).model.state_dict()
+    assert saved_loader_state(folder)["epoch"] == 1
+    (spare,) = folder.glob("latest_*.state.npz")
+    assert same_weights(trained, train(small_config(f"Global.checkpoints={spare}")).model.state_dict())
 
 
 def test_the_learning_rate_goes_on_where_two_ranks_stopped(small_config, tmp_path, monkeypatch):  # noqa: F811

@@ -6,6 +6,7 @@
 """
 
 import json
+import time
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,8 +16,8 @@ import numpy as np
 import paddle
 from paddle import nn
 
-from ppdata.base.atomic_files import replacing
-from ppdata.base.errors import ConfigError
+from ppdata.base.atomic_files import move_into_new_folder, replacing
+from ppdata.base.errors import ConfigError, FileInUse
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.base.samples import Shaped
 from ppdata.commands.models.weights import (
@@ -57,11 +58,25 @@ class Checkpoints:
         self._dictionary = dictionary.read_bytes() if dictionary else None
         # While this is False, any checkpoints in the folder are from another run.
         self._may_overwrite = False
+        self._start_time = time.strftime("%Y%m%d_%H%M%S")
 
-    def save(self, name: str, progress: Progress) -> None:
-        if not self._may_overwrite:
-            self._move_earlier_run_away()
-            self._may_overwrite = True
+    def save(self, name: str, progress: Progress) -> Path:
+        """Returns the checkpoint's path. It has another name if Windows cannot replace the old checkpoint."""
+        try:
+            if not self._may_overwrite:
+                self._move_earlier_run_away()
+                self._may_overwrite = True
+            self._write(name, progress)
+        except FileInUse:
+            spare_name = f"{name}_{self._start_time}"
+            self._write(spare_name, progress)
+            DEFAULT_LOGGER.warning(
+                f"Another program has a checkpoint in {self.folder} open, so {name} was saved as {spare_name}."
+            )
+            return self.folder / spare_name
+        return self.folder / name
+
+    def _write(self, name: str, progress: Progress) -> None:
         arrays = _arrays_of(self._model, _MODEL_PREFIX) | _arrays_of(self._optimizer, _OPTIMIZER_PREFIX)
         progress_text = json.dumps({"version": CHECKPOINT_VERSION, **progress})
         with replacing(self.folder / f"{name}{STATE_ENDING}") as draft:
@@ -118,9 +133,7 @@ class Checkpoints:
         while (self.folder / f"earlier_{number}").exists():
             number += 1
         new_folder = self.folder / f"earlier_{number}"
-        new_folder.mkdir()
-        for path in earlier_files:
-            path.rename(new_folder / path.name)
+        move_into_new_folder(earlier_files, new_folder)
         DEFAULT_LOGGER.info(f"Moved an earlier run's checkpoints to {new_folder}")
 
 

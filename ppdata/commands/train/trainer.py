@@ -125,8 +125,8 @@ class Trainer:
             try:
                 self._train_remaining_epochs()
             except Stopped:
-                self._save(LATEST)
-                self._logger.info(f"Stopped. To go on, add: -o Global.checkpoints={self._checkpoints.folder / LATEST}")
+                checkpoint = self._save(LATEST)
+                self._logger.info(f"Stopped. To go on, add: -o Global.checkpoints={checkpoint}")
                 raise
         if self.best:
             self._logger.info("\n  ".join(["Some predictions:", *self._predictions]))
@@ -249,13 +249,14 @@ class Trainer:
             if is_statistic:
                 paddle.distributed.broadcast(parameter, src=0)
 
-    def _save(self, name: str) -> None:
+    def _save(self, name: str) -> Path:
         self._share_batch_norm_statistics()
         if self._rank == 0:
             progress = Progress(
                 loader=self._position, best=self.best, meaning=self.task.class_names(), line_input=self._line_input
             )
-            self._checkpoints.save(name, progress)
+            return self._checkpoints.save(name, progress)
+        return self._checkpoints.folder / name
 
 
 def parse_run_options(global_config: Mapping[str, Any]) -> RunOptions:
