@@ -19,6 +19,7 @@ from ppdata.sampling.timetable import Timetable
 STATE_VERSION = 2
 _READABLE_VERSIONS = (1, 2)  # version 1 compares fewer of an LMDB's labels
 _OTHER_PLAN = "other batch sizes, ratios or shuffling, or another sampler"
+_StagesOfPass = tuple[tuple[PositiveInt, PositiveInt], ...]
 
 
 @options
@@ -29,7 +30,7 @@ class _SavedPosition:
     step: NonNegativeInt
     world_size: PositiveInt
     stages: Annotated[list[tuple[PositiveInt, NonNegativeInt]], Field(min_length=1)] | None = None
-    mix_start: tuple[NonNegativeInt, tuple[NonNegativeInt, ...], PositiveInt] | None = None
+    mix_start: tuple[NonNegativeInt, tuple[NonNegativeInt, ...], PositiveInt, tuple[_StagesOfPass, ...]] | None = None
 
 
 class States:
@@ -71,7 +72,8 @@ class States:
             state["stages"] = [list(stage) for stage in stages]
         start = first_plan.settings.mix_start
         if start is not None:
-            state["mix_start"] = [start.epoch, list(start.slots), start.first_world_size]
+            stages_of_passes = [[list(stage) for stage in of_pass] for of_pass in start.stages_of_passes]
+            state["mix_start"] = [start.epoch, list(start.slots), start.first_world_size, stages_of_passes]
         return state
 
     def read(self, state: Mapping[str, Any]) -> tuple[Timetable, int, int]:

@@ -12,6 +12,7 @@ resume at any step without going through the steps before it.
     samplers.py     the `sampler` section of a config
     user_order.py   the order that a user's sampler gives
     rest.py         the rest of an epoch that began on another number of ranks
+    rest_of_pass.py the rest of a mix's pass over shards, which outlasts that epoch
     timetable.py    a plan and such a rest together, which is what a loader follows
     rare_characters.py  a built-in sampler that is written like a user's
 """

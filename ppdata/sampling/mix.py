@@ -10,7 +10,9 @@ from ppdata.base.errors import ConfigError
 from ppdata.datasets.pool import Pool
 from ppdata.sampling.apportion import spread_spare_rows
 from ppdata.sampling.plan import MixStart, Plan, PlannedBatch, PlanSettings
+from ppdata.sampling.rest_of_pass import places_after
 from ppdata.sampling.schedule import Scale, Schedule
+from ppdata.sampling.shard_order import ShardPool
 from ppdata.sampling.user_order import UserOrder
 
 _MAX_DENOMINATOR = 10**6  # so shares are exact to one millionth
@@ -56,7 +58,7 @@ class MixPlan(Plan):
                 continue
             slots = self.settings.slots_of_rank(starts[dataset_number], count)
             pass_numbers, positions = np.divmod(slots + shifts[dataset_number], pass_length)
-            indices = self._indices_across_passes(dataset_number, pass_numbers, positions)
+            indices = self._indices_across_passes(epoch, dataset_number, pass_numbers, positions)
             last_pass = int(pass_numbers[-1])
             parts.append(self._with_keys(epoch, step, dataset_number, indices, self._batches_are_varied, last_pass))
             first_slot_of_epoch = epoch_starts[dataset_number] * self.settings.world_size
@@ -64,7 +66,9 @@ class MixPlan(Plan):
         return PlannedBatch(parts, scale.shape, repeated)
 
     def mix_start_at(self, epoch: int) -> MixStart:
-        return MixStart(epoch, tuple(self._first_slots(epoch, 0)), self.settings.first_world_size)
+        slots = tuple(self._first_slots(epoch, 0))
+        stages = tuple(self._stages_before(epoch, number, slot) for number, slot in enumerate(slots))
+        return MixStart(epoch, slots, self.settings.first_world_size, stages)
 
     def description(self) -> list[object]:
         return [*super().description(), self._weights]
@@ -80,13 +84,39 @@ class MixPlan(Plan):
         return ceil(min(steps_for_a_pass))
 
     def _indices_across_passes(
-        self, dataset_number: int, pass_numbers: np.ndarray, positions: np.ndarray
+        self, epoch: int, dataset_number: int, pass_numbers: np.ndarray, positions: np.ndarray
     ) -> np.ndarray:
         """A batch may hold the end of one pass and the beginning of the next."""
+        pool = self.pools[dataset_number]
         pieces = []
         for pass_number in np.unique(pass_numbers).tolist():
-            pieces.append(self._indices_at(dataset_number, pass_number, positions[pass_numbers == pass_number]))
+            positions_in_pass = positions[pass_numbers == pass_number]
+            stages = self._earlier_stages(epoch, dataset_number, pass_number)
+            if stages and isinstance(pool, ShardPool):
+                order = pool.order(self.key_of_pass(dataset_number, pass_number), self.settings.shuffle)
+                places = places_after(stages, len(pool), self.settings.world_size, positions_in_pass)
+                pieces.append(order.indices_at(places))
+            else:
+                pieces.append(self._indices_at(dataset_number, pass_number, positions_in_pass))
         return np.concatenate(pieces)
+
+    def _earlier_stages(self, epoch: int, dataset_number: int, pass_number: int) -> tuple[tuple[int, int], ...]:
+        """What other numbers of ranks have taken of this pass, if it is over shards."""
+        mix_start = self._mix_start_for(epoch)
+        if mix_start is None or pass_number != mix_start.slots[dataset_number] // self._pass_lengths[dataset_number]:
+            return ()
+        return mix_start.stages_of_passes[dataset_number]
+
+    def _stages_before(self, epoch: int, dataset_number: int, slot: int) -> tuple[tuple[int, int], ...]:
+        """The earlier stages of the pass that `slot` is in, and this plan's own up to that slot."""
+        if not isinstance(self.pools[dataset_number], ShardPool):  # other passes are the same on any number of ranks
+            return ()
+        pass_number, position = divmod(slot, self._pass_lengths[dataset_number])
+        stages = self._earlier_stages(epoch, dataset_number, pass_number)
+        taken_here = position - sum(taken for _, taken in stages)
+        if taken_here == 0:
+            return stages
+        return (*stages, (self.settings.world_size, taken_here))
 
     def _pass_numbers(self, epoch: int, step: int) -> list[int]:
         first_slots = self._first_slots(epoch, step)
@@ -102,17 +132,20 @@ class MixPlan(Plan):
         """Epochs on another number of ranks had other lengths. This is what they add to the slots of each dataset."""
         if mix_start is None:
             return [0] * len(self.pools)
-        if len(mix_start.slots) != len(self.pools):
+        if not len(mix_start.slots) == len(mix_start.stages_of_passes) == len(self.pools):
             raise ConfigError(f"The mix had {len(mix_start.slots)} datasets, but now it has {len(self.pools)}.")
         _, starts = self._scale_and_starts(mix_start.epoch * self.steps)
         world_size = self.settings.world_size
         return [slot - start * world_size for slot, start in zip(mix_start.slots, starts, strict=True)]
 
     def _shifts_in(self, epoch: int) -> list[int]:
+        return [0] * len(self.pools) if self._mix_start_for(epoch) is None else self._shifts
+
+    def _mix_start_for(self, epoch: int) -> MixStart | None:
         mix_start = self.settings.mix_start
         if mix_start is not None and epoch < mix_start.epoch:  # `set_epoch` can go back
-            return [0] * len(self.pools)
-        return self._shifts
+            return None
+        return mix_start
 
     def _scale_and_starts(self, step: int) -> tuple[Scale, list[int]]:
         """The scale of a step, and how many samples a rank has taken from each dataset before that step.

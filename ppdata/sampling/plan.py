@@ -12,6 +12,7 @@ from ppdata.base.errors import ConfigError
 from ppdata.base.random_keys import derive_key
 from ppdata.datasets.pool import Pool
 from ppdata.sampling.schedule import Schedule
+from ppdata.sampling.shard_order import ShardPool
 from ppdata.sampling.user_order import UserOrder
 
 
@@ -41,6 +42,8 @@ class MixStart(NamedTuple):
     epoch: int
     slots: tuple[int, ...]  # for each dataset, the first slot of that epoch
     first_world_size: int  # of the run that began the mix
+    # For each dataset of shards, who has read the pass that is under way: world sizes, with the samples that each took.
+    stages_of_passes: tuple[tuple[tuple[int, int], ...], ...]
 
 
 @dataclass(frozen=True)
@@ -91,10 +94,9 @@ class Plan:
 
     steps: int  # in each epoch; all ranks have equally many
     dropped = 0  # how many samples an epoch does not reach, over all ranks
-    # These three say how the rest of an epoch can go to another number of ranks.
+    # These two say how the rest of an epoch can go to another number of ranks.
     knows_other_ranks = True  # whether one process can plan the batches of any rank and any world size
     has_full_batches = True  # whether users count on the size of each batch, so that it must not be cut
-    reads_in_runs = False  # whether a rank's batches lie together in storage, and so should stay together
 
     def __init__(
         self, pools: Sequence[Pool], schedule: Schedule, settings: PlanSettings, user_orders: Sequence[UserOrder] = ()
@@ -108,6 +110,11 @@ class Plan:
 
     def draw(self, epoch: int, step: int) -> PlannedBatch:
         raise NotImplementedError
+
+    @property
+    def reads_in_runs(self) -> bool:
+        """Whether a rank's batches lie together in storage. They then stay together when the ranks change."""
+        return any(isinstance(pool, ShardPool) for pool in self.pools)
 
     def as_rank(self, rank: int) -> "Plan":
         """This plan for another rank of the same world size. It is quick, since the two share their data."""

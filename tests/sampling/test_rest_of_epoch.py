@@ -18,11 +18,14 @@ from ppdata.sampling.grouped import GroupedPlan, SameShape, WithinBudget
 from ppdata.sampling.mix import MixPlan
 from ppdata.sampling.plan import PassPlan, PlanSettings
 from ppdata.sampling.schedule import Scale, Schedule
+from ppdata.sampling.shard_order import ShardPool
 from ppdata.sampling.timetable import Timetable
 
 
-class PlanInRuns(PassPlan):
-    reads_in_runs = True
+def shard_pool(size, plan_settings):
+    """Shards of ten samples, in windows of two shards."""
+    sample_counts = np.array([min(10, size - start) for start in range(0, size, 10)], np.int64)
+    return ShardPool(sample_counts, 1, 2, plan_settings.world_size)
 
 
 def one_scale(batch_size):
@@ -49,8 +52,10 @@ def make_plan(kind, size, batch_size, plan_settings):
     match kind:
         case "plain" | "drop_last":
             return PassPlan(pools, schedule, plan_settings)
-        case "in runs":
-            return PlanInRuns(pools, schedule, plan_settings)
+        case "shards":
+            return PassPlan([shard_pool(size, plan_settings)], schedule, plan_settings)
+        case "multi-scale shards":
+            return PassPlan([shard_pool(size, plan_settings)], two_scales(batch_size), plan_settings)
         case "ratio_list":
             return PassPlan([Pool([size, size], [1, 0.4])], schedule, plan_settings)
         case "multi-scale":
@@ -66,6 +71,9 @@ def make_plan(kind, size, batch_size, plan_settings):
     match kind:
         case "mix":
             return MixPlan(pools, schedule, plan_settings, [0.7, 0.3], None)
+        case "mix of shards":
+            shard_pools = [shard_pool(len(pool), plan_settings) for pool in pools]
+            return MixPlan(shard_pools, schedule, plan_settings, [0.7, 0.3], None)
         case "multi-scale mix":
             return MixPlan(pools, two_scales(batch_size), plan_settings, [0.7, 0.3], None)
         case "mix with steps_per_epoch":
@@ -75,9 +83,9 @@ def make_plan(kind, size, batch_size, plan_settings):
     return GroupedPlan(pools, schedule, plan_settings, groups, [0.7, 0.3])
 
 
-SINGLE = ["plain", "drop_last", "in runs", "ratio_list", "multi-scale", "by width", "pixel budget", "by shape"]
-SINGLE += ["full batches by shape"]
-MIXES = ["mix", "multi-scale mix", "mix with steps_per_epoch", "pixel budget mix"]
+SINGLE = ["plain", "drop_last", "ratio_list", "multi-scale", "by width", "pixel budget", "by shape"]
+SINGLE += ["full batches by shape", "shards", "multi-scale shards"]
+MIXES = ["mix", "multi-scale mix", "mix with steps_per_epoch", "pixel budget mix", "mix of shards"]
 sizes = st.integers(60, 250)
 batch_sizes = st.integers(1, 9)
 # Each run has a number of ranks, and stops after a share of the steps that are left in the epoch.
@@ -125,7 +133,7 @@ class Run:
     def state(self):
         ranks = zip(self.states, self.timetables, strict=True)
         (text,) = {json.dumps(states.write(timetable, self.epoch, self.step)) for states, timetable in ranks}
-        assert len(text) < 300
+        assert len(text) < 400
         return json.loads(text)
 
 
@@ -246,7 +254,22 @@ def test_the_example_in_the_docstring_and_the_same_in_runs():
         return ["".join("ABCDEFGH"[number] for number in rest[rank::3]) for rank in range(3)]
 
     assert numbers_by_rank("plain") == ["CF", "DG", "EH"]
-    assert numbers_by_rank("in runs") == ["CE", "GD", "FH"]
+    assert numbers_by_rank("shards") == ["CE", "GD", "FH"]
+
+
+@pytest.mark.parametrize(("kind", "dataset_number", "epoch_count"), [("shards", 0, 1), ("mix of shards", 1, 3)])
+@pytest.mark.parametrize("world_size", [2, 3, 7])
+def test_new_ranks_do_not_all_need_the_same_shards(kind, dataset_number, epoch_count, world_size):
+    first_run = Run(kind, 4000, 10, 4)
+    first_run.take(20)
+    run = Run(kind, 4000, 10, world_size, first_run.state())
+    batches = [batch for _ in range(epoch_count) for batch in run.finish_epoch()]
+
+    def shards_in(batches):
+        return {index // 10 for number, index in samples_in(batches) if number == dataset_number}
+
+    fetched = sum(len(shards_in(batches[rank::world_size])) for rank in range(world_size))
+    assert fetched < 1.15 * len(shards_in(batches))
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,14 @@
 import json
 import pickle
 from collections import Counter
+from functools import cache
 from itertools import islice
 
 import pytest
 
 from ppdata import ConfigError, build_dataloader, register_sampler
 from tests.helpers import DECODE, RESIZE, Words, config_for, keep, labels_of
+from tests.shards.helpers import write_shards
 
 SCALES = {"scales": [[64, 32], [64, 48]], "first_bs": 6, "fix_bs": False}
 CHAIN = [DECODE, RESIZE, keep("image", "label")]
@@ -34,6 +36,11 @@ def other_words(tmp_path_factory):
     return Words(tmp_path_factory.mktemp("other"), 150, "x")
 
 
+@cache
+def shards_of(words, format):
+    return write_shards(words, words.folder / format, format) | {"shuffle_window": 2}
+
+
 def config_of(kind, words, other_words, **loader):
     loader = {"batch_size_per_card": 4, **loader}
     sections = [words.section(batch_ratio=3), other_words.section(batch_ratio=1)]
@@ -57,6 +64,13 @@ def config_of(kind, words, other_words, **loader):
             )
         case "user's sampler":
             return config_for(words.section(transforms=CHAIN), {"name": "WithRepeats"}, **loader)
+        case "rare characters":
+            return config_for(words.section(transforms=CHAIN), {"name": "RareCharacterSampler"}, **loader)
+        case "tar" | "parquet":
+            return config_for(shards_of(words, kind), **loader)
+        case "mix with shards":
+            sections = [words.section(batch_ratio=3), shards_of(other_words, "tar") | {"batch_ratio": 1}]
+            return config_for(mix | {"datasets": sections}, **loader)
         case "mix":
             return config_for(mix, **loader)
         case "mix with steps_per_epoch":
@@ -96,7 +110,11 @@ def state_after(config, world_size, steps):
         "by width",
         "pixel budget",
         "user's sampler",
+        "rare characters",
+        "tar",
+        "parquet",
         "mix",
+        "mix with shards",
         "mix with steps_per_epoch",
         "mix with a user's sampler",
         "pixel budget mix",
