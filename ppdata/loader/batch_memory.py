@@ -1,7 +1,8 @@
 """The shared memory in which one worker's batches reach the loader.
 
-It is one large block, of which only the pages in use take memory. It cannot outlive its processes.
-A message holds only the place of each large array in it.
+It is large, but only the pages in use take memory. It cannot outlive its processes. The worker cuts a `Block` out of it
+for each large array, and its message holds only that block's place. When the caller drops the array, the loader's next
+request tells the worker that the block is free again.
 """
 
 import io
@@ -19,7 +20,7 @@ import numpy as np
 from ppdata.base.sharing import SharedBytes, create_shared_bytes
 from ppdata.loader.messages import Answer, Block, SentError
 
-# Windows needs a table for all pages of a block, even for unused ones.
+# The room for one worker's batches. On Linux, unused room costs nothing. Windows keeps a table even of unused pages.
 _MAX_BYTES = 32 << 30 if sys.platform == "linux" else 4 << 30
 _MIN_SHARED_BYTES = 1 << 15  # a smaller array is quicker to pickle
 _MAX_SPARE_BLOCKS = 32  # of each size, kept for reuse; the memory of more blocks goes back to the system
@@ -59,7 +60,10 @@ class BatchMemory:
         return [self._released.popleft() for _ in range(count)]
 
     def close(self) -> None:
-        """Free all but the blocks that are still held. Unmapping would not do, as newer forked workers map it too."""
+        """Free the gaps between the blocks that the caller still holds.
+
+        Closing our mapping would free nothing, because workers that were forked later have inherited it.
+        """
         self._is_closed = True
         start = 0
         for block in sorted(self._held.copy()):
@@ -158,14 +162,17 @@ class Allocator:
 
     def share(self, array: np.ndarray) -> _SharedArray | None:
         """None for an array that is better sent inside the message."""
-        if id(array) not in self._unsent:  # it is small, or a user's collate function made it
+        if not self._is_shared(array):  # it is small, or a user's collate function made it
             copy = self.allocate(array.shape, array.dtype)
-            if id(copy) not in self._unsent:
+            if not self._is_shared(copy):
                 return None
             copy[...] = array
             array = copy
         _, block = self._unsent.pop(id(array))
         return _SharedArray(block, array.shape, array.dtype)
+
+    def _is_shared(self, array: np.ndarray) -> bool:
+        return id(array) in self._unsent
 
 
 class _Pickler(pickle.Pickler):

@@ -27,7 +27,8 @@ DEFAULT_START_METHOD: StartMethod = "fork" if CAN_FORK else "spawn"
 _HAS_RELIABLE_POLL = sys.platform == "linux"
 
 _live_groups: set["ProcessGroup"] = set()
-_children_of_the_parent: list[Child] = []  # in a forked process; Python would warn if it collected one
+# A forked process only keeps these. Python warns when it collects the object of a process that still runs.
+_children_of_the_parent: list[Child] = []
 
 
 class ProcessGroup:

@@ -29,7 +29,7 @@ class SharedBytes:
 class SharedLock:
     """Use it in a `with` statement. It is freed if its holder is killed.
 
-    It keeps out other processes. It may not keep out other threads of the same process.
+    It keeps out other processes. To keep out other threads of the same process, use a `threading.Lock` too.
     """
 
     def __enter__(self) -> None:

@@ -1,4 +1,4 @@
-"""Shared memory and locks on Windows. A worker opens each by a random name, which ends with its last user."""
+"""Shared memory and locks on Windows. A worker opens each by its random name. Each lives while a process uses it."""
 
 import ctypes
 import mmap
@@ -13,7 +13,7 @@ assert sys.platform == "win32"  # this also tells mypy to skip the rest on other
 
 from ppdata.base import windows_calls  # noqa: E402
 
-_PAGE_FILE = -1  # in place of a file's handle
+_PAGE_FILE = -1  # given in place of a file's handle, it asks for memory that belongs to no file
 _PAGE_READWRITE = 0x04
 _SEC_RESERVE = 0x4000000
 _MEM_COMMIT = 0x1000

@@ -10,8 +10,8 @@ from typing import NoReturn
 
 # Windows can wait for only 63 things at once.
 MAX_CHILDREN = 60 if sys.platform == "win32" else sys.maxsize
-# The parent must never wait to send a request, since the child may then be waiting to send an answer.
-# By default, Windows and macOS hold only 8 KiB between two processes.
+# If a connection were full in both directions, parent and child would wait for each other forever. So it must have
+# room for all open requests. By default, Windows and macOS give it only 8 KiB.
 CONNECTION_BUFFER_BYTES = 256 << 10
 
 

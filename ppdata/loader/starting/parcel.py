@@ -56,13 +56,14 @@ class Parcel:
                 buffers.append(view)
             return is_small
 
+        # The stream gets three pickles, which `unpack` reads in the same order.
         stream = io.BytesIO()
         pickle.dump(_Program(sys.argv, _module_files(), imported_plugins), stream)
         pickler = WorkerPickler(function, stream, stays_in_the_pickle)
         with sending_to_a_worker() as self.descriptors:
             try:
                 pickler.dump(function)
-                pickler.dump(pickler.definitions_of_the_script.copy())
+                pickler.dump(pickler.definitions_of_the_script.copy())  # pickling may add to the original
             except PpdataError:
                 raise
             except Exception as error:
@@ -94,6 +95,7 @@ def _share(buffers: list[memoryview]) -> list[_Place]:
     """A worker may write into a writable array. As after a fork, only that worker then sees the change."""
     read_only = _copy_into_one_block([each for each in buffers if each.readonly], copy_on_write=False)
     writable = _copy_into_one_block([each for each in buffers if not each.readonly], copy_on_write=True)
+    # `pickle` needs them in their first order.
     return [read_only.pop(0) if each.readonly else writable.pop(0) for each in buffers]
 
 

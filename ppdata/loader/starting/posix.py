@@ -23,7 +23,8 @@ from ppdata.loader.starting.spawning import environment_for_a_worker, python_com
 
 # Only Linux's kernel can kill a group when a pipe closes. Elsewhere, a shell in the group waits for that.
 KERNEL_WATCHES_LIFELINE = sys.platform == "linux"
-_WATCHING_SHELL = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
+_WATCHING_SHELL = ["/bin/sh", "-c", "read line; kill -s KILL 0"]  # 0 means the shell's own group
+_watching_shells: list[subprocess.Popen] = []  # only kept, since Python warns when it collects one that still runs
 
 # A forked process closes these. Otherwise a child would not notice the end of its parent.
 _ends_of_the_parent: "weakref.WeakSet[Connection]" = weakref.WeakSet()
@@ -49,8 +50,9 @@ class _PosixChild(Child):
         raise NotImplementedError
 
     def _arm_lifeline(self) -> None:
+        """Ask Linux to send SIGKILL to the child's group at the pipe's first event. That can only be its closing."""
         reader = self._its_lifeline.fileno()
-        fcntl.fcntl(reader, fcntl.F_SETOWN, -self.pid)
+        fcntl.fcntl(reader, fcntl.F_SETOWN, -self.pid)  # a negative id means a group
         fcntl.fcntl(reader, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(reader, fcntl.F_SETFL, os.O_ASYNC)
 
@@ -126,11 +128,8 @@ def connect_to_parent(connection: int, lifeline: int | None = None) -> Connectio
     return Connection(connection)
 
 
-_watching_shells: list[subprocess.Popen] = []  # Python would warn if it collected one while it runs
-
-
 def drop_paddles_signal_handlers() -> None:
-    """They print Paddle's C++ stack. The loader's own message says more."""
+    """Paddle's handlers would print its C++ stack when a worker dies. The loader's own message says more."""
     for number in (signal.SIGTERM, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT):
         signal.signal(number, signal.SIG_DFL)
 
