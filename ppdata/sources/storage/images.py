@@ -61,14 +61,16 @@ class ImageStore:
             # The prefix "C:/data" is not a part of the path "C:/data2/x.jpg".
             if self._prefix.endswith("/") or rest.startswith("/"):
                 name = rest.lstrip("/")
-        if name.startswith("~/"):
-            return os.path.expanduser(name)
         is_absolute = name.startswith("/") or name[1:3] == ":/"  # the second is for Windows, as in C:/data
-        if is_absolute:
-            return name
-        if self._folder_url is not None:
+        if name.startswith("~/"):
+            path = os.path.expanduser(name)
+        elif is_absolute:
+            path = name
+        elif self._folder_url is not None:
             return _url_inside(self._folder_url, name)
-        return self._folder + name
+        else:
+            path = self._folder + name
+        return path.replace("/", os.sep)
 
     def read(self, path: str, bytes_wanted: int | None = None) -> bytes:
         """The whole file. With `bytes_wanted`, it may be only that many bytes from the file's start."""
