@@ -84,7 +84,7 @@ class _Run:
         with closing(ProcessGroup(partial(_work, function))) as group:
             workers = []
             for _ in range(worker_count):
-                progress = Progress(1)
+                progress = Progress()
                 workers.append(_Worker(group.start(progress), progress))
             for worker in workers * _OPEN_CHUNKS_PER_WORKER:
                 self._request_chunk(worker)
@@ -129,7 +129,7 @@ class _Run:
     def _failure(self, worker: _Worker, what_happened: str) -> WorkerError:
         if not worker.progress.has_started:
             return WorkerError(f"A worker {what_happened} on its start.")
-        index = worker.progress.numbers[0]
+        index = worker.progress.task
         error = SampleFailed(f"A worker {what_happened} on {self._locate(index)}. Check that sample and its storage.")
         error.index = index
         return error
@@ -157,7 +157,7 @@ def _fill_message(function: Callable[[int], Any], indices: deque[int], progress:
     size = 0
     while indices and size < _MESSAGE_BYTES:
         index = indices.popleft()
-        progress.numbers[0] = index
+        progress.task = index
         pickled_results.append(pickle.dumps(function(index), pickle.HIGHEST_PROTOCOL))
         size += len(pickled_results[-1])
     return _Message(pickled_results, time.perf_counter() - start)

@@ -10,7 +10,7 @@ from ppdata.loader.batch_memory import BatchMemory
 from ppdata.loader.messages import Answer, Request, SentError
 from ppdata.loader.processes import ProcessGroup
 from ppdata.loader.progress import Progress
-from ppdata.loader.worker_loop import NUMBERS_OF_PROGRESS
+from ppdata.loader.worker_loop import DETAILS_OF_PROGRESS
 
 
 class Worker:
@@ -19,7 +19,7 @@ class Worker:
     def __init__(self, group: ProcessGroup, batch_maker: BatchMaker, worker_count: int) -> None:
         self._batch_maker = batch_maker
         self.memory = BatchMemory(worker_count)
-        self.progress = Progress(NUMBERS_OF_PROGRESS)
+        self.progress = Progress(DETAILS_OF_PROGRESS)
         self.child = group.start(self.memory.shared, self.progress)
         self.connection = self.child.connection
         self.open_requests: deque[list[int]] = deque()  # the batch numbers of each request that has no answer yet
@@ -44,13 +44,13 @@ class Worker:
 
     def current_batch(self) -> int | None:
         """The batch that it has started and not yet delivered. One that only waits in its pipe does not count."""
-        number = self.progress.numbers[0]
+        number = self.progress.task
         return number if self.open_requests and number in self.open_requests[0] else None
 
     def describe_current_work(self) -> str:
         if not self.progress.has_started:
             return "its start"
-        current = CurrentSample(self.progress.numbers[1:]).get()
+        current = CurrentSample(self.progress.details).get()
         if current is None:
             return "collating a batch"
         dataset_number, index = current

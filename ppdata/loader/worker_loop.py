@@ -4,6 +4,7 @@ import gc
 import time
 from collections import deque
 from collections.abc import Callable
+from itertools import chain
 from multiprocessing.connection import Connection
 
 import cv2
@@ -18,7 +19,7 @@ from ppdata.loader.messages import Answer, Request, Result, prepare_to_send
 from ppdata.loader.progress import Progress
 from ppdata.loader.starting.child import flush_streams
 
-NUMBERS_OF_PROGRESS = 3  # the batch, the dataset and the sample that the worker is on
+DETAILS_OF_PROGRESS = 2  # the dataset and the sample that the worker is on
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _LARGE_BLOCK_BYTES = 31 << 20  # just below glibc's highest threshold, which is 32 MiB
 
@@ -33,7 +34,7 @@ def serve(
     """Answer requests until the loader closes the connection."""
     _prepare_process()
     prepare_framework()
-    batch_maker.current_sample.move_to(CurrentSample(progress.numbers[1:]))
+    batch_maker.current_sample.move_to(CurrentSample(progress.details))
     batch_maker.current_sample.clear()
     try:
         _WorkerLoop(batch_maker, memory, progress, connection).run()
@@ -84,19 +85,19 @@ class _WorkerLoop:
         # since asking for more batches at once is what hides that wait.
         clock = time.process_time if self._batch_maker.waits_on_storage else time.perf_counter
         start = clock()
-        results = [self._make_first(numbers[done:]) for done in range(len(numbers))]
+        results = [self._make(number, numbers[position + 1 :]) for position, number in enumerate(numbers)]
         return Answer(results, (clock() - start) / len(numbers), self._batch_maker.waits_on_storage)
 
-    def _make_first(self, numbers: list[int]) -> Result:
-        """Make the first of these batches. On slow storage, also start the reads of all batches that follow."""
+    def _make(self, number: int, rest_of_request: list[int]) -> Result:
+        """Make one batch. On slow storage, also start the reads of all batches that follow."""
         batch_maker = self._batch_maker
         timetable = batch_maker.timetable
-        self._progress.numbers[0] = numbers[0]
+        self._progress.task = number
         try:
             if batch_maker.waits_on_storage:
-                later_numbers = [number for request in self._waiting for number in request]
-                batch_maker.start_reading(timetable.epoch_and_step_of(number) for number in numbers + later_numbers)
-            epoch, step = timetable.epoch_and_step_of(numbers[0])
+                numbers_to_read = chain([number], rest_of_request, *self._waiting)
+                batch_maker.start_reading(timetable.epoch_and_step_of(each) for each in numbers_to_read)
+            epoch, step = timetable.epoch_and_step_of(number)
             return batch_maker.make(epoch, step, self._allocator.allocate)
         except Exception as error:
             return prepare_to_send(error)
