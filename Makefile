@@ -4,6 +4,8 @@ PADDLE ?= cpu
 CONDA ?= $(firstword $(foreach program,micromamba mamba conda,$(shell command -v $(program))))
 # How many tests run at the same time. Each test may start workers of its own.
 JOBS ?= 2
+# A command that runs a Windows Python, for example through Wine. CONTRIBUTING.md says what that Python needs.
+WINDOWS_PYTHON_COMMAND ?= $(shell command -v windows-python)
 
 BIN := .venv/bin
 PYTEST := -m pytest -q --numprocesses $(JOBS) --dist loadfile
@@ -12,7 +14,7 @@ TEST_TOOLS := hypothesis psutil pytest pytest-xdist python-bidi
 # What PaddleOCR's data code needs besides our own dependencies. Later albumentations refuse the lowest OpenCV.
 LOWEST_ORACLE_LIBRARIES := albumentations==1.3.1 imagesize scikit-image
 
-.PHONY: demo test test-all test-slow test-paddleocr test-lowest test-torch lint setup environments
+.PHONY: demo test test-all test-slow test-paddleocr test-lowest test-torch test-windows lint setup environments
 
 demo: setup
 	$(BIN)/python tools/train.py -c configs/rec_ctc.yml
@@ -21,7 +23,7 @@ demo: setup
 test: lint .peers/installed .envs/s3/installed
 	$(BIN)/python $(PYTEST) -m "$(QUICK)"
 
-test-all: test test-slow test-paddleocr test-lowest test-torch
+test-all: test test-slow test-paddleocr test-lowest test-torch test-windows
 
 test-slow: .venv/dev .peers/installed .envs/s3/installed
 	$(BIN)/python $(PYTEST) -m slow
@@ -36,6 +38,16 @@ test-lowest: .envs/lowest/installed .peers/installed .envs/s3/installed
 
 test-torch: .envs/torch/installed
 	.envs/torch/bin/python $(PYTEST) -m "not needs_paddle" tests/adapters/test_frameworks.py
+
+# Wine's Python works only if its three standard streams are pipes.
+test-windows: SHELL := bash
+test-windows:
+ifeq ($(strip $(WINDOWS_PYTHON_COMMAND)),)
+	@echo "test-windows is skipped: set WINDOWS_PYTHON_COMMAND, or put windows-python on PATH."
+else
+	set -o pipefail; true | $(WINDOWS_PYTHON_COMMAND) -m pytest -q -m windows_check \
+		tests/loader/test_spawn.py tests/loader/test_faults.py tests/commands/test_code_pages.py 2>&1 | cat
+endif
 
 lint: .venv/dev
 	$(BIN)/ruff check .

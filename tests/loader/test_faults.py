@@ -88,6 +88,7 @@ def test_nothing_is_left_after_a_signal_and_the_callers_group_is_spared(words, s
     assert set(Path("/dev/shm").glob("*")) <= shared_files
 
 
+@pytest.mark.windows_check
 @pytest.mark.skipif(sys.platform != "win32", reason="the test above does this with signals")
 def test_no_worker_is_left_after_the_trainer_is_terminated(words):
     with own_session("-c", TRAINER, json.dumps(augmented_config(words, num_workers=2)), "none", "spawn") as trainer:
@@ -97,6 +98,39 @@ def test_no_worker_is_left_after_the_trainer_is_terminated(words):
         assert len(workers) == 2 and not survivors(workers)
         assert survivors([bystander], 0)
         bystander.kill()
+
+
+INTERRUPTED = """
+import json, os, signal, sys, threading, time
+import psutil
+import ppdata
+
+def stall(samples):
+    open("stalled", "w").close()
+    time.sleep(600)
+
+def press_ctrl_c():
+    while not os.path.exists("stalled"):
+        time.sleep(0.05)
+    signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+config = json.loads(sys.argv[1])
+config["Eval"]["loader"]["collate_fn"] = stall
+loader = ppdata.build_dataloader(config, "Eval", tensors="numpy")
+threading.Thread(target=press_ctrl_c, daemon=True).start()
+try:
+    list(loader)
+except KeyboardInterrupt:
+    print("interrupted, with workers:", psutil.Process().children())
+"""
+
+
+@pytest.mark.windows_check
+def test_ctrl_c_ends_the_wait_for_a_worker_and_that_worker(words, tmp_path):
+    config = config_for(words.section(), num_workers=1, start_method="spawn")
+    with own_session("-c", INTERRUPTED, json.dumps(config), cwd=tmp_path) as trainer:
+        assert "interrupted, with workers: []" in trainer.communicate(timeout=300)[0]
 
 
 @needs_signals

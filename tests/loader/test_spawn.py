@@ -85,6 +85,7 @@ class AddsAnX:
 """
 
 
+@pytest.mark.windows_check
 def test_a_scripts_classes_and_a_plugin_work_without_the_script_and_without_paddle(words, tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT, "utf-8")
     (tmp_path / "插件 1.py").write_text(PLUGIN, "utf-8")
@@ -97,6 +98,7 @@ def test_a_scripts_classes_and_a_plugin_work_without_the_script_and_without_padd
     assert "REFUSED no" in output, output
 
 
+@pytest.mark.windows_check
 @pytest.mark.parametrize("start", ["spawn", "macos"], indirect=True)
 def test_a_loader_that_has_been_used_gives_the_same_batches(words, start):
     expected = digests(build_dataloader(augmented_config(words), "Train"), 3)
@@ -128,6 +130,7 @@ class KeepsLmdbsOpen:
         return [type(label).__name__, bytes(label).decode()]
 
 
+@pytest.mark.windows_check
 def test_a_users_open_lmdbs_are_opened_again(tmp_path):
     folders = [Words(tmp_path / prefix, 1, prefix).to_lmdb(tmp_path / f"库 {prefix}")["data_dir"] for prefix in "ab"]
     config = config_for({"name": "KeepsLmdbsOpen", "folders": folders}, **SPAWN)
