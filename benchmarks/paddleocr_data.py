@@ -9,12 +9,13 @@ import cv2
 import numpy as np
 
 from benchmarks import peers
+from benchmarks.curved_pages import curved_rows, kind_of_curved_pages
 from ppdata import load_config
 from ppdata.base.atomic_files import write_lines
 from ppdata.examples.common import encoded, save_image
 from ppdata.sources.lmdb_writer import recognition_entries, write_lmdb
 
-_NOT_NATIVE = ("EAST", "SAST", "CTLabelEncode", "DRRG", "FCENet", "PGDataSet", "VQA", "KieLabel", "SEED")
+_NOT_NATIVE = ("VQA", "KieLabel", "SEED")
 
 
 def is_native(config):
@@ -47,6 +48,8 @@ class PaddleOCRData:
         self._listed(
             "pages", [(corpus / "det_ic15" / line.split("\t")[0], line.split("\t")[1]) for line in pages[:count]]
         )
+        self._listed("curved", curved_rows(corpus, is_flat=False)[:count])
+        self._listed("curved_flat", curved_rows(corpus, is_flat=True)[:count])
         self._write_formulas(corpus / "crohme_2014" / "data.zip", count)
         self._write_tables(corpus / "table_pubtabnet")
 
@@ -68,7 +71,9 @@ class PaddleOCRData:
             return {"data_dir": str(self.folder / ("pairs" if name.endswith("SR") else "lmdb"))}
         if name == "LaTeXOCRDataSet":
             return {"data_dir": "/", "data": str(self.folder / "printed.pkl"), "keep_smaller_batches": True}
-        kinds = {"Table": f"tables{8 if 'xyxyxyxy' in operators else 4}", "DetLabel": "pages", "CTLabel": "pages"}
+        if curved := kind_of_curved_pages(config):
+            return {"data_dir": "/", "label_file_list": [str(self.folder / f"{curved}.txt")]}
+        kinds = {"Table": f"tables{8 if 'xyxyxyxy' in operators else 4}", "DetLabel": "pages"}
         kinds |= {"ClsLabel": "angles", "CANLabel": "handwritten", "UniMER": "printed", "": "words"}
         kind = next(kind for mark, kind in kinds.items() if mark in operators)
         return {"data_dir": "/", "label_file_list": [str(self.folder / f"{kind}.txt")]}

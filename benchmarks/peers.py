@@ -17,6 +17,7 @@ _REQUIREMENTS = [
     *("paddlepaddle", "numpy<2.4", "lmdb<2", "opencv-python-headless", "pillow", "pyyaml", "shapely", "pyclipper"),
     *("scikit-image", "albumentations", "rapidfuzz", "tqdm", "requests", "packaging", "tokenizers<1", "imagesize"),
     "psutil",
+    *("Polygon3", "lanms-neo"),  # for CT and DRRG
 ]
 
 

@@ -11,13 +11,14 @@ from typing import Any
 
 from benchmarks.arguments import add_data_folders, add_timing
 from benchmarks.cases import WORD_FORMATS, Case
+from benchmarks.curved_pages import kind_of_curved_pages
 from benchmarks.environment import prepare_environment
 from benchmarks.paddleocr_data import is_native
 from benchmarks.timing import describe_case, time_case
 from ppdata import load_config
 
 _SIZE_KEYS = ("image_shape", "input_size", "size", "resize_long", "limit_side_len")
-_MARKS_OF_OTHER_IMAGES = ("DetLabel", "Table", "CANLabel", "UniMER", "Latex", "SRResize")
+_MARKS_OF_OTHER_IMAGES = ("DetLabel", "CTLabel", "E2ELabel", "Table", "CANLabel", "UniMER", "Latex", "SRResize")
 
 
 def _kind(section: dict[str, Any]) -> str:
@@ -38,7 +39,7 @@ def _distinct_cases(configs: Path, names: list[str]) -> dict[str, Case]:
         if not is_native(config) or (names and path.stem not in names):
             continue
         for mode in ("Train", "Eval"):
-            kind = _kind(config[mode])
+            kind = f"{_kind(config[mode])} {kind_of_curved_pages(config)}"
             # PaddleOCR's LatexTrainTransform does not build on albumentations 2.
             if kind in seen or "LatexTrainTransform" in kind:
                 continue

@@ -1,12 +1,14 @@
 """Runs in PaddleOCR's environment, and answers pickled calls to the functions here."""
 
 import copy
+import importlib.util
 import logging
 import os
 import pickle
 import random
 import sys
 import traceback
+from unittest import mock
 
 import numpy as np
 
@@ -26,6 +28,41 @@ def transform(transforms, global_config, samples, anew=False):
         except ModuleNotFoundError:  # its snow needs ImageMagick
             results.append(None)
     return results
+
+
+def until_taken(transforms, global_config, samples, seed):
+    """Some operators reject a sample by chance. This gives each sample as many tries as it needs."""
+    from ppocr.data import imaug
+
+    random.seed(seed)
+    np.random.seed(seed)
+    operators = imaug.create_operators(copy.deepcopy(transforms), global_config)
+    results = []
+    for sample in samples:
+        tries = (imaug.transform(copy.deepcopy(sample), operators) for _ in range(1000))
+        results.append(next(result for result in tries if result is not None))
+    return results
+
+
+def method(operator, settings, name, calls):
+    """Call one method of an operator, once for each list of arguments."""
+    from ppocr.data import imaug
+
+    function = getattr(getattr(imaug, operator)(**settings), name)
+    return [function(*arguments) for arguments in calls]
+
+
+def method_without_jitter(*arguments):
+    """The same, with 0.5 for each number from `np.random.rand`."""
+    with mock.patch("numpy.random.rand", lambda *shape: np.full(shape, 0.5)):
+        return method(*arguments)
+
+
+def library_version(name):
+    """The result is None if the library is not installed."""
+    if importlib.util.find_spec(name) is None:
+        return None
+    return getattr(importlib.import_module(name), "__version__", "")
 
 
 def batches(config, mode, count):

@@ -4,6 +4,7 @@ import copy
 import random
 
 import numpy as np
+import pytest
 
 from benchmarks.statistics import compare
 from ppdata import create_operators, transform
@@ -35,3 +36,13 @@ def both(oracle, transforms, global_config, samples):
     random.seed(0)
     ours = [transform(copy.deepcopy(sample), operators) for sample in samples]
     return ours, oracle("transform", transforms, global_config, samples)
+
+
+def skip_if_paddleocr_cannot_run(oracle, transforms):
+    """Without this check, PaddleOCR would install a missing library by itself."""
+    names = {name for step in transforms for name in step}
+    for operator, library in [("MakeShrink", "Polygon"), ("DRRGTargets", "lanms")]:
+        if operator in names and oracle("library_version", library) is None:
+            pytest.skip(f"PaddleOCR's {operator} needs the library {library}")
+    if "DRRGTargets" in names and oracle("library_version", "cv2") >= "5":
+        pytest.skip("PaddleOCR's DRRGTargets fails on OpenCV 5")

@@ -25,6 +25,7 @@ class _KeysFromTheSource(TypedDict, total=False):
     img_path: str
     filename: str  # the same as img_path; PaddleOCR's operators use both names
     name: str  # of a formula
+    img_id: int  # of a page for PGNet
     # Tables.
     file_name: str
     cells: list[dict[str, Any]]
@@ -94,6 +95,43 @@ class Sample(_KeysFromTheSource, _KeysThatAreKeywords, total=False):
     gt_kernels: Shaped
     gt_text: Shaped
     mask: Shaped
+    # EAST and SAST.
+    score_map: Shaped
+    geo_map: Shaped
+    border_map: Shaped
+    tvo_map: Shaped
+    tco_map: Shaped
+    training_mask: Shaped
+    # FCENet.
+    p3_maps: Shaped
+    p4_maps: Shaped
+    p5_maps: Shaped
+    # DRRG.
+    gt_text_mask: Shaped
+    gt_center_region_mask: Shaped
+    gt_mask: Shaped
+    gt_top_height_map: Shaped
+    gt_bot_height_map: Shaped
+    gt_sin_map: Shaped
+    gt_cos_map: Shaped
+    gt_comp_attribs: Shaped
+    # CT.
+    scale_factor: tuple[float, float]
+    gt_kernel: Shaped
+    gt_instance: Shaped
+    gt_kernel_instance: Shaped
+    gt_distance: Shaped
+    training_mask_distance: Shaped
+    # PGNet.
+    images: Shaped
+    tcl_maps: Shaped
+    tcl_label_maps: Shaped
+    border_maps: Shaped
+    direction_maps: Shaped
+    training_masks: Shaped
+    label_list: Shaped
+    pos_list: Shaped
+    pos_mask: Shaped
     # Tables.
     bboxes: np.ndarray
     bbox_masks: np.ndarray

@@ -8,6 +8,7 @@ from ppdata.datasets.families import FormulaDataSet, HandwritingDataSet, ImageCo
 from ppdata.datasets.file_list import MultiScaleDataSet, SimpleDataSet
 from ppdata.datasets.lmdb import LMDBDataSet, LMDBDataSetSR
 from ppdata.datasets.shards import ParquetDataSet, TarDataSet
+from ppdata.datasets.spotting import PGDataSet
 from ppdata.datasets.structured import LaTeXOCRDataSet, PubTabDataSet
 from ppdata.datasets.synthetic import SynthPageDataSet, SynthTextDataSet
 
@@ -20,6 +21,7 @@ __all__ = [
     "LMDBDataSetSR",
     "LaTeXOCRDataSet",
     "MultiScaleDataSet",
+    "PGDataSet",
     "ParquetDataSet",
     "PubTabDataSet",
     "RecipeDataSet",

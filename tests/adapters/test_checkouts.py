@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,8 +10,9 @@ import sys
 import pytest
 
 from benchmarks import peers
-from benchmarks.paddleocr_data import PaddleOCRData
 from ppdata import build_dataloader
+from tests import text_shapes
+from tests.detector_chains import KEYS, STEPS, pgnet_settings
 from tests.helpers import DECODE, RESIZE, ROOT, augmented_config, config_for, digests, keep, labels_of
 
 SCRIPT = """
@@ -184,15 +186,25 @@ def test_settings_that_ppdata_lacks_go_to_the_checkout(checkout, words):
     assert "IaaAugment (ppdata's operator refuses its settings" in checkout.from_checkout
 
 
-def test_other_detectors_run_through_the_checkout(checkout, corpus, paddleocr_configs, tmp_path):
-    data = PaddleOCRData(corpus, tmp_path, 4)
-    names = ["det_mv3_east", "det_r50_vd_sast_icdar15", "det_r50_vd_dcn_fce_ctw"]
-    configs = [data.config(paddleocr_configs / "det" / f"{name}.yml") for name in names]
-    for config in configs:
-        config["Train"]["loader"].update(batch_size_per_card=2, num_workers=1)
-    results = checkout.run(*(config | {"mode": mode, "count": 1} for config in configs for mode in ("Train", "Eval")))
-    assert [len(batches[0]) for batches in results] == [4, 4, 6, 4, 4, 4]
-    assert "EASTProcessTrain (ppdata has none)" in checkout.from_checkout
+def test_a_changed_operator_of_another_detector_runs_between_the_native_ones(checkout, tmp_path):
+    changed_by_file = {
+        "east_process.py": ["EASTProcessTrain"],
+        "fce_aug.py": ["RandomCropPolyInstances"],
+        "ct_process.py": ["RandomScale", "GroupRandomRotate"],
+    }
+    for file, names in changed_by_file.items():
+        for name in names:
+            checkout.append(f"imaug/{file}", f"\n{name}.is_changed = True\n")
+    configs = []
+    for name in ["east", "fce", "ct", "sast", "pgnet"]:
+        section = text_shapes.write_pages(tmp_path / name, 4 if name == "east" else 14, is_flat=name == "ct")
+        section["transforms"] = [DECODE, *STEPS[name], keep(*KEYS[name].split())]
+        configs.append(config_for(section, global_config=pgnet_settings(tmp_path), batch_size_per_card=4))
+    results = checkout.run(*configs)
+    assert [len(batches[0]) for batches in results] == [4, 4, 7, 6, 9]
+    from_checkout = re.findall(r"(\w+) \(it differs from every release\)", checkout.from_checkout)
+    assert from_checkout == ["EASTProcessTrain", "RandomCropPolyInstances", "RandomScale", "GroupRandomRotate"]
+    assert "ppdata has none" not in checkout.from_checkout
 
 
 def test_the_2_x_way_of_a_new_loader_each_epoch(words):

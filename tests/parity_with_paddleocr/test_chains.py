@@ -9,6 +9,7 @@ import copy
 import string
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pytest
@@ -19,9 +20,10 @@ from ppdata import build_dataloader, load_config
 from ppdata.base.atomic_files import write_lines
 from ppdata.base.registry import register_operator
 from ppdata.imaug.effects.base import Effect
+from tests import detector_chains, text_shapes
 from tests import generated_data as data
 from tests.helpers import DECODE, keep
-from tests.parity import assert_same
+from tests.parity import assert_same, skip_if_paddleocr_cannot_run
 
 DICTIONARIES = peers.PADDLEOCR / "ppocr" / "utils" / "dict"
 # PaddleOCR does not have these, so there is nothing to compare them with.
@@ -86,6 +88,16 @@ def page_chain(steps, keys, **rest):
     return Chain(data.write_pages, [DECODE, step("DetLabelEncode"), *steps, NORMALIZE, TO_CHW], keys, **rest)
 
 
+def detector_chain(name, point_count, steps=None, keys=None, settings=None, **rest):
+    """Without `steps` and `keys`, this is the detector's chain for training."""
+    # In evaluation, PaddleOCR's PGNet drops a page that has an ignored polygon.
+    write_data = partial(text_shapes.write_pages, point_count=point_count, is_flat=name == "ct", has_ignored=not steps)
+    if name == "pgnet":
+        rest["dataset"] = {"name": "PGDataSet"}
+    steps = steps or detector_chains.STEPS[name]
+    return Chain(write_data, [DECODE, *steps], keys or detector_chains.KEYS[name], settings or {}, **rest)
+
+
 def latex_ocr_chain(transform):
     limits = {"min_dimensions": [32, 32], "max_dimensions": [256, 64]}
     return Chain(
@@ -125,6 +137,20 @@ DB_TARGETS = [step("MakeBorderMap"), step("MakeShrinkMap")]
 DB_KEYS = "image threshold_map threshold_mask shrink_map shrink_mask"
 
 FIXED_CHAINS = {
+    "ct": detector_chain(
+        "ct",
+        14,
+        [step("CTLabelEncode"), step("ScaleAlignedShort", short_size=96), NORMALIZE, step("Pad", size_div=64), TO_CHW],
+        "image shape polys texts",
+        loader={"batch_size_per_card": 1},
+    ),
+    "pgnet": detector_chain(
+        "pgnet",
+        14,
+        [step("E2ELabelEncodeTest"), step("E2EResizeForTest", max_side_len=128, valid_set=""), NORMALIZE, TO_CHW],
+        "image shape polys texts ignore_tags img_id",
+        loader={"batch_size_per_card": 1},
+    ),
     "ctc": line_chain(CTC, RESIZE, "label length valid_ratio label_ace"),
     "ctc_from_lmdb": line_chain(CTC, RESIZE, "label length", data.write_words_lmdb),
     "ctc_with_the_default_dictionary": line_chain(
@@ -244,6 +270,9 @@ FIXED_CHAINS = {
 }
 
 RANDOM_CHAINS = {
+    "east": detector_chain("east", 4),
+    **{name: detector_chain(name, 14) for name in ("sast", "fce", "drrg", "ct")},
+    "pgnet": detector_chain("pgnet", 14, settings=detector_chains.PGNET_LIMITS),
     "joined_lines": augmented_line_chain(step("RecConAug", image_shape=[32, 320, 3]), step("RecAug")),
     "abinet": augmented_line_chain(step("ABINetRecAug")),
     "svtr": augmented_line_chain(step("SVTRRecAug")),
@@ -291,6 +320,7 @@ RANDOM_FORMULA_CHAINS = {
 
 def run_both(oracle, config, mode, their_config=None):
     """All the batches of one epoch, from ppdata and from PaddleOCR."""
+    skip_if_paddleocr_cannot_run(oracle, config[mode]["dataset"]["transforms"])
     with build_dataloader(config, mode) as loader:
         ours = [[np.array(field) for field in batch] for batch in loader]
         assert not loader.stats.left_out

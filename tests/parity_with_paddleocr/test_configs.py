@@ -9,7 +9,8 @@ import pytest
 
 from benchmarks.paddleocr_data import PaddleOCRData, is_native
 from ppdata import ConfigError, build_dataloader, load_config
-from tests.parity import assert_same
+from ppdata.base.atomic_files import write_lines
+from tests.parity import assert_same, skip_if_paddleocr_cannot_run
 
 FOLDER = Path(os.environ.get("PPDATA_PADDLEOCR_CONFIGS", "absent"))
 NATIVE = [path for path in sorted(FOLDER.rglob("*.y*ml")) if is_native(load_config(path))]
@@ -28,6 +29,7 @@ def oracle_batches(oracle):
     known = {}
 
     def batches(config, mode, count):
+        skip_if_paddleocr_cannot_run(oracle, config[mode]["dataset"]["transforms"])
         read = ("character_dict_path", "max_text_length", "use_space_char", "max_seq_len", "num_heads", "box_format")
         key = json.dumps([mode, config[mode], [config["Global"].get(name) for name in read]])
         if key not in known:
@@ -47,14 +49,27 @@ def small(config, mode, size):
     return config
 
 
-def test_there_are_136(paddleocr_configs):
-    assert len(NATIVE) == 136
+def only_readable_words(section, folder):
+    """In evaluation, PaddleOCR's PGNet replaces a page if one of its texts has no known character."""
+    lines = []
+    for line in Path(section["dataset"]["label_file_list"][0]).read_text("utf-8").splitlines():
+        name, label = line.split("\t")
+        entries = [entry for entry in json.loads(label) if any(map(str.isalnum, entry["transcription"]))]
+        lines.append(f"{name}\t{json.dumps(entries)}")
+    write_lines(folder / "readable.txt", lines)
+    return str(folder / "readable.txt")
+
+
+def test_there_are_144(paddleocr_configs):
+    assert len(NATIVE) == 144
 
 
 @pytest.mark.parametrize("path", NATIVE, ids=lambda path: path.stem)
-def test_eval_has_the_same_values(path, data, oracle_batches):
+def test_eval_has_the_same_values(path, data, oracle_batches, tmp_path):
     config = data.config(path)
-    is_pages = "DetLabelEncode" in str(config["Eval"])
+    is_pages = not {"det", "e2e"}.isdisjoint(path.parts) or "DetLabelEncode" in str(config["Eval"])
+    if "E2ELabelEncodeTest" in str(config["Eval"]):
+        config["Eval"]["dataset"]["label_file_list"] = [only_readable_words(config["Eval"], tmp_path)]
     length, theirs = oracle_batches(small(config, "Eval", 1 if is_pages else 5), "Eval", 2 if is_pages else 3)
     loader = build_dataloader(config, "Eval")
     assert len(loader) == length

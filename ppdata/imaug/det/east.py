@@ -1,0 +1,140 @@
+"""What EAST (Zhou et al., 2017) learns from."""
+
+from functools import partial
+from random import Random
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveInt
+
+from ppdata.base.context import Context, Note
+from ppdata.base.options import Proportion, options
+from ppdata.base.registry import register_operator
+from ppdata.base.samples import Sample
+from ppdata.imaug.base import DECODED, Operator, color_image_of
+from ppdata.imaug.common.output import IMAGENET_LEVELS
+from ppdata.imaug.det.geometry.quads import (
+    CORNERS,
+    cross,
+    edges_of,
+    lengths_of,
+    outline_of,
+    quad_around,
+    unit_vectors,
+)
+from ppdata.imaug.det.page_moves import (
+    check_polygons,
+    clip_polygons,
+    crop_between_texts,
+    good_draws,
+    has_text,
+    scale_page,
+    size_of,
+    turn_page,
+)
+from ppdata.imaug.det.pages import as_polygons
+from ppdata.pixels.lazy.arrays import NormalizedImage
+from ppdata.pixels.lazy.sparse import Widened, cover, filled
+
+_STRIDE = 4  # The maps have every fourth row and column of the image.
+_TURN_PROBABILITY = 0.5
+_SCALES = (0.5, 1, 2, 3)
+_MAX_CROP_TRIES = 50
+_SHRINK_RATIO = 0.3  # A corner moves by this share of its shorter edge, along each of its edges.
+_MIRRORED = [0, 3, 2, 1]  # This order of the corners exchanges a quad's width and height.
+
+
+@register_operator.add_built_in
+@options
+class EASTProcessTrain(Operator):
+    """Turn, crop, resize and normalize a page at random, and draw EAST's targets.
+
+    Half of the pages are turned by 90, 180 or 270 degrees. The crop cuts no text. It is resized to fit a square, and
+    lies at its top left. If a crop holds only ignored polygons, all the random choices are drawn again.
+
+    A polygon with more than four points is replaced by the smallest turned box around it. One whose points run
+    counterclockwise is ignored, as in PaddleOCR.
+
+    Reads: image (uint8, HxWx3), polys, ignore_tags.
+    Writes: image (float32, 3xSxS), polys, ignore_tags, and three float32 maps with a quarter of the image's side.
+        score_map (1 channel) is 1 on the shrunk polygons. geo_map (9 channels) has a pixel's (x, y) as seen from each
+        corner of its polygon, and then 1 divided by the shortest edge. training_mask (1 channel) is 0 on ignored
+        polygons.
+
+    Settings:
+        image_shape: the square's side S is the second number, in pixels.
+        background_ratio: how often a crop without any text is tried.
+        min_crop_side_ratio: the smallest width and height of a crop, as a share of the page's width and height.
+        min_text_size: a polygon is ignored if one of its edges has fewer pixels than this, after the resize.
+    """
+
+    needs = (DECODED, "polys", "ignore_tags")
+    makes = ("score_map", "geo_map", "training_mask")
+
+    image_shape: tuple[PositiveInt, PositiveInt] = (512, 512)
+    background_ratio: Proportion = 0.125
+    min_crop_side_ratio: Proportion = 0.1
+    min_text_size: NonNegativeFloat = 10
+
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        check_polygons(sample, context)
+        if sample["polys"].shape[1] != CORNERS:
+            sample["polys"] = as_polygons([quad_around(outline_of(polygon)) for polygon in sample["polys"]])
+        _ignore_counterclockwise_quads(sample, context)
+        page = next(good_draws(sample, partial(self._augment, rng=context.rng)), sample)
+        side = self.image_shape[1]
+        clip_polygons(page)
+        scale_page(page, side / max(size_of(page)))
+        page["image"] = NormalizedImage(color_image_of(page, self), IMAGENET_LEVELS, size=(side, side))
+        self.add_targets(page)
+        return page
+
+    def _augment(self, page: Sample, rng: Random) -> bool:
+        if rng.random() < _TURN_PROBABILITY:
+            turn_page(page, rng.randint(1, 3))
+        clip_polygons(page)
+        scale_page(page, rng.choice(_SCALES))
+        wants_background = rng.random() < self.background_ratio or not has_text(page)
+        width, height = size_of(page)
+        min_size = (width * self.min_crop_side_ratio, height * self.min_crop_side_ratio)
+        crop_between_texts(page, min_size, _MAX_CROP_TRIES, not wants_background, rng)
+        return len(page["polys"]) == 0 if wants_background else has_text(page)
+
+    def add_targets(self, page: Sample) -> None:
+        """Draw the maps for polygons that already lie in the square."""
+        size = (self.image_shape[1], self.image_shape[1])
+        quads = page["polys"]
+        shortest_edges = lengths_of(edges_of(quads)).min(axis=1)
+        is_ignored = page["ignore_tags"] | (shortest_edges < self.min_text_size)
+        # Ignored polygons get targets too, as in PaddleOCR. The mask hides them.
+        covered = cover(size, _shrunk(quads).astype(np.int32), _STRIDE)
+        steps = covered.points[:, np.newaxis] - quads[covered.owners]
+        weights = 1 / np.maximum(shortest_edges[covered.owners], 1)
+        ignored_pixels = filled(size, quads[is_ignored].astype(np.int32))[np.newaxis, ::_STRIDE, ::_STRIDE]
+        page["ignore_tags"] = is_ignored
+        page["score_map"] = covered.as_map(np.ones((len(weights), 1)))
+        page["geo_map"] = covered.as_map(np.column_stack([steps.reshape(-1, 2 * CORNERS), weights]))
+        page["training_mask"] = Widened(1 - ignored_pixels, np.float32)
+
+
+def _ignore_counterclockwise_quads(sample: Sample, context: Context) -> None:
+    """EAST learns which corner is which, and such a quad does not show where its text begins."""
+    quads = sample["polys"]
+    is_counterclockwise = cross(quads[:, 2] - quads[:, 0], quads[:, 3] - quads[:, 1]) < 0
+    count = int(np.count_nonzero(is_counterclockwise & ~sample["ignore_tags"]))
+    if count:
+        reason = "counterclockwise polygons"
+        fix = "List the corners clockwise, from the top left of the text."
+        context.notes += (Note(reason, f"ignored {count} {reason}", fix, count),)
+        sample["ignore_tags"] = sample["ignore_tags"] | is_counterclockwise
+
+
+def _shrunk(quads: np.ndarray) -> np.ndarray:
+    """Shorten each quad's two long edges, and then its two short edges."""
+    top, right, bottom, left = lengths_of(edges_of(quads)).T
+    is_wide = top + bottom > left + right
+    shrunk = np.where(is_wide[:, np.newaxis, np.newaxis], quads, quads[:, _MIRRORED])
+    lengths = lengths_of(edges_of(shrunk))
+    distances = _SHRINK_RATIO * np.minimum(lengths, lengths[:, [3, 0, 1, 2]])[..., np.newaxis]
+    for neighbors in ([1, 0, 3, 2], [3, 2, 1, 0]):  # For each corner, this is the corner toward which it moves.
+        shrunk = shrunk + unit_vectors(shrunk[:, neighbors] - shrunk) * distances
+    return shrunk

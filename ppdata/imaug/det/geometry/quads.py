@@ -1,0 +1,71 @@
+"""Quadrilaterals, or "quads". A quad's corners are its top left, top right, bottom right and bottom left."""
+
+import cv2
+import numpy as np
+
+from ppdata.pixels.kernels.polygons import without_padding
+
+CORNERS = 4
+TINY = 1e-8  # It avoids a division by zero.
+
+_NEXT_CORNER = np.array([1, 2, 3, 0])
+_TURNS = np.array([[0, 1, 2, 3], [1, 2, 3, 0], [2, 3, 0, 1], [3, 0, 1, 2]])  # each corner may be the first
+
+
+def lengths_of(vectors: np.ndarray) -> np.ndarray:
+    """The last axis of `vectors` is (x, y)."""
+    return np.hypot(vectors[..., 0], vectors[..., 1])
+
+
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (lengths_of(vectors)[..., np.newaxis] + TINY)
+
+
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The cross product of vectors (x, y). It is positive if `second` points clockwise from `first` in an image."""
+    return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
+
+
+def edges_of(quads: np.ndarray) -> np.ndarray:
+    """The top, right, bottom and left edges as vectors, of one quad or of many."""
+    return quads[..., _NEXT_CORNER, :] - quads
+
+
+def mean_sides(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The width and the height, of one quad or of many. Each is the mean of two opposite edges."""
+    top, right, bottom, left = lengths_of(edges_of(quads)).T
+    return (top + bottom) / 2, (left + right) / 2
+
+
+def outline_of(polygon: np.ndarray) -> np.ndarray:
+    """The polygon without the repeated points that pad it. It has at least four points."""
+    outline = without_padding(polygon)
+    if len(outline) >= CORNERS:
+        return outline
+    return outline[np.minimum(np.arange(CORNERS), len(outline) - 1)]
+
+
+def quad_around(outline: np.ndarray) -> np.ndarray:
+    """The outline itself if it is a quad. Otherwise the smallest turned box around it, which starts where it does."""
+    if len(outline) == CORNERS:
+        return outline
+    box = cv2.boxPoints(cv2.minAreaRect(outline.astype(np.int32)))
+    half = len(outline) // 2
+    ends = outline[[0, half - 1, half, -1]]
+    candidates = box[_TURNS]
+    return candidates[lengths_of(candidates - ends).sum(axis=1).argmin()]
+
+
+def quads_between(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """Join two lines of n points into a row of n - 1 quads."""
+    return np.concatenate([top[:-1], top[1:], bottom[1:], bottom[:-1]], axis=1).reshape(-1, CORNERS, 2)
+
+
+def joined(rows_of_quads: list[np.ndarray]) -> np.ndarray:
+    """All the quads in one array. The list may be empty."""
+    return np.concatenate([np.empty((0, CORNERS, 2), np.float32), *rows_of_quads])
+
+
+def rounded(points: np.ndarray) -> np.ndarray:
+    """The nearest pixels, in the type that OpenCV draws."""
+    return points.round().astype(np.int32)

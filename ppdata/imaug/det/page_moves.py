@@ -1,0 +1,149 @@
+"""Resizing, turning and cropping a page together with its polygons. No pixel is computed here."""
+
+from collections.abc import Callable, Iterator
+from random import Random
+
+import numpy as np
+
+from ppdata.base.context import Context
+from ppdata.base.samples import Sample
+from ppdata.imaug.base import warped_of
+from ppdata.imaug.det.cutting import Box
+from ppdata.imaug.det.pages import Bounds, keep_polygons, move_polygons, training_polygons
+from ppdata.pixels.kernels.polygons import areas_and_perimeters
+from ppdata.pixels.lazy.warped import scaling, shift
+
+MAX_DRAWS = 100
+_MIN_AREA = 1  # in square pixels
+_MARGIN_RATIO = 0.1
+
+# Turns a page counterclockwise by a quarter, around the origin.
+_QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])
+
+
+def size_of(sample: Sample) -> tuple[int, int]:
+    """The page's width and height."""
+    height, width = sample["image"].shape[:2]
+    return width, height
+
+
+def resize_page(sample: Sample, width: float, height: float) -> None:
+    """The sides are rounded to whole pixels, and are at least 1."""
+    image = warped_of(sample)
+    new_width, new_height = max(1, round(width)), max(1, round(height))
+    sample["image"] = image.resized(new_width, new_height)
+    move_polygons(sample, scaling(new_width / image.width, new_height / image.height))
+
+
+def scale_page(sample: Sample, factor: float) -> None:
+    width, height = size_of(sample)
+    resize_page(sample, width * factor, height * factor)
+
+
+def turn_page(sample: Sample, quarters: int) -> None:
+    """Turn counterclockwise."""
+    for _ in range(quarters):
+        image = warped_of(sample)
+        sample["image"] = image.mapped(shift(0, image.width - 1) @ _QUARTER_TURN, image.height, image.width)
+        # A polygon's 0 is the edge of the page, but an image's 0 is the center of its first pixel.
+        move_polygons(sample, shift(0, image.width) @ _QUARTER_TURN)
+
+
+def crop_page(sample: Sample, crop: Box, is_kept: np.ndarray) -> None:
+    sample["image"] = warped_of(sample).cropped(*crop)
+    keep_polygons(sample, is_kept)
+    move_polygons(sample, shift(-crop.x, -crop.y))
+
+
+def check_polygons(sample: Sample, context: Context) -> None:
+    """Ignore the polygons that cross themselves or have no area. Drop those with a NaN, since they have no place."""
+    polygons, _ = training_polygons(sample, context)
+    if len(sample.get("texts", polygons)) != len(polygons):
+        del sample["texts"]  # A checkout's operator has dropped some polygons. PaddleOCR's do not look after the texts.
+    has_nan = np.isnan(polygons).any(axis=(1, 2))
+    if has_nan.any():
+        keep_polygons(sample, ~has_nan)
+
+
+def clip_polygons(sample: Sample) -> None:
+    """Move each point onto the page, and drop the polygons of which nothing is left."""
+    width, height = size_of(sample)
+    sample["polys"] = sample["polys"].clip(0, np.array([width - 1, height - 1], np.float32))
+    areas, _ = areas_and_perimeters(sample["polys"])
+    keep_polygons(sample, areas >= _MIN_AREA)
+
+
+def has_text(sample: Sample) -> bool:
+    """Whether the page has a polygon that is not ignored."""
+    return not sample["ignore_tags"].all()
+
+
+def good_draws(sample: Sample, augment: Callable[[Sample], bool]) -> Iterator[Sample]:
+    """Call `augment` on new copies of the sample, up to `MAX_DRAWS` times. Give the copies for which it returns True.
+
+    After a useless draw, PaddleOCR reads and decodes another page. Drawing again for the same page costs no pixels.
+    """
+    for _ in range(MAX_DRAWS):
+        copy = sample.copy()
+        if augment(copy):
+            yield copy
+
+
+def free_positions(starts: np.ndarray, stops: np.ndarray, length: int) -> np.ndarray:
+    """For each row, or each column, whether it lies outside all these ranges."""
+    is_free = np.ones(length, bool)
+    for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+        is_free[max(0, round(start)) : max(0, round(stop))] = False
+    return is_free
+
+
+class Gaps:
+    """Draws boxes whose edges run between the texts of a page.
+
+    An edge may also fall into a margin around the page. It then moves to the page's border, which makes that likelier.
+    """
+
+    def __init__(self, polygons: np.ndarray, width: int, height: int, margin_ratio: float = _MARGIN_RATIO) -> None:
+        self._bounds = Bounds(np.minimum(polygons.round(), np.array([width - 1, height - 1], np.float32)))
+        self._columns = self._edges(self._bounds.left, self._bounds.right, width, margin_ratio)
+        self._rows = self._edges(self._bounds.top, self._bounds.bottom, height, margin_ratio)
+
+    @staticmethod
+    def _edges(starts: np.ndarray, stops: np.ndarray, length: int, margin_ratio: float) -> np.ndarray:
+        margin = int(length * margin_ratio)
+        is_free = free_positions(starts + margin, stops + margin, length + 2 * margin)
+        return np.minimum(np.maximum(np.flatnonzero(is_free) - margin, 0), length - 1)
+
+    def draw_boxes(self, rng: Random, count: int) -> Iterator[Box]:
+        """A box reaches from one free row and column to another. Its size does not count the last of each."""
+        for _ in range(count):
+            left, right = self._draw_two(self._columns, rng)
+            top, bottom = self._draw_two(self._rows, rng)
+            yield Box(left, top, right - left, bottom - top)
+
+    @staticmethod
+    def _draw_two(edges: np.ndarray, rng: Random) -> list[int]:
+        count = len(edges)  # It is never 0, because no text blocks the page's last row or column.
+        return sorted([edges.item(rng.randrange(count)), edges.item(rng.randrange(count))])
+
+    def holds(self, box: Box) -> np.ndarray:
+        """For each polygon, whether it lies in the box."""
+        return self._bounds.within(*box)
+
+
+def crop_between_texts(
+    sample: Sample, min_size: tuple[float, float], max_tries: int, needs_polygon: bool, rng: Random
+) -> None:
+    """Take the first random crop that has this width and height, and that holds a polygon if it needs one.
+
+    If no try gives such a crop, the page stays whole.
+    """
+    min_width, min_height = min_size
+    gaps = Gaps(sample["polys"], *size_of(sample))
+    for box in gaps.draw_boxes(rng, max_tries):
+        if box.width < min_width or box.height < min_height:
+            continue
+        is_inside = gaps.holds(box)
+        if is_inside.any() or not needs_polygon:
+            crop_page(sample, Box(box.x, box.y, box.width + 1, box.height + 1), is_inside)
+            return

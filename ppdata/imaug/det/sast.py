@@ -1,0 +1,117 @@
+"""What SAST (Wang et al., 2019) learns from."""
+
+import math
+from functools import partial
+from random import Random
+
+import cv2
+import numpy as np
+from pydantic import PositiveInt
+
+from ppdata.base.context import Context
+from ppdata.base.options import Proportion, options
+from ppdata.base.registry import register_operator
+from ppdata.base.samples import Sample
+from ppdata.imaug.base import DECODED
+from ppdata.imaug.det.geometry.bands import BAND_RATIO, border_map, sides_of, trimmed_band
+from ppdata.imaug.det.geometry.quads import CORNERS, mean_sides, quad_around, rounded, unit_vectors
+from ppdata.imaug.det.page_moves import check_polygons, clip_polygons, good_draws, has_text
+from ppdata.imaug.det.square_pages import STRIDE, SquarePageOperator, training_mask
+from ppdata.pixels.lazy.sparse import Sparse, cover
+
+_TALL_RATIO = 1.5  # A quad that is so many times higher than wide holds a vertical text.
+_COSINE_OF_A_CORNER = math.cos(math.radians(70))
+
+
+@register_operator.add_built_in
+@options
+class SASTProcessTrain(SquarePageOperator):
+    """Stretch, crop, resize and normalize a page at random, and draw SAST's targets.
+
+    The crop cuts no text. As in PaddleOCR, a page is cropped only if all its polygons have four points. The page then
+    gets a random size and place in a square. One page in twenty is blurred, one is made brighter, and one darker. The
+    order of the channels is reversed, so BGR becomes RGB.
+
+    If a crop holds only ignored polygons, or its short side fills less than half of the square, all the random choices
+    are drawn again. If that never helps, the whole page is used.
+
+    A polygon lists its upper side from left to right, and then its lower side from right to left.
+
+    Reads: image (uint8, HxWx3), polys, ignore_tags.
+    Writes: image (float32, 3xSxS), polys, ignore_tags, and five float32 maps with a quarter of the image's side.
+        score_map (1 channel) is 1 on the band along each text's center. For the pixels of that band, border_map (5
+        channels) leads to the upper and lower border, tvo_map (9) is the place as seen from the text's four corners,
+        and tco_map (3) as seen from its center. The last channel of each is a weight. training_mask (1) is 0.15 on
+        ignored polygons.
+
+    Settings:
+        image_shape: the square's side S is the second number, in pixels.
+        min_crop_side_ratio: it has no effect, as in PaddleOCR.
+    """
+
+    needs = (DECODED, "polys", "ignore_tags")
+    makes = ("score_map", "border_map", "training_mask", "tvo_map", "tco_map")
+
+    image_shape: tuple[PositiveInt, PositiveInt] = (512, 512)
+    min_crop_side_ratio: Proportion = 0.3
+
+    def apply(self, sample: Sample, context: Context) -> Sample:
+        rng = context.rng
+        side = self.image_shape[1]
+        check_polygons(sample, context)
+        clip_polygons(sample)
+        draws = good_draws(sample, partial(self._augment, rng=rng))
+        page = next(self._with_whole_page_last(draws, sample, side))
+        corner = self._draw_corner(page, side, rng)
+        page["image"] = self._finish_image(page, corner, side, rng)
+        self.add_targets(page)
+        return page
+
+    def _augment(self, page: Sample, rng: Random) -> bool:
+        had_text = has_text(page)
+        self._stretch(page, rng)
+        self._crop(page, rng)
+        if had_text and not has_text(page):
+            return False
+        return self._scale_at_random(page, self.image_shape[1], rng)
+
+    def add_targets(self, page: Sample) -> None:
+        """Draw the maps for polygons that already lie in the square."""
+        side = self.image_shape[1] // STRIDE
+        size = (side, side)
+        is_ignored = page["ignore_tags"]
+        outlines, has_good_size = self._outlines_on_the_maps(page)
+        bands = [trimmed_band(sides_of(outlines[index])) for index in np.flatnonzero(has_good_size & ~is_ignored)]
+        score_map = np.zeros((1, *size), np.float32)
+        for band in bands:
+            cv2.fillPoly(score_map[0], list(rounded(band.quads)), (1,))
+        texts = [outlines[index] for index in np.flatnonzero(~is_ignored)]
+        page["score_map"] = score_map
+        page["border_map"] = border_map(size, bands)
+        page["training_mask"] = training_mask(size, outlines, has_good_size & is_ignored)
+        page["tvo_map"], page["tco_map"] = _corner_and_center_maps(size, texts)
+        page["ignore_tags"] = is_ignored | ~has_good_size
+
+
+def _corner_and_center_maps(size: tuple[int, int], texts: list[np.ndarray]) -> tuple[Sparse, Sparse]:
+    """These use the whole center band, with its ends."""
+    outlines = [_starting_with_a_long_side(outline) for outline in texts]
+    covered = cover(size, [rounded(sides_of(outline).narrowed(BAND_RATIO).outline()) for outline in outlines])
+    quads = np.array([quad_around(outline) for outline in outlines]).reshape(-1, CORNERS, 2)
+    owners = covered.owners
+    weights = 1 / np.maximum(np.minimum(*mean_sides(quads)), 1)[owners]
+    from_corners = covered.points[:, np.newaxis] - quads.clip(0, size[0])[owners]
+    from_center = covered.points - quads.mean(axis=1)[owners]
+    corner_map = covered.as_map(np.column_stack([from_corners.reshape(-1, 2 * CORNERS), weights]))
+    return corner_map, covered.as_map(np.column_stack([from_center, weights]))
+
+
+def _starting_with_a_long_side(outline: np.ndarray) -> np.ndarray:
+    """The outline of a vertical text starts with its short upper edge. Then the second point becomes the first."""
+    if len(outline) == CORNERS:
+        width, height = mean_sides(outline)
+        is_vertical = height > _TALL_RATIO * width
+    else:
+        first_edge, second_edge = unit_vectors(outline[1:3] - outline[:2])
+        is_vertical = first_edge @ second_edge < _COSINE_OF_A_CORNER
+    return np.roll(outline, -1, axis=0) if is_vertical else outline
