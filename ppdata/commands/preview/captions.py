@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ppdata.commands.decoding import find_decoder, label_of
-from ppdata.commands.preview.pictures import image_size, map_keys
+from ppdata.commands.preview.pictures import image_size
+from ppdata.commands.preview.target_maps import map_keys
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.label_order import may_have_ctc_head
 from ppdata.imaug.rec.label_order import ReorderLabel, find_line_encoder, typed_text

@@ -8,8 +8,11 @@ import numpy as np
 
 from ppdata.base.samples import Shaped
 from ppdata.commands.preview.sheet import BACKGROUND, MAX_TILE_WIDTH
+from ppdata.commands.preview.target_maps import draw_map, map_keys
 from ppdata.datasets.base import Dataset
+from ppdata.imaug.det.ct_maps import ImageWithMaps
 from ppdata.imaug.det.pages import as_polygons
+from ppdata.imaug.det.square_pages import STRIDE, ImageInSquare
 from ppdata.pixels.lazy.arrays import NormalizedImage, Stacked, as_array
 
 _IMAGE_KEYS = ("image", "images", "img_lr", "img_hr")
@@ -24,11 +27,17 @@ _HEIGHT_PER_OUTLINE_PIXEL = 400
 
 _RED = (255, 40, 40)
 _GREEN = (0, 220, 0)
+_YELLOW = (255, 230, 0)
+
+_LENGTH_OF_TWO_SHAPES = 6
 
 
 def image_keys(sample: Mapping[str, Any]) -> list[str]:
     """The keys of the sample's decoded images."""
-    return [key for key in _IMAGE_KEYS if hasattr(sample.get(key), "shape")]
+    keys = [key for key in _IMAGE_KEYS if hasattr(sample.get(key), "shape")]
+    if "image" in keys and sample["image"] is sample.get("images"):  # PGNet's image has both names.
+        keys.remove("images")
+    return keys
 
 
 def image_size(sample: Mapping[str, Any]) -> tuple[int, int]:
@@ -38,23 +47,13 @@ def image_size(sample: Mapping[str, Any]) -> tuple[int, int]:
     return height, width
 
 
-def map_keys(sample: Mapping[str, Any], size: tuple[int, int]) -> list[str]:
-    """The keys of the sample's target maps. We know a map by its name, and because it has the image's size."""
-    keys = []
-    for key, value in sample.items():
-        has_name_of_a_map = "map" in key or "mask" in key or key.startswith("gt_")
-        if has_name_of_a_map and getattr(value, "shape", ())[-2:] == size:
-            keys.append(key)
-    return keys
-
-
 def draw_sample(dataset: Dataset, sample: Mapping[str, Any]) -> np.ndarray:
     """An RGB picture of a sample that has at least one image."""
     is_bgr = any(getattr(operator, "img_mode", "") == "BGR" for operator in dataset.ops)
     panels = [_as_rgb(sample[key], is_bgr) for key in image_keys(sample)]
     height, width, _ = panels[0].shape
     for key in map_keys(sample, (height, width)):
-        panels.append(_draw_map(sample[key]))
+        panels.append(draw_map(sample, key, (height, width)))
     panel_height = _choose_panel_height(height, width, len(panels))
     is_too_small = panel_height < _MIN_PAGE_SCALE * height
     rows = [panels]
@@ -64,6 +63,7 @@ def draw_sample(dataset: Dataset, sample: Mapping[str, Any]) -> np.ndarray:
     if "polys" in sample:
         # The outlines are drawn last, because they would fade if they were shrunk with the page.
         _draw_polygons(pictures[0], sample, scale=len(pictures[0]) / height)
+        _draw_points(pictures[0], sample, scale=len(pictures[0]) / height)
     return _stack_rows(pictures)
 
 
@@ -97,18 +97,14 @@ def _fit_panel(panel: np.ndarray, height: int) -> np.ndarray:
     return cv2.copyMakeBorder(resized, 0, 0, 0, _PANEL_GAP, cv2.BORDER_CONSTANT, value=BACKGROUND)
 
 
-def _draw_map(target_map: Shaped) -> np.ndarray:
-    """0 is black and 1 is white. A map with several layers, such as `gt_kernels`, is shown as their mean."""
-    height, width = target_map.shape[-2:]
-    layers = as_array(target_map).reshape(-1, height, width)
-    brightness = layers.mean(axis=0).clip(0, 1)
-    return _as_rgb((255 * brightness).astype(np.uint8), is_bgr=False)
-
-
 def _as_rgb(image: Shaped, is_bgr: bool) -> np.ndarray:
     """A new uint8 array of height x width x 3, from an image at any step of a chain."""
     if isinstance(image, Stacked):
         return np.hstack([_as_rgb(row, is_bgr) for row in image.rows])
+    if isinstance(image, ImageWithMaps):
+        image = image.image
+    if isinstance(image, ImageInSquare):  # It has reversed the channels.
+        is_bgr = not is_bgr
     pixels = np.asarray(as_array(image))
     if _has_channels_first(image):
         pixels = pixels.transpose(1, 2, 0)
@@ -134,10 +130,9 @@ def _has_channels_first(image: Shaped) -> bool:
 
 
 def _draw_polygons(panel: np.ndarray, sample: Mapping[str, Any], scale: float) -> None:
-    polygons = as_polygons(sample["polys"])
-    if "shape" in sample:  # DetResizeForTest leaves the polygons where they were before the resize
-        height_ratio, width_ratio = sample["shape"][2:4]
-        polygons = polygons * np.array([width_ratio, height_ratio])
+    polygons = as_polygons([np.reshape(points, (-1, 2)) for points in sample["polys"]])  # CT's may be flat lists
+    if "shape" in sample:  # The resizes for evaluation leave the polygons where they were.
+        polygons = polygons * _resize_ratios(sample["shape"])
     polygons = np.nan_to_num(polygons * scale).round().astype(np.int32)
     ignore_tags = sample.get("ignore_tags", [False] * len(polygons))
     page = panel[:, : round(image_size(sample)[1] * scale)]  # An outline must not reach into the maps.
@@ -145,3 +140,26 @@ def _draw_polygons(panel: np.ndarray, sample: Mapping[str, Any], scale: float) -
     for polygon, is_ignored in zip(polygons, ignore_tags, strict=False):
         color = _RED if is_ignored else _GREEN
         cv2.polylines(page, [polygon], isClosed=True, color=color, thickness=thickness)
+
+
+def _resize_ratios(shape: np.ndarray) -> np.ndarray:
+    """The ratios of the new width and height to the old ones."""
+    if len(shape) == _LENGTH_OF_TWO_SHAPES:  # CT lists the old shape and the new one.
+        old_height, old_width, _, height, width, _ = shape
+        return np.array([width / old_width, height / old_height])
+    height_ratio, width_ratio = shape[2:4]
+    return np.array([width_ratio, height_ratio])
+
+
+def _draw_points(panel: np.ndarray, sample: Mapping[str, Any], scale: float) -> None:
+    """Mark the points at which PGNet reads, or the centers of DRRG's components."""
+    if "pos_list" in sample and "pos_mask" in sample:
+        is_point = np.asarray(sample["pos_mask"])[..., 0] > 0
+        points = np.asarray(sample["pos_list"])[is_point][:, [2, 1]] * STRIDE
+    elif "gt_comp_attribs" in sample:
+        table = np.asarray(sample["gt_comp_attribs"])
+        points = table[: int(table[0, 0]), 1:3]
+    else:
+        return
+    for x, y in (points * scale).round().astype(int).tolist():
+        cv2.circle(panel, (x, y), radius=1, color=_YELLOW, thickness=cv2.FILLED)
