@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("task", choices=["speed", "train"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--real", type=Path, help="a label file of real words, beside its images")
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0, help="for the weights and the order of the lines")
     parser.add_argument("--only", choices=["ppdata", "TRDG"])
     arguments = parser.parse_args()
@@ -136,11 +136,14 @@ def _lines_of(name: str, folder: Path) -> Path:
 
 def _save_our_lines(folder: Path, lines: Path) -> None:
     source = _our_dataset(folder, "scene").sources[0]
-    rows = []
-    for index in range(len(source)):
+    # TRDG refuses a line whose colors are too alike. We leave out the same words.
+    rows = _lines_of("TRDG", folder).read_text("utf-8").splitlines()
+    for row in rows:
+        name, word = row.split("\t")
+        index = int(Path(name).stem)
         record = source.read(index, Context(index))
-        (lines / f"{index}.bmp").write_bytes(bytes(record["image"]))
-        rows.append(f"{index}.bmp\t{record['label']}")
+        assert record["label"] == word
+        (lines / name).write_bytes(bytes(record["image"]))
     write_lines(lines / "labels.txt", rows)
 
 
