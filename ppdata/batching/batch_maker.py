@@ -13,7 +13,12 @@ from ppdata.base.samples import Batch, FinishedSample
 from ppdata.batching.collators import Collator
 from ppdata.batching.current_sample import CurrentSample
 from ppdata.batching.draft import BatchDraft, with_location
-from ppdata.batching.extra_samples import MIN_SAMPLES_TO_DRAW_FROM, DrawExtraSample, ExtraSamplesOfBatch
+from ppdata.batching.extra_samples import (
+    MIN_SAMPLES_TO_DRAW_FROM,
+    DrawExtraSample,
+    ExtraSamplesOfBatch,
+    PlannedExtraSamples,
+)
 from ppdata.batching.fetching_ahead import ShardFetcher
 from ppdata.batching.judge import DatasetJudge
 from ppdata.batching.padding import pad_pages
@@ -23,7 +28,7 @@ from ppdata.batching.substitutes import SubstituteFinder
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.page_hints import needs_page_hints
 from ppdata.pixels.lazy.arrays import compute_all
-from ppdata.sampling.plan import Plan, PlannedBatch
+from ppdata.sampling.plan import Plan, PlannedBatch, PlannedSamples
 from ppdata.sampling.timetable import Timetable
 from ppdata.sources.storage.read_ahead import ReadAhead
 
@@ -37,6 +42,7 @@ class _StartedBatch(NamedTuple):
     plan: Plan  # that made it
     planned: PlannedBatch
     readers: list[RecordReader]  # one for each dataset that the batch takes samples from
+    extra_readers: list[RecordReader | None]  # for each of those, its planned extra samples, if it has any
 
 
 class BatchMaker:
@@ -87,8 +93,8 @@ class BatchMaker:
         with global_generators_preserved(self._has_user_code):
             if self._has_user_code:  # a subclass of Operator should draw from context.rng, but it might use `random`
                 seed_global_generators(Random(derive_key("batch", first_key)))
-            for reader in started.readers:
-                self._add_samples(draft, started.plan, reader, epoch)
+            for reader, extra_reader in zip(started.readers, started.extra_readers, strict=True):
+                self._add_samples(draft, started.plan, reader, extra_reader, epoch)
             self.current_sample.clear()
             batch = self._collate(draft, allocate, first_key) if draft.samples else None
         draft.report.delivered = len(draft.samples)
@@ -105,21 +111,36 @@ class BatchMaker:
         self._shard_fetcher.fetch_for(planned, self.timetable, epoch, step)
         epoch = self._epoch_for_operators(epoch)
         readers = []
+        extra_readers = []
         for part in planned.parts:
-            contexts = [Context(key, epoch, planned.shape) for key in part.keys]
-            number = part.dataset_number
-            reader = RecordReader(self.datasets[number], part, contexts, self._read_aheads[number], self.current_sample)
-            readers.append(reader)
-        return _StartedBatch(plan, planned, readers)
+            readers.append(self._start_reader(part, epoch, planned.shape))
+            extra_reader = None
+            if self._needs_planned_extra_samples(part):
+                extra_reader = self._start_reader(plan.extra_samples_for(part), epoch, None)
+            extra_readers.append(extra_reader)
+        return _StartedBatch(plan, planned, readers, extra_readers)
 
-    def _add_samples(self, draft: BatchDraft, plan: Plan, reader: RecordReader, epoch: int) -> None:
+    def _start_reader(self, part: PlannedSamples, epoch: int, shape: tuple[int, int] | None) -> RecordReader:
+        contexts = [Context(key, epoch, shape) for key in part.keys]
+        number = part.dataset_number
+        return RecordReader(self.datasets[number], part, contexts, self._read_aheads[number], self.current_sample)
+
+    def _needs_planned_extra_samples(self, part: PlannedSamples) -> bool:
+        chain = self.datasets[part.dataset_number].chain
+        if not chain.wants_extra_samples or len(part.indices) < MIN_SAMPLES_TO_DRAW_FROM:
+            return False
+        return not (chain.may_mix_within_a_batch and part.can_be_extra_samples)
+
+    def _add_samples(
+        self, draft: BatchDraft, plan: Plan, reader: RecordReader, extra_reader: RecordReader | None, epoch: int
+    ) -> None:
         """Add the samples that the batch takes from one dataset."""
         planned = reader.planned
         judge = self._judges[planned.dataset_number]
         dataset = judge.dataset
         is_training = self.plan.settings.training
         failures_before = len(draft.report.failures)
-        head_results, draw_extra_sample = self._prepare_extra_samples(dataset, reader)
+        head_results, draw_extra_sample = self._prepare_extra_samples(dataset, plan, reader, extra_reader)
         substitutes = SubstituteFinder(plan, judge, draft, draw_extra_sample)
         for row, index in enumerate(planned.indices):
             context = reader.contexts[row]
@@ -141,13 +162,15 @@ class BatchMaker:
             substitutes.fill_empty_batch(planned.keys[0])
 
     def _prepare_extra_samples(
-        self, dataset: Dataset, reader: RecordReader
+        self, dataset: Dataset, plan: Plan, reader: RecordReader, extra_reader: RecordReader | None
     ) -> tuple["_HeadResults | None", DrawExtraSample]:
-        """If the batch can be its own source of extra samples, run the chain's head on all of its samples first."""
+        """If the batch is its own source of extra samples, run the chain's head on all of its samples first."""
         planned = reader.planned
-        draw_from_dataset = partial(dataset.draw_extra_sample, pick=partial(self.plan.pick, planned))
-        is_large_enough = len(planned.indices) >= MIN_SAMPLES_TO_DRAW_FROM
-        if not (dataset.chain.wants_extra_samples and planned.can_be_extra_samples and is_large_enough):
+        draw_from_dataset = partial(dataset.draw_extra_sample, pick=partial(plan.pick, planned))
+        if extra_reader is not None:
+            run_head = partial(_run_head, dataset, extra_reader)
+            return None, PlannedExtraSamples(dataset, extra_reader.planned.indices, run_head, draw_from_dataset).draw
+        if not dataset.chain.wants_extra_samples or len(planned.indices) < MIN_SAMPLES_TO_DRAW_FROM:
             return None, draw_from_dataset
         head_results = _HeadResults(dataset, reader)
         good_samples = [(planned.indices[row], sample) for row, sample in head_results.samples.items()]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from random import Random
 
 import numpy as np
+from numpy.random import Generator
 
 from ppdata.base.shuffle import permute
 
@@ -60,6 +61,13 @@ class Pool:
     def pick_near(self, index: int, key: int, shuffle: bool, rng: Random) -> int:
         """A random index that is as cheap to read as `index` is, in the pass that has this random key."""
         return self.pick(rng)
+
+    def pick_many_near(self, index: int, key: int, shuffle: bool, count: int, generator: Generator) -> np.ndarray:
+        """As `count` calls of `pick_near`, but much quicker."""
+        positions = generator.integers(self._length, size=count)
+        if self._uses_every_sample:
+            return positions
+        return self.select(positions, int(generator.integers(1 << 62)))
 
     def by_fraction(self) -> dict[float, np.ndarray]:
         """The indices, grouped by the fraction of their source. Sources with the fraction 0 are left out."""

@@ -12,6 +12,7 @@ from ppdata.imaug.base import DECODED, Operator
 from ppdata.imaug.common.output import KeepKeys, NormalizeImage
 from ppdata.imaug.create import AnyOperator
 from ppdata.imaug.det.iaa_augment import IaaAugment
+from ppdata.imaug.det.paste import CopyPaste
 from ppdata.imaug.rec.resize import FitBatchShape, LineResizer
 from ppdata.imaug.user_operators import PlainOperator, UserOperator
 
@@ -65,6 +66,8 @@ class Chain:
             self._add_batch_resize()
         mixing = [number for number, operator in enumerate(self.operators) if getattr(operator, "ext_data_num", 0)]
         self.wants_extra_samples = bool(mixing)
+        # CopyPaste takes a small part of a page, so the batch's own pages do as well as others.
+        self.may_mix_within_a_batch = all(type(self.operators[number]) is CopyPaste for number in mixing)
         first_mixing = mixing[0] if mixing else 0
         if first_mixing > 0 and max_head_length == 0:
             raise ConfigError(f"{where}: with ext_op_transform_idx: 0, extra samples are never decoded. Set it to 1.")

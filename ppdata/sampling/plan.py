@@ -134,6 +134,19 @@ class Plan:
         key = self.key_of_pass(part.dataset_number, part.pass_number)
         return self.pools[part.dataset_number].pick_near(part.indices[-1], key, self.settings.shuffle, rng)
 
+    def extra_samples_for(self, part: PlannedSamples) -> PlannedSamples:
+        """As many random samples as `part` has, for an operator such as `RecConAug` to mix into those."""
+        count = len(part.indices)
+        first_key = derive_key("extra samples", part.keys[0])
+        generator = np.random.default_rng(first_key)
+        if self._user_orders:
+            indices = generator.choice(self._user_orders[part.dataset_number].of_pass(part.pass_number), count)
+        else:
+            key = self.key_of_pass(part.dataset_number, part.pass_number)
+            pool = self.pools[part.dataset_number]
+            indices = pool.pick_many_near(part.indices[-1], key, self.settings.shuffle, count, generator)
+        return part._replace(indices=indices.tolist(), keys=range(first_key, first_key + count))
+
     def key_of_pass(self, dataset_number: int, pass_number: int) -> int:
         return self.settings.key("pass", pass_number, dataset_number)
 

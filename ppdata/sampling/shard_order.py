@@ -3,6 +3,7 @@
 from random import Random
 
 import numpy as np
+from numpy.random import Generator
 
 from ppdata.base.shuffle import permute
 from ppdata.datasets.pool import Pool
@@ -64,6 +65,10 @@ class ShardOrder:
         place = rng.randrange(*self._bounds_of(window))
         return int(self.indices_at(np.array([place], np.int64))[0])
 
+    def pick_many_in(self, window: int, count: int, generator: Generator) -> np.ndarray:
+        start, stop = self._bounds_of(window)
+        return self.indices_at(generator.integers(start, stop, count))
+
     def _window_at(self, offsets: np.ndarray) -> np.ndarray:
         return ((offsets + 1) * self._window_count - 1) // self._length
 
@@ -115,3 +120,7 @@ class ShardPool(Pool):
         """A sample of the same window. Any other would need a piece that the machine does not have."""
         order = self.order(key, shuffle)
         return order.pick_in(order.window_of(index), rng)
+
+    def pick_many_near(self, index: int, key: int, shuffle: bool, count: int, generator: Generator) -> np.ndarray:
+        order = self.order(key, shuffle)
+        return order.pick_many_in(order.window_of(index), count, generator)

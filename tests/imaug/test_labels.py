@@ -134,6 +134,18 @@ def test_an_extra_sample_is_never_the_sample_itself(words, batch_size):
     assert len(extra_numbers) == 40
 
 
+def test_most_extra_words_are_not_from_the_same_batch(words):
+    """A batch that is joined with itself has half as many different words, and a model learns more slowly."""
+    dataset = words.section(transforms=[DECODE, {"RecConAug": {"prob": 1}}, keep("label")])
+    loader = build_dataloader(config_for(dataset, batch_size_per_card=8), "Train")
+    is_from_the_batch = []
+    for _ in range(5):
+        for (labels,) in loader:
+            _, numbers, extra_numbers = zip(*(label.split("w") for label in labels), strict=True)
+            is_from_the_batch += [number in numbers for number in extra_numbers]
+    assert 0.05 < np.mean(is_from_the_batch) < 0.35  # By chance, 7 of the 39 other words are in the batch.
+
+
 @pytest.mark.parametrize(("split", "row"), [("chars", [1, 2, 3]), ("graphemes", [4, 3]), ("longest", [5])])
 def test_label_split(encoder, split, row, caplog):
     operator = encoder("ก\nิ\nน\nกิ\nกิน", label_split=split)
