@@ -69,7 +69,9 @@ def fail_if_a_worker_died(request, worker_deaths_file):
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    folder = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_CACHE_HOME"] = folder
+    os.environ["WIN_PD_OVERRIDE_LOCAL_APPDATA"] = folder  # platformdirs reads this one on Windows
 
 
 @pytest.fixture

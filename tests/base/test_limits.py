@@ -1,4 +1,7 @@
-"""Inputs above the limits are refused. Each is read in a child process that has little memory and little time."""
+"""Inputs above the limits are refused. Each is read in a child process that has little memory and little time.
+
+Windows has no such limits for a process, so there only the message is checked.
+"""
 
 import json
 import struct
@@ -13,13 +16,16 @@ from ppdata.base import limits
 from tests.helpers import own_session
 
 LIMITED_SCRIPT = """
-import os, resource, signal, sys
+import signal, sys
 import psutil
 from ppdata import FormulaDataSet, PpdataError, SimpleDataSet, load_config
 
-max_bytes = psutil.Process().memory_info().vms + (400 << 20)
-resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
-signal.alarm(20)
+if sys.platform != "win32":
+    import resource
+
+    max_bytes = psutil.Process().memory_info().vms + (400 << 20)
+    resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
+    signal.alarm(20)
 page = lambda: SimpleDataSet({"label_file_list": "labels.txt", "transforms": ["DetLabelEncode", "DecodeImage"]})[0]
 formula = lambda: FormulaDataSet({"data_dir": "a.zip", "split": "s"})[0]
 try:

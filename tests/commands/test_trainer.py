@@ -1,5 +1,6 @@
 import json
 import signal
+import sys
 
 import numpy as np
 import paddle
@@ -13,7 +14,7 @@ from ppdata.commands.train.optimizer import LearningRate
 from ppdata.commands.train.scores import score_texts
 from ppdata.commands.train.stopping import Stopped, StopRequest
 from ppdata.commands.train.trainer import train
-from tests.helpers import ROOT, own_session, read_until, survivors
+from tests.helpers import ROOT, needs_signals, own_session, read_until, survivors
 
 RESIZERS = [("Train", 3), ("Eval", 2)]  # their places among the transforms of rec_ctc.yml
 RANK_SCRIPT = """
@@ -133,6 +134,7 @@ def test_scores():
     assert score_texts([("abcd", "abcd"), ("abcd", "abc")]) == {"acc": 0.5, "norm_edit_dis": 0.875}
 
 
+@needs_signals
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_a_checkpoint_and_leaves_no_process(small_config, tmp_path, signal_number):
     config = saved_as_yaml(small_config("Global.epoch_num=10000"), tmp_path)
@@ -144,6 +146,29 @@ def test_a_signal_saves_a_checkpoint_and_leaves_no_process(small_config, tmp_pat
         assert trainer.wait(10) == 128 + signal_number
         assert len(workers) == 2 and not survivors(workers)
     assert saved_loader_state(tmp_path / "out")["epoch"] >= 2
+
+
+INTERRUPTED_TRAINER = """
+import os, signal, sys, threading, time
+from ppdata.commands import main
+
+def press_ctrl_c():
+    while not os.path.exists("out/latest.state.npz"):
+        time.sleep(0.05)
+    signal.raise_signal(signal.SIGINT)
+
+threading.Thread(target=press_ctrl_c, daemon=True).start()
+sys.exit(main(["train", "-c", sys.argv[1]]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="the test above does this with signals from outside")
+def test_ctrl_c_saves_a_checkpoint_on_windows(small_config, tmp_path):
+    config = saved_as_yaml(small_config("Global.epoch_num=10000"), tmp_path)
+    with own_session("-c", INTERRUPTED_TRAINER, config, cwd=tmp_path) as trainer:
+        read_until(trainer, "Global.checkpoints=")
+        assert trainer.wait(60) == 128 + signal.SIGINT
+    assert saved_loader_state(tmp_path / "out")["epoch"] >= 1
 
 
 def launch(folder, *arguments):

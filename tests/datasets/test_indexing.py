@@ -11,7 +11,7 @@ from PIL import Image
 
 from ppdata import SimpleDataSet, build_dataloader
 from ppdata.datasets.measuring import measure_image
-from tests.helpers import DECODE, augmented_config, config_for, keep, labels_of, noise
+from tests.helpers import DECODE, augmented_config, config_for, keep, labels_of, needs_linux, noise
 
 
 def all_images(dataset):
@@ -83,6 +83,7 @@ def config_by_size(dataset):
     return config_for(dataset, {"name": "PixelBudgetSampler", "max_pixels": 2 * 800 * 900})
 
 
+@needs_linux  # it counts bytes in /proc
 @pytest.mark.parametrize(("suffix", "is_zipped"), [(".png", False), (".jpg", False), (".bmp", True)])
 def test_a_plan_that_groups_by_size_reads_only_the_headers(tmp_path, suffix, is_zipped):
     contents = {f"{number}{suffix}": cv2.imencode(suffix, noise(800, 900))[1].tobytes() for number in range(6)}

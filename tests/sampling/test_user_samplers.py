@@ -1,10 +1,9 @@
 import json
-import os
 import random
-import signal
 from collections import Counter
 
 import numpy as np
+import psutil
 import pytest
 
 from ppdata import (
@@ -129,7 +128,7 @@ def test_workers_resuming_and_a_dead_worker_change_no_batch(words):
     assert len(set(map(tuple, epochs))) == 5
     with build(config_of(words, sampler, num_workers=2)) as loader:
         assert [numbers_in(loader) for _ in range(3)] == epochs[:3]
-        os.kill(loader.worker_pids[0], signal.SIGKILL)
+        psutil.Process(loader.worker_pids[0]).kill()
         assert numbers_in(loader) == epochs[3]
         next(iter(loader))
         state = json.loads(json.dumps(loader.state_dict()))
