@@ -11,6 +11,7 @@ import regex
 import uharfbuzz as hb
 
 from ppdata.base.errors import DataError
+from ppdata.base.paths import sorted_paths
 from ppdata.text.faces import FONT_SUFFIXES, Face, faces_in
 
 # Chinese, Japanese and Korean share characters, but draw them differently. A family's name tells its language.
@@ -38,7 +39,7 @@ _HAN = regex.compile(r"\p{Han}")
 def system_faces() -> tuple[Face, ...]:
     faces = []
     for folder in font_folders():
-        for path in sorted(folder.rglob("*")):
+        for path in sorted_paths(folder.rglob("*")):
             if path.suffix.lower() in FONT_SUFFIXES:
                 with suppress(DataError):  # One damaged font must not hide the others.
                     faces += faces_in(path)

@@ -17,6 +17,20 @@ def test_same_batches_as_the_label_file_even_when_opened_twice(words, tmp_path):
         assert digests(first) == digests(second) == digests(build_dataloader(config_for(words.section()), "Train"))
 
 
+def test_lmdbs_on_a_drive_that_gives_every_file_the_number_0(tmp_path, monkeypatch):
+    """Some network drives do that on Windows."""
+    for name in "ab":
+        Words(tmp_path / name, 1, name).to_lmdb(tmp_path / "tree" / name)
+    real_stat = os.stat
+
+    def stat(*arguments, **keywords):
+        mode, _, *other_fields = real_stat(*arguments, **keywords)
+        return os.stat_result([mode, 0, *other_fields])
+
+    monkeypatch.setattr(os, "stat", stat)
+    assert labels_in(config_for({"name": "LMDBDataSet", "data_dir": str(tmp_path / "tree")})) == ["a0", "b0"]
+
+
 def test_a_tree_with_a_stray_folder_and_a_ratio(tmp_path, caplog):
     sets = [Words(tmp_path / name, 10, name) for name in "ab"]
     sets[0].to_lmdb(tmp_path / "tree" / "a")

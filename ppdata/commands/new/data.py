@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
+from ppdata.base.paths import identity_of
 from ppdata.base.urls import is_url
 from ppdata.commands.split.relations import find_relations
 from ppdata.datasets.dictionary_building import without_transforms
@@ -50,7 +51,7 @@ def open_data(arguments: Namespace) -> tuple[Data, Data]:
     if arguments.val is None:
         return training, training
     validation = _open_path(arguments.val, "--val", arguments)
-    if arguments.val.samefile(arguments.train):
+    if identity_of(arguments.val) == identity_of(arguments.train):
         raise ConfigError(f"--train and --val are both {arguments.val}. Leave out --val, or use `ppdata split`.")
     return training, validation
 

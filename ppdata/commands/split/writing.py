@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ppdata.base.atomic_files import replacing_together
 from ppdata.base.errors import ConfigError, DataError
+from ppdata.base.paths import identity_of
 
 if TYPE_CHECKING:
     from ppdata.sources.image_list import ImageList
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 def find_old_parts(paths: list[Path], targets: list[Path], label_file: Path, force: bool) -> list[Path]:
     """The files at `paths` that this split does not write, such as a `test.txt` when there are only two ratios."""
-    old_parts = [path for path in paths if path not in targets and path.is_file() and not path.samefile(label_file)]
+    other_files = [path for path in paths if path not in targets and path.is_file()]
+    old_parts = [path for path in other_files if identity_of(path) != identity_of(label_file)]
     if old_parts and not force:
         raise ConfigError(
             f"{old_parts[0]} exists, and this split does not write it. Its lines could also be in the new parts. "

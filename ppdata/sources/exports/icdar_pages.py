@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ppdata.base.errors import BadSample, DataError
+from ppdata.base.paths import sorted_paths
 from ppdata.sources.exports import lists, quoting
 from ppdata.sources.exports.icdar_outlines import (
     QUADRILATERAL,
@@ -47,7 +48,7 @@ def find_files(given: Input) -> list[Path]:
     neighbors = {file for file in files if (file.parent, file.suffix) in places}
     empty = {file for file in neighbors if not starts[file]}
     damaged = {file for file in neighbors if file.stem in image_stems or any(map(starts_with_outline, starts[file]))}
-    return sorted(fitting | empty | damaged)
+    return sorted_paths(fitting | empty | damaged)
 
 
 def entries(given: Input, files: list[Path]) -> Iterator[Entry]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ppdata.base.json_files import check_file_size, read_json
 from ppdata.base.limits import MAX_JSON_BYTES
+from ppdata.base.paths import sorted_paths
 from ppdata.base.text_files import DEFAULT_ENCODING, read_text, utf8_chunks
 from ppdata.sources.exports.records import Entry
 from ppdata.sources.storage.path_repair import part_named_in
@@ -32,7 +33,7 @@ class Input:
         """The input itself if it is a file. Otherwise all files under it, without hidden ones, in sorted order."""
         if not self.path.is_dir():
             return [self.path]
-        return sorted(files_under(self.path, [""]))
+        return sorted_paths(files_under(self.path, [""]))
 
     def files_ending_in(self, *endings: str) -> list[Path]:
         """Give the endings in lower case, such as `.gt.txt`."""

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import lmdb
 import numpy as np
 
 from ppdata.base.errors import DataError
+from ppdata.base.paths import identity_of
 from ppdata.base.resources import usable_memory
 from ppdata.sources.storage.lmdb_pages import find_large_values, find_leaves
 
@@ -21,8 +22,8 @@ DATA_FILE = "data.mdb"
 # From the bytes of a data file and some keys, to offsets and sizes in that file.
 _FindPlaces = Callable[[np.ndarray, Sequence[bytes]], list[tuple[int, int]]]
 
-# By the device and inode of the data file. From version 2.3, lmdb refuses to open a file twice in one process.
-_open_readers: weakref.WeakValueDictionary[tuple[int, int], "LMDBReader"] = weakref.WeakValueDictionary()
+# By the identity of the data file. From version 2.3, lmdb refuses to open a file twice in one process.
+_open_readers: weakref.WeakValueDictionary[Hashable, "LMDBReader"] = weakref.WeakValueDictionary()
 
 
 class LMDBReader:
@@ -128,8 +129,7 @@ def open_lmdb(path: Path, readahead: bool) -> LMDBReader:
     With `readahead`, the system also reads the neighbors of each page. That helps only if they stay in memory.
     """
     try:
-        status = _data_file(path).stat()
-        identity = status.st_dev, status.st_ino
+        identity = identity_of(_data_file(path))
         reader = _open_readers.get(identity) or LMDBReader(path, readahead)
     except (lmdb.Error, OSError) as error:
         raise DataError(f"Cannot open the LMDB {path}: {error}") from None
@@ -141,11 +141,11 @@ def open_lmdb(path: Path, readahead: bool) -> LMDBReader:
 def fit_in_memory(paths: Iterable[Path]) -> bool:
     """Whether these LMDBs, together with those that are open, can stay in the system's file cache."""
     open_paths = [reader.path for reader in _open_readers.values()]
-    sizes = {}  # by device and inode, so that no file counts twice
+    sizes = {}  # by identity, so that no file counts twice
     for path in (*paths, *open_paths):
         with suppress(OSError):  # `open_lmdb` reports this later
-            status = _data_file(path).stat()
-            sizes[status.st_dev, status.st_ino] = status.st_size
+            file = _data_file(path)
+            sizes[identity_of(file)] = file.stat().st_size
     return sum(sizes.values()) <= usable_memory() // 2
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ppdata.base.atomic_files import is_scratch_folder
 from ppdata.base.errors import DataError
+from ppdata.base.paths import identity_of
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 _IGNORED_FOLDERS = ("__MACOSX", ".ipynb_checkpoints")  # macOS and Jupyter leave these among a user's files
@@ -20,8 +21,7 @@ def walk(root: Path, skips_unreadable: bool = False) -> Iterator[tuple[str, list
     seen = set()
     on_error = None if skips_unreadable else _raise_listing_error
     for folder, subfolders, files in os.walk(root, onerror=on_error, followlinks=True):
-        status = os.stat(folder)
-        identity = status.st_dev, status.st_ino
+        identity = identity_of(folder)
         if identity in seen:
             subfolders.clear()
             continue
