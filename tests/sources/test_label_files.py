@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 import time
 from collections import Counter
@@ -69,14 +70,14 @@ def test_a_tab_in_a_label_is_a_bad_line(words, caplog):
 @pytest.mark.parametrize("mode", ["Train", "Eval"])
 def test_paths_from_another_machine(words, mode, workers):
     words.write("C:\\Users\\user\\data\\" + line for line in words.lines)
-    with pytest.raises(DataError, match=r"labels\.txt:\d+: missing image: C:/Users/user/data/img.*strip_prefix"):
+    with pytest.raises(DataError, match=r"labels\.txt:\d+: missing image: C:.Users.user.data.img.*strip_prefix"):
         labels_in(config_for(words.section(), num_workers=workers), mode)
     corrected = config_for(words.section(strip_prefix="C:\\Users\\user\\data"))
     assert sorted(labels_in(corrected, mode)) == sorted(words.labels)
 
 
 def test_absolute_home_and_unusual_paths(words, monkeypatch):
-    monkeypatch.setenv("HOME", str(words.folder))
+    monkeypatch.setenv("USERPROFILE" if os.name == "nt" else "HOME", str(words.folder))
     words.image(2).rename(words.folder / "é 字.png")
     words.write([f"{words.image(0)}\ta", "~/img/1.png\tb", 'é 字.png\t"c"'])
     assert labels_in(config_for(words.section(label_file_list="~/labels.txt"))) == ["a", "b", '"c"']
