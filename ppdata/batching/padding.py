@@ -75,6 +75,9 @@ def pad_pages(samples: list[Fields], field_names: Sequence[str]) -> None:
 
 
 def _pad_texts(pages: list[Any]) -> list[Any]:
+    is_encoded = isinstance(pages[0], np.ndarray) and np.issubdtype(pages[0].dtype, np.number)
+    if is_encoded:  # as by KieLabelEncode, which pads them itself
+        return pages
     count = max(len(texts) for texts in pages)
     return [list(texts) + [_IGNORED_TEXT] * (count - len(texts)) for texts in pages]
 
