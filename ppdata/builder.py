@@ -73,6 +73,8 @@ def build_dataloader(
         return builder_from_checkout(deepcopy(config), mode, device, surroundings.logger, seed)
     add_automatic_cache(parts.batch_maker.datasets, ranks.world_size)
     loader = loader_class(parts, surroundings.logger, seed or 0, device)
+    # PaddleOCR starts no workers on Windows, so its operators need not survive pickling. Fasttext does not.
+    loader.must_have_workers = surroundings.is_strict
     if mode == "Train" and is_under_paddleocrs_script():
         check_config_on_the_command_line(surroundings)
         give_trainers_the_loader(loader, config, build_dataloader)

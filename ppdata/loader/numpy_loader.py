@@ -15,6 +15,7 @@ from ppdata.base.stats import Stats, Tally
 from ppdata.loader.assembly import LoaderParts
 from ppdata.loader.epoch_report import EpochReport
 from ppdata.loader.position import Iteration, Position
+from ppdata.loader.starting.parcel import CannotBeSent
 from ppdata.loader.workers import Workers
 
 _Loader = TypeVar("_Loader", bound="NumpyLoader")
@@ -41,6 +42,8 @@ class NumpyLoader:
         self.batch_size = self._position.batch_size
         self.field_names = parts.batch_maker.field_names
         self.num_workers = parts.settings.num_workers
+        self.must_have_workers = True  # if false, a dataset that cannot be sent to them is loaded in this process
+        self._logger = logger
         self._workers: Workers | None = None
         if self.num_workers:
             self._workers = Workers(parts.batch_maker, parts.settings, logger, self._prepare_worker)
@@ -124,7 +127,14 @@ class NumpyLoader:
 
     def _make(self, epoch: int, step: int) -> tuple[Batch | None, Report]:
         if self._workers:
-            return self._workers.get(epoch, step)
+            try:
+                return self._workers.get(epoch, step)
+            except CannotBeSent as error:
+                if self.must_have_workers:
+                    raise
+                self._logger.warning(f"ppdata: {error} The loader runs without workers.")
+                self._workers = None
+                self.num_workers = 0
         return self._batch_maker.make(epoch, step, np.empty)
 
 

@@ -25,6 +25,10 @@ _MIN_SHARED_BYTES = 1 << 16
 _ALIGNMENT = 64
 
 
+class CannotBeSent(ConfigError):
+    """Something that a spawned worker needs cannot be pickled."""
+
+
 class _Program(NamedTuple):
     """What a worker must know about the caller's program before it can unpickle the rest."""
 
@@ -67,7 +71,7 @@ class Parcel:
             except PpdataError:
                 raise
             except Exception as error:
-                raise ConfigError(
+                raise CannotBeSent(
                     f"{describe_place(pickler.last_value, function)} cannot be sent to a spawned worker: {error}. "
                     "Make it when it is first used, or leave it out in `__getstate__`. A Source can make it in "
                     "`open`. Or set num_workers: 0."
