@@ -26,6 +26,7 @@ class _KeysFromTheSource(TypedDict, total=False):
     filename: str  # the same as img_path; PaddleOCR's operators use both names
     name: str  # of a formula
     img_id: int  # of a page for PGNet
+    prompt: str  # for PaddleOCR-VL; the label is the answer
     # Tables.
     file_name: str
     cells: list[dict[str, Any]]

@@ -11,6 +11,7 @@ from ppdata.datasets.shards import ParquetDataSet, TarDataSet
 from ppdata.datasets.spotting import PGDataSet
 from ppdata.datasets.structured import LaTeXOCRDataSet, PubTabDataSet
 from ppdata.datasets.synthetic import SynthPageDataSet, SynthTextDataSet
+from ppdata.datasets.vl import PaddleOCRVLDataSet
 
 __all__ = [
     "BalancedDataSet",
@@ -22,6 +23,7 @@ __all__ = [
     "LaTeXOCRDataSet",
     "MultiScaleDataSet",
     "PGDataSet",
+    "PaddleOCRVLDataSet",
     "ParquetDataSet",
     "PubTabDataSet",
     "RecipeDataSet",

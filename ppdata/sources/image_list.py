@@ -14,6 +14,7 @@ class ImageList(Lines):
     is_label_file = True
     # PaddleOCR would take a byte order mark for a part of the first line.
     copy_keeps_byte_order_mark = False
+    copy_keeps_paths = True
 
     encoding: str
     _images: ImageStore
@@ -22,8 +23,11 @@ class ImageList(Lines):
         """The absolute path or the URL of each image that the line names."""
         return [self._images.path_of(self.listed_name(index))]
 
-    def write_copy(self, path: Path, indices: Iterable[int]) -> None:
-        """Write the header and these records to a new file, in the encoding of this one."""
+    def write_copy(self, path: Path, indices: Iterable[int], target: Path | None = None) -> None:
+        """Write the header and these records to a new file, in the encoding of this one.
+
+        If `path` is a draft, `target` is where it will be moved.
+        """
         encoding = encoding_for_a_copy(Path(self.name), self.encoding, self.copy_keeps_byte_order_mark)
         with path.open("w", encoding=encoding, newline="\n") as file:
             file.writelines(f"{line}\n" for line in self.with_header(indices))

@@ -1,0 +1,51 @@
+"""The tasks of PaddleOCR-VL, with the prompt for each, and the form of a formula's answer."""
+
+import re
+
+# PaddleOCR's pipeline sends exactly these texts to the model.
+PROMPT_BY_TASK = {
+    "ocr": "OCR:",
+    "formula": "Formula Recognition:",
+    "table": "Table Recognition:",
+    "chart": "Chart Recognition:",
+    "seal": "Seal Recognition:",
+    "spotting": "Spotting:",
+}
+_FORMULA_DELIMITERS = (("\\[", "\\]"), ("\\(", "\\)"), ("$$", "$$"), ("$", "$"))
+
+
+def _letters_of(prompt: str) -> str:
+    return re.sub(r"\W", "", prompt).lower()
+
+
+_TASK_BY_LETTERS = {_letters_of(prompt): task for task, prompt in PROMPT_BY_TASK.items()}
+
+
+def task_of(prompt: str) -> str | None:
+    """The task that a prompt means, even if its case, spaces or colon are wrong. A user's own prompt gives None."""
+    return _TASK_BY_LETTERS.get(_letters_of(prompt))
+
+
+def bare_formula(text: str) -> str:
+    """`$x$` gives `x`. A text with several formulas, such as `$x$ or $y$`, stays as it is."""
+    text = text.strip()
+    for opening, closing in _FORMULA_DELIMITERS:
+        inside = text[len(opening) : -len(closing)]
+        is_enclosed = text.startswith(opening) and text.endswith(closing) and len(text) >= len(opening + closing)
+        if is_enclosed and not _has_delimiter(inside, closing):
+            return inside.strip()
+    return text
+
+
+def formula_answer(text: str) -> str:
+    r"""The model writes a formula between `\[` and `\]`. Without them, PaddleOCR's Markdown would show its source."""
+    formula = bare_formula(text)
+    has_several_formulas = _has_delimiter(formula, "\\]") or _has_delimiter(formula, "\\)")
+    if not formula or has_several_formulas:
+        return formula
+    return f"\\[{formula}\\]"
+
+
+def _has_delimiter(text: str, delimiter: str) -> bool:
+    r"""A backslash before it makes it something else: `\$` is a dollar sign, and `\\)` starts with a line break."""
+    return re.search(rf"(?<!\\){re.escape(delimiter)}", text) is not None
