@@ -26,6 +26,7 @@ _LOADER_FORMATS = {
     "tar": ("TarDataSet", "data_dir"),
     "parquet": ("ParquetDataSet", "data_dir"),
     "pubtab": ("PubTabDataSet", "label_file_list"),
+    "paddleocr-vl": ("PaddleOCRVLDataSet", "label_file_list"),
 }
 # These options have the same names as a dataset's keys in a config.
 _DATASET_OPTIONS = ("data_dir", "strip_prefix", "encoding", "delimiter", "label_quotes", "path_column", "text_column")
@@ -193,12 +194,16 @@ def _sources_of(datasets: Sequence["Dataset"]) -> list["Source"]:
 
 
 def _find_format_name(given: "Input", is_label_file: bool) -> str:
+    from ppdata.sources.vl.file import is_vl_file
+
     path = given.path
     suffix = path.suffix.lower()
     if suffix == ".mdb" or (path.is_dir() and any(file.name == "data.mdb" for file in given.files)):
         return "lmdb"
     if not path.is_dir() and not path.is_file():  # this is a pipe, which can be read only once
         return "list"
+    if is_vl_file(path, given.encoding):
+        return "paddleocr-vl"
     is_text_file = path.is_file() and suffix not in (".json", ".xml")
     format = None if is_label_file and is_text_file else find_format(given)
     if format is not None:

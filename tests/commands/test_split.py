@@ -163,10 +163,10 @@ def test_after_a_failed_write_all_old_parts_are_there(monkeypatch):
     before = split(LINES)
     write_copy = ImageList.write_copy
 
-    def fail_on_val(file, path, indices):
+    def fail_on_val(file, path, indices, target):
         if path.name == "val.txt":
             raise OSError("No space left on device")
-        write_copy(file, path, indices)
+        write_copy(file, path, indices, target)
 
     monkeypatch.setattr(ImageList, "write_copy", fail_on_val)
     assert split(LINES, "--ratios", "1", "1", "--force", code=2) == before

@@ -24,12 +24,13 @@ def write_clean_files(result: CheckResult, first_target: Path, force: bool) -> N
     check_targets(targets, force, inputs=[file.name for file in files])
     bad_indices_by_file = _bad_indices_by_file(result)
     with replacing_together(targets) as drafts:
-        for draft, file in zip(drafts, files, strict=True):
+        for draft, target, file in zip(drafts, targets, files, strict=True):
             bad_indices = bad_indices_by_file[file.name]
-            file.write_copy(draft, (index for index in range(len(file)) if index not in bad_indices))
+            file.write_copy(draft, (index for index in range(len(file)) if index not in bad_indices), target)
     for target, file in zip(targets, files, strict=True):
         bad_indices = bad_indices_by_file[file.name]
-        DEFAULT_LOGGER.info(f"Wrote {target}: {file.name} without {len(bad_indices)} lines. Image paths are unchanged.")
+        paths = "are unchanged" if file.copy_keeps_paths else "start at its folder"
+        DEFAULT_LOGGER.info(f"Wrote {target}: {file.name} without {len(bad_indices)} lines. Image paths {paths}.")
 
 
 def _label_files_of(result: CheckResult) -> list[ImageList]:

@@ -18,6 +18,7 @@ from ppdata.commands.check.pages import PageFacts, examine_page, examine_table
 from ppdata.commands.check.placeholders import check_placeholder
 from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, Finding
 from ppdata.commands.check.round_trip import RoundTrip
+from ppdata.commands.check.vl import examine_conversation
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.measuring import measure_label
 from ppdata.pixels.lazy.arrays import compute_all
@@ -43,6 +44,7 @@ class Examination(NamedTuple):
     right_to_left_label: str  # it is empty for any other label
     has_text_label: bool  # as a word, a line or a class has, but not a page
     was_decoded: bool  # whether the encoded label was compared with its text
+    image_tokens: int  # for PaddleOCR-VL
 
 
 def guess_ctc_stride(config: Mapping[str, Any]) -> int:
@@ -114,12 +116,15 @@ class Examiner:
         length = measure_label(self._dataset, label) if observer.page is None else len(observer.page["polys"])
         page_facts = None
         decoded = None
+        image_tokens = 0
         if not findings:
             page_facts, findings = self._examine_layout(index, observer)
             findings += check_further_pages(image)
             findings += check_placeholder(label, record.get("img_path"))
             findings += self._check_ctc_length(observer.last_sample)
             findings += self._round_trip.check_changes_of_text(observer)
+            image_tokens, findings_for_vl = examine_conversation(self._dataset, index, image)
+            findings += findings_for_vl
             decoded = self._round_trip.decode(observer)
         if decoded is not None and not context.notes:
             findings += self._round_trip.compare(observer, decoded)
@@ -140,6 +145,7 @@ class Examiner:
             right_to_left_label=str(label) if is_right_to_left else "",
             has_text_label=has_text_label,
             was_decoded=decoded is not None,
+            image_tokens=image_tokens,
         )
 
     def _examine_layout(self, index: int, observer: Observer) -> tuple[PageFacts | None, list[Finding]]:

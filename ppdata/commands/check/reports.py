@@ -108,6 +108,7 @@ def distributions_of(mode: str, summary: Summary) -> dict[str, Distribution]:
     distributions = {"label lengths": summary["label_lengths"], "aspect ratios": summary["aspect_ratios"]}
     name_of_heights = "text heights" if mode == MODE_WITHOUT_CONFIG else "text heights after the resize"
     distributions[name_of_heights] = summary["text_heights"]
+    distributions["image tokens"] = summary["image_tokens"]
     return {name: distribution for name, distribution in distributions.items() if distribution}
 
 

@@ -61,12 +61,15 @@ class Summary(TypedDict):
     aspect_ratios: Distribution
     polygons: PolygonCounts
     text_heights: Distribution  # in pixels, after the resize
+    image_tokens: Distribution  # for PaddleOCR-VL
+    image_tokens_by_sample: dict[str, int]  # by `file:line`
     label_orders: dict[str, str]  # `logical`, `visual` or `unknown`, for each source that has right-to-left labels
 
 
 def summarize(parts: LoaderParts, problems: list[Problem], tallies: Sequence[SourceTally]) -> Summary:
     lengths = np.concatenate([tally.lengths for tally in tallies])
     aspect_ratios = np.concatenate([tally.aspect_ratios for tally in tallies])
+    image_tokens = _image_tokens_by_sample(tallies)
     plan = parts.batch_maker.plan
     has_image = aspect_ratios > 0
     # If the image was read, then a length of 0 is real, as on a page without text.
@@ -83,8 +86,18 @@ def summarize(parts: LoaderParts, problems: list[Problem], tallies: Sequence[Sou
             "too_small": sum(tally.too_small for tally in tallies),
         },
         "text_heights": _distribution_of(np.concatenate([tally.text_heights for tally in tallies])),
+        "image_tokens": _distribution_of(np.array(list(image_tokens.values()))),
+        "image_tokens_by_sample": image_tokens,
         "label_orders": {tally.source.name: tally.order.order for tally in tallies if tally.right_to_left_labels},
     }
+
+
+def _image_tokens_by_sample(tallies: Sequence[SourceTally]) -> dict[str, int]:
+    counts = {}
+    for tally in tallies:
+        for index in np.flatnonzero(tally.image_tokens).tolist():
+            counts[tally.source.locate(index)] = tally.image_tokens[index]
+    return counts
 
 
 def _summarize_datasets(parts: LoaderParts, problems: list[Problem]) -> list[DatasetSummary]:

@@ -19,6 +19,7 @@ class SourceTally:
         # These have one value for each sample, which is 0 if it is unknown.
         self.lengths = array("i")
         self.aspect_ratios = array("f")
+        self.image_tokens = array("i")
         self.missing_images = 0
         self.labels_not_decoded = 0  # of the samples that are not lost, and that are no pages
         self.right_to_left_labels: list[str] = []
@@ -43,6 +44,7 @@ class SourceTally:
     def add(self, examination: Examination) -> None:
         self.lengths.append(examination.length)
         self.aspect_ratios.append(examination.aspect_ratio)
+        self.image_tokens.append(examination.image_tokens)
         if examination.right_to_left_label:
             self.right_to_left_labels.append(examination.right_to_left_label)
         if examination.has_text_label:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 
 from ppdata.commands.check.tally import SourceTally
+from ppdata.commands.check.vl import NOT_CHECKED
 from ppdata.datasets.base import Dataset
 from ppdata.imaug.base import Operator
 from ppdata.imaug.user_operators import UserOperator
@@ -13,6 +14,8 @@ def unchecked_in(dataset: Dataset, tallies: Sequence[SourceTally]) -> Iterator[s
     where = dataset.where
     if dataset.is_plain:
         yield f"{where}: what the dataset's own code does to a sample before it returns it."
+    if any(any(tally.image_tokens) for tally in tallies):
+        yield f"{where}: {NOT_CHECKED}"
     steps = dataset.chain.operators
     names = _names_of_users_steps(steps)
     if not names:

@@ -8,6 +8,7 @@ from ppdata.commands.check.missing_images import check_missing_images
 from ppdata.commands.check.pages import IGNORED_FIX, TOO_SMALL_FIX
 from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, Finding
 from ppdata.commands.check.tally import SourceTally
+from ppdata.commands.check.vl import check_vl_file
 from ppdata.datasets.base import Dataset
 from ppdata.datasets.label_order import advise_on_labels
 from ppdata.imaug.rec.label_order import find_line_encoder
@@ -30,6 +31,8 @@ def check_whole_sources(dataset: Dataset, tallies: Sequence[SourceTally]) -> Ite
     """Give each finding with the name of its file."""
     yield from check_missing_images(dataset, tallies)
     for tally in tallies:
+        for fault in check_vl_file(tally.source):
+            yield tally.source.name, fault
         for finding in (_check_ignored(tally), _check_scale(tally), _check_sizes(tally), _check_order(dataset, tally)):
             if finding is not None:
                 yield tally.source.name, finding

@@ -29,6 +29,9 @@ def parts_for(sources: Sequence[Source]) -> LoaderParts:
 
 
 def unchecked_without_config(summary: Summary, dataset: Dataset) -> Iterator[str]:
+    if _has_prompts(dataset):
+        yield "whether an image is in both Train and Eval. That needs a config (-c)."
+        return
     if any(isinstance(operator, DetLabelEncode) for operator in dataset.ops):
         yield "whether the text is too small after the resize. That needs a config (-c)."
     else:
@@ -40,7 +43,8 @@ def unchecked_without_config(summary: Summary, dataset: Dataset) -> Iterator[str
 
 class _DatasetWithoutConfig(Dataset):
     def complete_operators(self, operators: list[AnyOperator]) -> list[AnyOperator]:
-        if "structure" in (self.sources[0].keys or ()):  # a table
+        has_tables = "structure" in (self.sources[0].keys or ())
+        if has_tables or _has_prompts(self):
             return [DecodeImage()]
         if _has_pages(self.sources):
             return [DecodeImage(), DetLabelEncode()]
@@ -57,6 +61,10 @@ class _RequireText(Operator):
         if is_page_label(label) and label.strip() != "[]":
             raise BadSample("polygons among texts", f"{label!r:.120}", "Keep pages and words in separate files.")
         return sample
+
+
+def _has_prompts(dataset: Dataset) -> bool:
+    return "prompt" in (dataset.sources[0].keys or ())
 
 
 def _has_pages(sources: Sequence[Source]) -> bool:

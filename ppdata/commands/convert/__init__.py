@@ -5,6 +5,8 @@ The source is a label file, an LMDB, or another tool's annotations. The target i
   - a folder with an LMDB (--to lmdb)
   - a folder of shards, for object storage and for several machines (--to tar or --to parquet)
   - a name that ends in .txt: only a label file, which points to the images where they are now
+  - a folder with labels.jsonl for PaddleOCR-VL (--to paddleocr-vl), or only a file that ends in .jsonl
+  - the same for tables in PubTabNet's layout (--to pubtab)
 
 Images are copied byte for byte.
 
@@ -14,6 +16,7 @@ examples:
   ppdata convert icdar/gt labels.txt --data-dir icdar/images
   ppdata convert pages.txt words --crops
   ppdata convert train.txt more --augment 3
+  ppdata convert tables.jsonl for_vl --to paddleocr-vl
 """
 
 import errno
@@ -25,9 +28,16 @@ from ppdata.base.atomic_files import leftovers_of, replacing
 from ppdata.base.errors import ConfigError, DataError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.commands.arguments import add_force, check_targets, positive_int, user_path
-from ppdata.commands.convert.writers import MODULE_BY_FILE_SUFFIX, MODULE_BY_FOLDER_FORMAT, create_writer
+from ppdata.commands.convert.writers import (
+    MODULE_BY_FOLDER_FORMAT,
+    MODULES_BY_FILE_SUFFIX,
+    create_file_writer,
+    create_writer,
+)
 from ppdata.commands.convert.writers.shards import DEFAULT_SHARD_MB, ShardWriter
 from ppdata.commands.opening_sources import add_source, open_sources
+from ppdata.sources.vl.conversations import ERNIEKIT, MESSAGES
+from ppdata.sources.vl.prompts import PROMPT_BY_TASK
 
 if TYPE_CHECKING:
     from ppdata.commands.convert.writers.base import LabeledImage, Writer
@@ -38,7 +48,7 @@ _ERRORS_OF_A_FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_source(parser)
-    parser.add_argument("target", type=user_path, help="the folder or the .txt file to write")
+    parser.add_argument("target", type=user_path, help="the folder, or the .txt or .jsonl file, to write")
     parser.add_argument(
         "--to",
         choices=list(MODULE_BY_FOLDER_FORMAT),
@@ -46,6 +56,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--shard-mb", type=positive_int, metavar="N", help=f"the size of each shard (default: {DEFAULT_SHARD_MB})"
+    )
+    parser.add_argument(
+        "--task",
+        choices=list(PROMPT_BY_TASK),
+        help="for PaddleOCR-VL: the prompt to write (default: told by the labels), or the samples to read",
+    )
+    parser.add_argument(
+        "--layout", choices=(MESSAGES, ERNIEKIT), help=f"the layout of a file for PaddleOCR-VL (default: {MESSAGES})"
     )
     parser.add_argument("--crops", action="store_true", help="cut each polygon out of its page, and keep its text")
     parser.add_argument(
@@ -68,6 +86,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from ppdata.commands.convert.conversion import Conversion
     from ppdata.commands.convert.converter import Converter
+    from ppdata.commands.convert.tasks import Tasks
+    from ppdata.commands.convert.writers.paddleocr_vl import VLLines
 
     if arguments.start_corner != "auto" and not arguments.crops:
         raise ConfigError("--start-corner says how to cut crops, so it needs --crops.")
@@ -79,8 +99,15 @@ def run(arguments: Namespace) -> None:
         if not isinstance(writer, ShardWriter):
             raise ConfigError("--shard-mb is the size of a shard, so it needs --to tar or --to parquet.")
         writer.shard_bytes = arguments.shard_mb << 20
+    if arguments.layout is not None:
+        if not isinstance(writer, VLLines):
+            raise ConfigError("--layout is for PaddleOCR-VL's files, so it needs --to paddleocr-vl.")
+        writer.layout = arguments.layout
     check_targets([arguments.target], arguments.force, inputs=[source.name for source in sources])
-    converter = Converter(arguments.crops, arguments.start_corner, arguments.augment, arguments.seed, arguments.target)
+    tasks = Tasks(sources, writer, arguments.task)
+    converter = Converter(
+        arguments.crops, arguments.start_corner, arguments.augment, arguments.seed, arguments.target, tasks
+    )
     conversion = Conversion(sources, converter, writer, arguments.skip_bad)
     try:
         _write(writer, conversion.images())
@@ -107,7 +134,7 @@ def _check_is_one_subset(source: "Source") -> None:
 def _write(writer: "Writer", images: Iterable["LabeledImage"]) -> None:
     from ppdata.commands.convert.own_files import check_nothing_is_lost, write_file_list
 
-    is_folder = writer.target.suffix.lower() not in MODULE_BY_FILE_SUFFIX
+    is_folder = writer.target.suffix.lower() not in MODULES_BY_FILE_SUFFIX
     # A link to a folder, which may be on a larger disk, stays a link.
     target = writer.target.resolve() if is_folder and writer.target.is_symlink() else writer.target
     for leftover in leftovers_of(target):
@@ -130,10 +157,11 @@ def _choose_writer(arguments: Namespace, first_source: "Source") -> "Writer":
 
     target = arguments.target
     makes_new_images = arguments.crops or arguments.augment > 0
-    if module := MODULE_BY_FILE_SUFFIX.get(target.suffix.lower()):
-        if makes_new_images or arguments.to not in (None, "list"):
+    if modules := MODULES_BY_FILE_SUFFIX.get(target.suffix.lower()):
+        file_format = arguments.to or next(iter(modules))
+        if makes_new_images or file_format not in modules:
             raise ConfigError(f"{target}: this conversion writes images, so its target must be a folder.")
-        return create_writer(module, target)
+        return create_file_writer(modules[file_format], target)
     is_label_file = isinstance(first_source, LabelFile)
     if isinstance(first_source, Export):
         is_label_file = first_source.is_also_a_label_file

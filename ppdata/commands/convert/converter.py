@@ -16,6 +16,7 @@ from ppdata.base.samples import Sample
 from ppdata.commands.convert.crops import check_polygons_touch_the_page, cut_crops
 from ppdata.commands.convert.names import digest_of, name_in_target, without_suffix
 from ppdata.commands.convert.start_corners import StartCorner
+from ppdata.commands.convert.tasks import Tasks
 from ppdata.commands.convert.writers.base import LabeledImage
 from ppdata.imaug.base import Operator, image_of
 from ppdata.imaug.chain import run_operators
@@ -45,11 +46,14 @@ class ConvertedSample(NamedTuple):
 class Converter:
     """Reads one sample at a time, and applies `--crops` and `--augment` to it."""
 
-    def __init__(self, cuts_crops: bool, start_corner: StartCorner, copy_count: int, seed: int, target: Path) -> None:
+    def __init__(
+        self, cuts_crops: bool, start_corner: StartCorner, copy_count: int, seed: int, target: Path, tasks: Tasks
+    ) -> None:
         self._cuts_crops = cuts_crops
         self._start_corner = start_corner
         self._copy_count = copy_count
         self._seed = seed
+        self._tasks = tasks
         self._replaced_target = target.resolve() if target.exists() else None
         self._page_parser = DetLabelEncode()
         self._line_augmenters = [RecAug()]
@@ -58,12 +62,15 @@ class Converter:
 
     def convert(self, source: Source, index: int, number: int) -> ConvertedSample:
         """`index` counts the samples of this source, and `number` counts those of all sources."""
+        if not self._tasks.is_wanted(source, index):
+            return ConvertedSample([], (), "", b"")
         context = Context(number)
-        original = _read(source, index, number, context)
+        original = _read(source, index, number, context, self._tasks)
         self._check_target_does_not_hold(original)
         if isinstance(source, Export) and is_page_label(original.label):
             check_polygons_touch_the_page(original.content, self._parse_page(original))
         images = self._cut_crops(original, context) if self._cuts_crops else [original]
+        images = [self._tasks.finish(image) for image in images]
         copies = []
         for image in images:
             for copy_number in range(1, self._copy_count + 1):
@@ -117,7 +124,7 @@ def _label_with_polygons(label: str, polygons: np.ndarray) -> str:
 def _encode(original: LabeledImage, ending: str, pixels: np.ndarray, label: str) -> LabeledImage:
     """With the ending `crop1.png`, the original `a/page.jpg` gives the name `a/page_crop1.png`."""
     _, content = cv2.imencode(Path(ending).suffix, pixels)
-    return LabeledImage(f"{without_suffix(original.name)}_{ending}", content.tobytes(), label)
+    return LabeledImage(f"{without_suffix(original.name)}_{ending}", content.tobytes(), label, prompt=original.prompt)
 
 
 def _check_is_a_whole_image(content: bytes) -> None:
@@ -131,17 +138,17 @@ def _check_is_a_whole_image(content: bytes) -> None:
         decode_image(content, "BGR")
 
 
-def _read(source: Source, index: int, number: int, context: Context) -> LabeledImage:
+def _read(source: Source, index: int, number: int, context: Context, tasks: Tasks) -> LabeledImage:
     whole = source.whole
     if isinstance(whole, LabelFile) and whole.has_alternatives(source.index_in_whole(index)):
         raise BadSample("several images for one label", fix="Give each image a separate line.")
     record = source.read(index, context)
     content = record.get("image") if isinstance(record, dict) else None
-    label = record.get("label") if isinstance(record, dict) else None
+    label, prompt = tasks.answer_of(source, index, record, context) if isinstance(record, dict) else (None, "")
     if not isinstance(content, bytes) or not isinstance(label, str):
         raise BadSample("not an image with a text", fix="A label file or an LMDB can hold only images with texts.")
     _check_is_a_whole_image(content)
     path = record.get("img_path", "")
     existing_file = path if os.path.isfile(path) else ""
     name = name_in_target(source.image_name(index, record), content, number)
-    return LabeledImage(name, content, label, existing_file)
+    return LabeledImage(name, content, label, existing_file, prompt)

@@ -1,9 +1,12 @@
 """Draw what the model will see, with decoded labels, polygons and target maps.
 
+Give a config. Or give only a label file, an LMDB or an export, to see its samples as they are stored.
+
 examples:
   ppdata preview -c my.yml
   ppdata preview -c my.yml --steps --out steps.png
   ppdata preview -c my.yml --no-augment --count 60
+  ppdata preview train.jsonl
 """
 
 from argparse import ArgumentParser, Namespace
@@ -11,7 +14,8 @@ from argparse import ArgumentParser, Namespace
 from ppdata.base.atomic_files import replacing
 from ppdata.base.errors import ConfigError
 from ppdata.base.printable import printable_line
-from ppdata.commands.arguments import add_config, add_force, add_mode, check_targets, config_of, positive_int, user_path
+from ppdata.commands.arguments import add_force, check_targets, config_of, positive_int, user_path
+from ppdata.commands.opening_sources import add_source, check_is_only_a_config, open_sources
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 DEFAULT_LINE_COUNT = 30
@@ -19,8 +23,7 @@ DEFAULT_PAGE_COUNT = 6
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_config(parser)
-    add_mode(parser)
+    add_source(parser)
     parser.add_argument(
         "--out",
         type=user_path,
@@ -47,6 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ppdata.builder import build_parts
+    from ppdata.commands.check.without_config import parts_for
     from ppdata.commands.preview.sheet import draw_sheet
     from ppdata.commands.preview.tiles import make_tiles, remove_augmentation
     from ppdata.commands.temporary_dictionary import with_temporary_dictionary
@@ -54,8 +58,12 @@ def run(arguments: Namespace) -> None:
     if arguments.out.suffix.lower() not in _SUFFIXES:
         raise ConfigError(f"--out {arguments.out}: end the name with .png, .jpg or .webp.")
     check_targets([arguments.out], arguments.force)
-    with with_temporary_dictionary(config_of(arguments)) as config:
-        parts = build_parts(config, arguments.mode, max_bad_ratio=1)
+    if arguments.config is None:
+        parts = parts_for(open_sources(arguments))
+    else:
+        check_is_only_a_config(arguments)
+        with with_temporary_dictionary(config_of(arguments)) as config:
+            parts = build_parts(config, arguments.mode, max_bad_ratio=1)
     if arguments.no_augment:
         remove_augmentation(parts)
     count = arguments.count

@@ -90,7 +90,10 @@ def run(arguments: Namespace) -> None:
     for target, part in parts.items():
         in_groups = f" in {part.group_count} groups" if relations else ""
         print(f"Wrote {target}: {len(part.indices)} lines{in_groups}")
-    print(f"The image paths are the same as in {file.name}. So use the same data_dir, or --data-dir, as for that file.")
+    if file.copy_keeps_paths:
+        print(f"The image paths are the same as in {file.name}. So use the data_dir, or --data-dir, of that file.")
+    else:
+        print("The image paths start at the folder of the new files, so these need no data_dir.")
     is_uneven = any(_is_far_off(len(part.indices), share_by_target[path] * len(file)) for path, part in parts.items())
     if relations and is_uneven:
         DEFAULT_LOGGER.warning(

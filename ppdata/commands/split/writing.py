@@ -33,7 +33,7 @@ def write_parts(file: "ImageList", indices_by_target: dict[Path, list[int]], old
     with replacing_together(targets, stale=old_parts) as drafts:
         draft_by_target = dict(zip(targets, drafts, strict=True))
         for target, indices in indices_by_target.items():
-            file.write_copy(draft_by_target[target], indices)
+            file.write_copy(draft_by_target[target], indices, target)
         for path, backup in backups.items():
             shutil.copyfile(path, draft_by_target[backup])
     for path in old_parts:

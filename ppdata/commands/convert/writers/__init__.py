@@ -16,12 +16,20 @@ MODULE_BY_FOLDER_FORMAT = {
     "lmdb": "lmdb",
     "tar": "tar",
     "parquet": "parquet",
+    "paddleocr-vl": "paddleocr_vl",
+    "pubtab": "pubtab",
 }
-# For a target that is a single file, by its suffix. Such a file points to the images where they are.
-MODULE_BY_FILE_SUFFIX = {
-    ".txt": "label_file",
+# For a target that is a single file, the formats that its suffix allows. The first is the default.
+# Such a file points to the images where they are. Its writer is called `FILE_WRITER`.
+MODULES_BY_FILE_SUFFIX = {
+    ".txt": {"list": "label_file"},
+    ".jsonl": {"paddleocr-vl": "paddleocr_vl", "pubtab": "pubtab"},
 }
 
 
 def create_writer(module: str, target: Path) -> "Writer":
     return import_module(f"{__name__}.{module}").WRITER(target)
+
+
+def create_file_writer(module: str, target: Path) -> "Writer":
+    return import_module(f"{__name__}.{module}").FILE_WRITER(target)

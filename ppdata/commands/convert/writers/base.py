@@ -14,6 +14,7 @@ class LabeledImage(NamedTuple):
     content: bytes  # the bytes of the image's file
     label: str
     existing_file: str = ""  # the path of a local file with exactly this content, if the source has one
+    prompt: str = ""  # for PaddleOCR-VL
 
 
 class Writer:

@@ -4,29 +4,31 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ppdata.commands.convert.names import Numbering, digest_of
-from ppdata.commands.convert.writers.base import LabeledImage, Writer
-from ppdata.sources.label_file import label_line
+from ppdata.commands.convert.writers.base import LabeledImage
+from ppdata.commands.convert.writers.lines import LinesWriter
 
 LABEL_FILE = "labels.txt"
 
 
-class FolderWriter(Writer):
+class FolderWriter(LinesWriter):
+    label_file = LABEL_FILE
+
     @property
     def path_to_load(self) -> Path:
-        return self.target / LABEL_FILE
+        return self.target / self.label_file
 
     def check(self, image: LabeledImage) -> None:
-        label_line(image.name, image.label)
+        self.line_of(image.name, image)
 
     def write(self, draft: Path, images: Iterable[LabeledImage]) -> None:
         draft.mkdir()
         numbering = Numbering()
-        with (draft / LABEL_FILE).open("w", encoding="utf-8", newline="\n") as label_file:
+        with (draft / self.label_file).open("w", encoding="utf-8", newline="\n") as label_file:
             for image in images:
                 path = _find_free_path(draft / image.name, image.content, numbering)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(image.content)
-                label_file.write(label_line(path.relative_to(draft).as_posix(), image.label) + "\n")
+                label_file.write(self.line_of(path.relative_to(draft).as_posix(), image) + "\n")
 
 
 def _find_free_path(path: Path, content: bytes, numbering: Numbering) -> Path:
