@@ -50,7 +50,7 @@ class VLFile(ImageList):
     def __init__(
         self, path: Location, images: ImageStore, encoding: str, limits: PixelLimits, needs_one_pair: bool
     ) -> None:
-        super().__init__(str(path), utf8_chunks(path, encoding))
+        super().__init__(str(path), images.label_file_chunks(path, encoding))
         self.encoding = encoding
         self.limits = limits
         self._images = images
