@@ -100,4 +100,16 @@ def _with_point_count(polygons: np.ndarray, point_count: int) -> np.ndarray:
     return np.asarray(polygons)[:, point_numbers]
 
 
-_PAGE_PADDERS = {"polys": _pad_polygons, "ignore_tags": _pad_ignore_tags, "texts": _pad_texts}
+def _with_rows(pages: list[Any]) -> list[Any]:
+    """PGNet's points are (row, y, x), where the row is the page's place in its batch. No operator can know that."""
+    first_page = pages[0]
+    are_pgnets = isinstance(first_page, np.ndarray) and first_page.ndim == 3 and first_page.shape[2] == 3
+    if not are_pgnets:  # A user's own field has the same name.
+        return pages
+    pages = [points.copy() for points in pages]
+    for row, points in enumerate(pages):
+        points[..., 0] = row
+    return pages
+
+
+_PAGE_PADDERS = {"polys": _pad_polygons, "ignore_tags": _pad_ignore_tags, "texts": _pad_texts, "pos_list": _with_rows}

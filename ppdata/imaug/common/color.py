@@ -7,6 +7,7 @@ from typing import Annotated
 
 import cv2
 import numpy as np
+from PIL import Image
 from pydantic import Field, NonNegativeFloat
 
 from ppdata.base.context import Context
@@ -25,6 +26,7 @@ _CONTRAST_CENTER = 74
 # Matrices for `cv2.transform`. A row has the weights of blue, green and red, and then a number to add.
 _KEEP_COLORS = np.column_stack([np.eye(3), [ROUND_DOWN] * 3])
 _MAKE_GRAY = np.array([[0.114, 0.587, 0.299, ROUND_DOWN]] * 3)
+_MAKE_GRAY_FROM_RGB = _MAKE_GRAY[:, [2, 1, 0, 3]]
 
 
 def scale_and_add(image: np.ndarray, gain: float, offset: float) -> np.ndarray:
@@ -37,8 +39,14 @@ def _scale_values(image: np.ndarray, gain: float, center: float = 0) -> np.ndarr
     return scale_and_add(image, gain, center * (1 - gain))
 
 
-def _scale_saturation(image: np.ndarray, gain: float) -> np.ndarray:
-    return cv2.transform(image, gain * _KEEP_COLORS + (1 - gain) * _MAKE_GRAY)
+def _scale_around_mean(image: np.ndarray, gain: float) -> np.ndarray:
+    """Pillow's contrast, for an RGB image."""
+    mean_gray = _MAKE_GRAY_FROM_RGB[0, :3] @ cv2.mean(image)[:3]
+    return _scale_values(image, gain, center=round(mean_gray))
+
+
+def _scale_saturation(image: np.ndarray, gain: float, make_gray: np.ndarray = _MAKE_GRAY) -> np.ndarray:
+    return cv2.transform(image, gain * _KEEP_COLORS + (1 - gain) * make_gray)
 
 
 def _rotate_hue(image: np.ndarray, steps: int) -> np.ndarray:
@@ -59,6 +67,9 @@ class ColorJitter(Operator):
 
     It works like Paddle's ColorJitter, and takes the channels as BGR. A setting of 0 turns that change off.
 
+    Directly after `MakeCentripetalShift`, it works as Paddle's does on a Pillow image. It then takes the channels as
+    RGB, draws the saturation's factor only once, and changes the contrast around the image's mean.
+
     Reads: image (uint8, HxWx3).
     Writes: image (uint8, HxWx3).
 
@@ -78,22 +89,31 @@ class ColorJitter(Operator):
     saturation: NonNegativeFloat = 0
     hue: Annotated[float, Field(ge=0, le=0.5)] = 0
 
+    def __post_init__(self) -> None:
+        self.works_like_pillow = False
+
     def apply(self, sample: Sample, context: Context) -> Sample:
-        for change in self.draw_changes(context.rng):
+        like_pillow = self.works_like_pillow or isinstance(sample["image"], Image.Image)
+        for change in self.draw_changes(context.rng, like_pillow):
             sample["image"] = warped_of(sample).tinted(change)
         return sample
 
-    def draw_changes(self, rng: Random) -> list[ColorChange]:
+    def draw_changes(self, rng: Random, like_pillow: bool = False) -> list[ColorChange]:
         """Choose the changes for one image, in the order in which they are applied."""
         brightness_gain = _draw_gain(self.brightness, rng)
         contrast_gain = _draw_gain(self.contrast, rng)
         saturation_limit = _draw_gain(self.saturation, rng)  # Paddle draws twice for the saturation.
         saturation_gain = _draw_gain(saturation_limit, rng)
         hue_steps = int(rng.uniform(-self.hue, self.hue) * 255)
+        change_contrast = partial(_scale_values, gain=contrast_gain, center=_CONTRAST_CENTER)
+        change_saturation = partial(_scale_saturation, gain=saturation_gain)
+        if like_pillow:
+            change_contrast = partial(_scale_around_mean, gain=contrast_gain)
+            change_saturation = partial(_scale_saturation, gain=saturation_limit, make_gray=_MAKE_GRAY_FROM_RGB)
         settings_and_changes = [
             (self.brightness, partial(_scale_values, gain=brightness_gain)),
-            (self.contrast, partial(_scale_values, gain=contrast_gain, center=_CONTRAST_CENTER)),
-            (self.saturation, partial(_scale_saturation, gain=saturation_gain)),
+            (self.contrast, change_contrast),
+            (self.saturation, change_saturation),
             (self.hue, partial(_rotate_hue, steps=hue_steps)),
         ]
         rng.shuffle(settings_and_changes)

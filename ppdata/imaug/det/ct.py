@@ -14,6 +14,7 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample, with_any_key
 from ppdata.base.surroundings import Surroundings
 from ppdata.imaug.base import DECODED, Operator, warped_of
+from ppdata.imaug.common.color import ColorJitter
 from ppdata.imaug.det.ct_augment import RandomScale, has_polygon_array
 from ppdata.imaug.det.ct_maps import ImageWithMaps, Maps, Outlines, image_with_maps_of
 from ppdata.imaug.det.page_moves import check_polygons
@@ -155,6 +156,11 @@ class MakeCentripetalShift(Operator):
 
     needs = (DECODED,)
     makes = ("gt_kernel", "training_mask", "gt_instance", "gt_kernel_instance", "training_mask_distance", "gt_distance")
+
+    def look_ahead(self, later_operators: Sequence[object], surroundings: Surroundings) -> None:
+        # PaddleOCR's operator gives a Pillow image, and Paddle changes the colors of those in another way.
+        if later_operators and isinstance(later_operators[0], ColorJitter):
+            later_operators[0].works_like_pillow = True
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         group = image_with_maps_of(sample, self.step_name)
