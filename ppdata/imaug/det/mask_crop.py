@@ -63,8 +63,8 @@ class RandomCropImgMask(Operator):
         height, width = self.size
         has_text = text.width > 0
         if has_text and rng.random() > self.p:
-            left = _draw_start_near_text(text.x, text.width, width, rng)
-            top = _draw_start_near_text(text.y, text.height, height, rng)
+            left = draw_start_near_text(text.x, text.width, width, rng)
+            top = draw_start_near_text(text.y, text.height, height, rng)
         else:
             left = rng.randint(0, max(0, image.width - width))
             top = rng.randint(0, max(0, image.height - height))
@@ -78,7 +78,7 @@ def _box_around_text(text_map: Shaped) -> Box:
     return Box(*cv2.boundingRect(is_text.view(np.uint8)))
 
 
-def _draw_start_near_text(text_start: int, text_length: int, window_length: int, rng: Random) -> int:
+def draw_start_near_text(text_start: int, text_length: int, window_length: int, rng: Random) -> int:
     """Along one axis, draw the start of a window that ends somewhere in the text."""
     text_end = text_start + text_length - 1
     first = max(0, text_start - window_length)

@@ -5,10 +5,10 @@ import numpy as np
 
 from ppdata.pixels.kernels.polygons import moved
 from ppdata.pixels.lazy.sparse import filled
-from ppdata.pixels.lazy.warped import WarpedImage, _Layer, shift
+from ppdata.pixels.lazy.warped import Layer, WarpedImage, shift
 
 
-class _WarpedPatch(_Layer):
+class _WarpedPatch(Layer):
     def __init__(self, image: WarpedImage, outline: np.ndarray) -> None:
         self.image = image
         self.outline = outline
@@ -28,4 +28,4 @@ class _WarpedPatch(_Layer):
 
 def pasted(below: WarpedImage, above: WarpedImage, outline: np.ndarray) -> WarpedImage:
     """Show `above` inside the outline, and `below` outside it. The two images have the same size."""
-    return below._with_layer(_WarpedPatch(above, outline))
+    return below.with_layer(_WarpedPatch(above, outline))

@@ -43,7 +43,7 @@ def _fixed_point(points: np.ndarray) -> np.ndarray:
     return np.round(points * (1 << _FRACTION_BITS)).astype(np.int32)
 
 
-class _Layer:
+class Layer:
     """Something that an operator laid over the image. Its coordinates are those of the image at that time."""
 
     def draw(self, out: np.ndarray, to_out: np.ndarray) -> None:
@@ -51,7 +51,7 @@ class _Layer:
         raise NotImplementedError
 
 
-class _Frame(_Layer):
+class _Frame(Layer):
     """One color over everything outside the image. It also hides what an earlier crop cut off from the source."""
 
     def __init__(self, width: int, height: int, color: Color) -> None:
@@ -84,7 +84,7 @@ class _Frame(_Layer):
         cv2.fillPoly(out, [_fixed_point(outer), _fixed_point(inner)], self.color, shift=_FRACTION_BITS)
 
 
-class _Patch(_Layer):
+class _Patch(Layer):
     """Another image, which is moved by `matrix` and shows only inside `outline`."""
 
     def __init__(self, source: np.ndarray, matrix: np.ndarray, outline: np.ndarray) -> None:
@@ -107,7 +107,7 @@ class _Patch(_Layer):
         cv2.copyTo(pixels, mask, region)
 
 
-class _Tint(_Layer):
+class _Tint(Layer):
     """A change of color."""
 
     def __init__(self, change: Callable[[np.ndarray], np.ndarray]) -> None:
@@ -118,7 +118,7 @@ class _Tint(_Layer):
 
 
 class _PlacedLayer(NamedTuple):
-    layer: _Layer
+    layer: Layer
     source_matrix: np.ndarray  # The image's matrix at the time when the layer was added.
 
 
@@ -179,13 +179,13 @@ class WarpedImage(LazyArray):
 
     def patched(self, source: np.ndarray, matrix: np.ndarray, outline: np.ndarray) -> "WarpedImage":
         """Move the image `source` by `matrix`, and paste the part of it that then lies inside `outline`."""
-        return self._with_layer(_Patch(source, matrix, outline))
+        return self.with_layer(_Patch(source, matrix, outline))
 
     def tinted(self, change: Callable[[np.ndarray], np.ndarray]) -> "WarpedImage":
         """Change the colors. `change` runs after the resampling, so it must treat each pixel by itself."""
-        return self._with_layer(_Tint(change))
+        return self.with_layer(_Tint(change))
 
-    def _with_layer(self, layer: _Layer) -> "WarpedImage":
+    def with_layer(self, layer: Layer) -> "WarpedImage":
         result = self.mapped(_IDENTITY, self.width, self.height)
         result._layers += (_PlacedLayer(layer, self._matrix),)
         return result
