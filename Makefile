@@ -25,7 +25,7 @@ test: lint .peers/installed .envs/s3/installed
 
 test-all: test test-slow test-paddleocr test-lowest test-torch test-windows
 
-test-slow: .venv/dev .peers/installed .envs/s3/installed
+test-slow: .venv/dev .peers/installed .envs/s3/installed .envs/shard-readers/installed
 	$(BIN)/python $(PYTEST) -m slow
 
 # With PYTHONMALLOC=debug, a library that damages the heap crashes at once. Without it, the crash comes only sometimes.
@@ -84,6 +84,12 @@ environments: .envs/paddleocr/installed .envs/lowest/installed .envs/torch/insta
 	$(if $(CONDA),,$(error The S3 server for the tests needs micromamba, mamba or conda on PATH))
 	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.envs/s3" --override-channels --channel conda-forge \
 		seaweedfs=4.18
+	touch $@
+
+# The libraries that must be able to read our shards.
+.envs/shard-readers/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet datasets==5.2.0 webdataset==1.0.2 pillow
 	touch $@
 
 # PyTorch, and no Paddle.

@@ -11,6 +11,8 @@ from ppdata.sampling.timetable import Timetable
 
 _WINDOWS_AHEAD = 0.75  # below 1, so that a rank never needs more than two windows
 _WINDOWS_TO_REMEMBER = 8
+# A rank's stretch may end a few samples inside another machine's window. Those need only their own pieces.
+LAST_STEPS_WITHOUT_WINDOWS = 2
 
 
 class ShardFetcher:
@@ -32,9 +34,12 @@ class ShardFetcher:
     def fetch_for(self, planned: PlannedBatch, timetable: Timetable, epoch: int, step: int) -> None:
         if not self._has_shards:
             return
+        last_step = max(0, timetable.steps_in(epoch) - 1 - LAST_STEPS_WITHOUT_WINDOWS)
+        if step > last_step:
+            return
         self._fetch_windows_of(planned)
         # The run may end with this epoch. The loader itself starts on the next one a few batches early.
-        later_step = min(step + self._steps_ahead, timetable.steps_in(epoch) - 1)
+        later_step = min(step + self._steps_ahead, last_step)
         if later_step > step:
             _, later_batch = timetable.draw(epoch, later_step)
             self._fetch_windows_of(later_batch)

@@ -50,6 +50,10 @@ class Pool:
                 offsets[is_in_source] = permute(offsets[is_in_source], self.sizes[number], key + 1 + number)
         return offsets + self._first_indices[source_numbers]
 
+    def wrapped(self, positions: np.ndarray) -> np.ndarray:
+        """Replace the positions after the end of the pass by those of the samples to repeat."""
+        return positions % self._length
+
     def pick(self, rng: Random) -> int:
         """A random index. Each source is as likely as it is in a pass."""
         position = rng.randrange(self._length)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ppdata.base.errors import ConfigError
 from ppdata.base.options import option_names
 from ppdata.base.registry import register_dataset
+from ppdata.base.urls import is_url, without_secrets
 from ppdata.datasets.section import DatasetOptions
 from ppdata.examples.paths import resolve_path
 from ppdata.sources.base import Source
@@ -86,6 +87,8 @@ def _data_of(section: Mapping[str, Any]) -> Iterator[_Data]:
     for given_path in _as_list(section[path_keys[0]]):
         if str(given_path).startswith("example:"):  # resolving this path would generate the example
             paths: tuple[Path, ...] = (Path(given_path),)
+        elif is_url(str(given_path)):
+            paths = (Path(without_secrets(given_path)),)
         else:
             paths = (resolve_path(given_path).resolve(), Path(os.path.abspath(resolve_path(given_path))))
         for part in parts:

@@ -248,7 +248,8 @@ class PassPlan(Plan):
         repeated = 0
         if positions[-1] >= self.total:  # the pass is used up, so we go on from its beginning
             repeated = int(np.count_nonzero(positions >= self.total))
-            positions = positions % self.total
+            is_one_pool = len(self.pools) == 1 and not self._user_orders
+            positions = self.pools[0].wrapped(positions) if is_one_pool else positions % self.total
         parts = []
         for dataset_number, positions_in_dataset in enumerate(self._split_by_dataset(positions)):
             if len(positions_in_dataset) > 0:

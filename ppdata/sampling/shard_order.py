@@ -116,6 +116,14 @@ class ShardPool(Pool):
     def select(self, positions: np.ndarray, key: int, shuffle: bool = False) -> np.ndarray:
         return self.order(key, shuffle).indices_at(self.places_at(positions))
 
+    def wrapped(self, positions: np.ndarray) -> np.ndarray:
+        """A rank repeats the start of its own stretch. Another rank's samples would need other pieces."""
+        if len(self) < self._world_size:  # some stretches are empty
+            return super().wrapped(positions)
+        places_in_stretch, stretches = np.divmod(positions, self._world_size)
+        stretch_lengths = (len(self) - stretches + self._world_size - 1) // self._world_size
+        return places_in_stretch % stretch_lengths * self._world_size + stretches
+
     def pick_near(self, index: int, key: int, shuffle: bool, rng: Random) -> int:
         """A sample of the same window. Any other would need a piece that the machine does not have."""
         order = self.order(key, shuffle)

@@ -56,8 +56,9 @@ def check_cache_fits(datasets: Sequence[Dataset], plan: Plan) -> None:
         needed_by_folder[source.cache.folder] += ceil(needed / SHARE_KEPT_WHEN_FULL)
         needed_in_all = needed_by_folder[source.cache.folder]
         if needed_in_all > source.cache.max_bytes:
+            given_mb = round(source.cache.max_bytes / MEGABYTE, 2)
             raise ConfigError(
-                f"{dataset.where}.cache_mb: {source.cache.max_bytes / MEGABYTE:g} is too small. The cache must hold "
+                f"{dataset.where}.cache_mb: {given_mb:g} is too small. The cache must hold "
                 f"{purpose}. Raise it to {ceil(needed_in_all / MEGABYTE)}, or {other_fix}."
             )
 

@@ -43,3 +43,13 @@ def test_each_of_four_machines_needs_about_a_quarter(shard_count):
             plan = PassPlan([pool], Schedule([Scale(128)]), PlanSettings(1, rank=rank, world_size=8))
             indices += [index for step in range(plan.steps) for index in plan.draw(3, step).parts[0].indices]
         assert pieces.sizes[np.unique(piece_of_sample[indices])].sum() < 0.27 * 10**8
+
+
+@pytest.mark.parametrize("shape", [None, (32, 100)])
+def test_a_rank_fills_its_last_batch_with_its_own_samples(shape):
+    pool = ShardPool(np.full(10, 10), 1, 2, 3)
+    seen = []
+    for rank in range(3):
+        plan = PassPlan([pool], Schedule([Scale(8, shape)]), PlanSettings(1, rank=rank, world_size=3))
+        seen += {index for step in range(plan.steps) for index in plan.draw(0, step).parts[0].indices}
+    assert sorted(seen) == list(range(100))

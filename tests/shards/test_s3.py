@@ -17,7 +17,6 @@ from tests.s3_server import SECRET_KEY
 from tests.shards.helpers import contents_of, labels_from, loader_for, write_shards, write_tar
 
 both_formats = pytest.mark.parametrize("format", ["tar", "parquet"])
-SHARD = {"tar": ".tar", "parquet": ".parquet"}
 
 
 @pytest.fixture(autouse=True)
@@ -47,9 +46,9 @@ def epoch_of(section, **keywords):
 def test_workers_give_the_batches_of_local_shards(s3, words, tmp_path, format, start):
     local, remote = local_and_remote(s3, words, tmp_path, format)
     assert epoch_of(remote, num_workers=2) == epoch_of(local)
-    stored = sum(path.stat().st_size for path in (tmp_path / "shards").glob(f"*{SHARD[format]}"))
+    stored = sum(path.stat().st_size for path in (tmp_path / "shards").glob(f"*.{format}"))
     footers = stored if format == "parquet" else 0  # these files are shorter than the first read of a footer
-    assert s3.proxy.bytes_sent(SHARD[format]) - footers <= stored
+    assert s3.proxy.bytes_sent(f".{format}") - footers <= stored
 
 
 def test_a_second_run_fetches_no_piece(s3, words, tmp_path):
@@ -61,8 +60,9 @@ def test_a_second_run_fetches_no_piece(s3, words, tmp_path):
 
 def test_a_rank_fetches_only_its_share(s3, words, tmp_path):
     _, remote = local_and_remote(s3, words, tmp_path, shuffle_window=5)
-    assert len(labels_from(remote, "Train", rank=2, world_size=4, batch_size_per_card=2)) == 10
-    assert len([path for _, path, _ in s3.proxy.requests if path.endswith(".tar")]) == 10
+    # Rank 0 has 14 samples, so it ends 4 samples inside the third window. It must not fetch all of that.
+    assert len(labels_from(remote, "Train", rank=0, world_size=3, batch_size_per_card=2)) == 14
+    assert len([path for _, path, _ in s3.proxy.requests if path.endswith(".tar")]) == 14
 
 
 def test_the_cache_stays_within_its_size(s3, tmp_path):
@@ -136,7 +136,7 @@ def test_a_lasting_fault_is_an_error_and_the_run_resumes(s3, words, tmp_path, fa
 def test_a_changed_shard_is_an_error(s3, words, tmp_path, format, change):
     _, remote = local_and_remote(s3, words, tmp_path, format)
     loader = loader_for(remote)
-    name = f"shard-000001{SHARD[format]}"
+    name = f"shard-000001.{format}"
     content = bytearray((tmp_path / "shards" / name).read_bytes())
     content[1000] ^= 1
     if change == "removed":
@@ -147,6 +147,7 @@ def test_a_changed_shard_is_an_error(s3, words, tmp_path, format, change):
         list(loader)
 
 
+@pytest.mark.slow
 def test_a_listing_of_over_1000_objects_is_whole(s3, words, tmp_path):
     for number in range(3):
         write_tar(tmp_path / "shards" / f"z{number}.tar", [("a.png", b"image"), ("a.txt", b"%d" % number)])
@@ -195,7 +196,7 @@ def test_label_files_and_images(s3, words, start):
 @both_formats
 def test_signed_urls_of_shards_work_and_stay_secret(s3, words, tmp_path, format, caplog):
     _, remote = local_and_remote(s3, words, tmp_path, format, url_retries=1)
-    names = sorted(path.name for path in (tmp_path / "shards").glob(f"*{SHARD[format]}"))
+    names = sorted(path.name for path in (tmp_path / "shards").glob(f"*.{format}"))
     remote["data_dir"] = [s3.signed_url(f"{remote['data_dir']}/{name}") for name in names]
     loader = loader_for(remote, "Eval")
     assert labels_of(loader) == words.labels
@@ -217,9 +218,9 @@ def test_signed_urls_in_a_label_file_stay_secret(s3, words, caplog, capsys):
     label_file = s3.signed_url(f"{url}/signed.txt")
     section = {"name": "SimpleDataSet", "label_file_list": label_file}
     assert labels_from(section, max_bad_ratio=1) == ["a", "b"]
-    main(["check", label_file])
+    main(["check", label_file, "--json", "--html", str(words.folder / "report.html")])
     output = capsys.readouterr()
-    shown = caplog.text + output.out + output.err
+    shown = caplog.text + output.out + output.err + (words.folder / "report.html").read_text("utf-8")
     assert "img/none.png?***" in shown and "Signature" not in shown
 
 

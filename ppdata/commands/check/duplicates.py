@@ -7,6 +7,7 @@ import numpy as np
 
 from ppdata.base.context import Context
 from ppdata.base.errors import BadSample
+from ppdata.base.urls import without_secrets
 from ppdata.commands.check.problems import NOTICE, Finding, Problem
 from ppdata.datasets.base import Dataset
 from ppdata.sources.synthesis.rendered import Rendered
@@ -91,4 +92,4 @@ def _path_and_label(dataset: Dataset, index: int) -> str:
     except BadSample:
         return "it cannot be read again"
     label = record.get("label", record.get("structure"))
-    return f"{record.get('img_path') or 'it'} has the label {label!r:.200}"
+    return f"{without_secrets(str(record.get('img_path') or 'it'))} has the label {label!r:.200}"

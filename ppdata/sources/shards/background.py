@@ -1,13 +1,18 @@
 """The threads that fetch pieces before they are needed."""
 
+import atexit
 import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from threading import Lock, Thread
 
 from ppdata.base.errors import PpdataError
 
 _MAX_THREADS = 4  # in each process
+_THREAD_NAME = "ppdata-fetch"
+_SECONDS_TO_WAIT_AT_EXIT = 2
+_is_exiting = threading.Event()
 
 # Takes a piece's number, and whether to wait for another process that fetches it. Returns False if it did not wait.
 Fetch = Callable[[int, bool], bool]
@@ -31,7 +36,7 @@ class BackgroundFetcher:
 
 class _Queue:
     def __init__(self) -> None:
-        self._lock = Lock()
+        self._lock = threading.Lock()
         self._tasks: deque[tuple[int, bool]] = deque()  # the arguments of `Fetch`
         self._thread_count = 0
 
@@ -40,7 +45,7 @@ class _Queue:
             self._tasks.extend((piece, False) for piece in pieces)
             while self._thread_count < min(_MAX_THREADS, len(self._tasks)):
                 self._thread_count += 1
-                Thread(target=self._work, args=[fetch], name="ppdata-fetch", daemon=True).start()
+                threading.Thread(target=self._work, args=[fetch], name=_THREAD_NAME, daemon=True).start()
 
     def _work(self, fetch: Fetch) -> None:
         try:
@@ -55,7 +60,19 @@ class _Queue:
                 self._thread_count -= 1
 
     def _next_task(self) -> tuple[int, bool] | None:
+        if _is_exiting.is_set():
+            return None
         try:
             return self._tasks.popleft()
         except IndexError:
             return None
+
+
+@atexit.register
+def _let_threads_finish() -> None:
+    """If Python ends while a thread is inside pyarrow, the process may abort."""
+    _is_exiting.set()
+    deadline = time.monotonic() + _SECONDS_TO_WAIT_AT_EXIT
+    for thread in threading.enumerate():
+        if thread.name == _THREAD_NAME:
+            thread.join(max(0, deadline - time.monotonic()))

@@ -25,8 +25,11 @@ class IndexEntry(NamedTuple):
 
     @property
     def table_name(self) -> str:
-        """With the checksum in its name, a table of an earlier or a later conversion cannot be taken for this one."""
-        return f"{self.name}.{self.checksum:08x}.ppindex"
+        """With the checksum in its name, a table of an earlier or a later conversion cannot be taken for this one.
+
+        The name must not have `.tar` in it, since `datasets` would then take the table for a shard.
+        """
+        return f"{self.name.removesuffix('.tar')}-{self.checksum:08x}.ppindex"
 
 
 def entry_for(name: str, size: int, table: bytes) -> IndexEntry:

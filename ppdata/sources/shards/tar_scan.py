@@ -17,11 +17,19 @@ _TEXT_ENDINGS = ("txt", "gt.txt", "text", "json")  # the first one that a sample
 _READ_BYTES = 4 << 20
 
 
+class _Member(NamedTuple):
+    """A file in the archive. It is read as soon as it is found, since going back would cost another request."""
+
+    info: tarfile.TarInfo
+    name: Field | None
+    content: Field | None  # None if it is no plain file, or if it is too large
+
+
 class _Sample(NamedTuple):
     """Neighboring members with one key. `a/b.gt.txt` has the key `a/b` and the ending `gt.txt`."""
 
     key: str
-    members: dict[str, tarfile.TarInfo]  # by their endings
+    members: dict[str, _Member]  # by their endings
 
 
 class TarScan:
@@ -73,7 +81,7 @@ class TarScan:
             if key != sample.key or ending.lower() in sample.members:
                 yield sample
                 sample = _Sample(key, {})
-            sample.members[ending.lower()] = member
+            sample.members[ending.lower()] = _Member(member, self._name_of(member), self._content_of(member))
         yield sample
 
     def _members(self) -> Iterator[tarfile.TarInfo]:
@@ -92,7 +100,7 @@ class TarScan:
         if not rest or rest.strip(b"\0"):
             raise DataError(damaged)
 
-    def _image_of(self, sample: _Sample) -> tarfile.TarInfo | None:
+    def _image_of(self, sample: _Sample) -> _Member | None:
         if self._image_column is not None:
             return sample.members.get(self._image_column)
         endings = [ending for ending in sample.members if f".{ending}".endswith(IMAGE_SUFFIXES)]
@@ -103,23 +111,28 @@ class TarScan:
             )
         return sample.members[endings[0]] if endings else None
 
-    def _row(self, sample: _Sample, image: tarfile.TarInfo | None, label_ending: str | None) -> bytes:
+    def _row(self, sample: _Sample, image: _Member | None, label_ending: str | None) -> bytes:
         label = None if label_ending is None else _without_editors_marks(self._field(sample.members[label_ending]))
         named_member = image or next(iter(sample.members.values()))
         image_field = None if image is None else self._field(image)
         is_json = label_ending is not None and label_ending.endswith("json")
-        return pack_row(image_field, label, self._name_field(named_member), is_json)
+        return pack_row(image_field, label, named_member.name, is_json)
 
-    def _field(self, member: tarfile.TarInfo) -> Field:
-        where = f"{self._file.location}: {member.name!r}"
-        if not member.isreg() or member.issparse():
-            raise DataError(f"{where} is no plain file. Make the archive with `tar -h --hard-dereference`.")
-        if member.size > MAX_FILE_BYTES:
+    def _field(self, member: _Member) -> Field:
+        if member.content is not None:
+            return member.content
+        where = f"{self._file.location}: {member.info.name!r}"
+        if member.info.size > MAX_FILE_BYTES:
             raise DataError(f"{where} is over {MAX_FILE_BYTES:,} bytes. Remove it.")
+        raise DataError(f"{where} is no plain file. Make the archive with `tar -h --hard-dereference`.")
+
+    def _content_of(self, member: tarfile.TarInfo) -> Field | None:
+        if not member.isreg() or member.issparse() or member.size > MAX_FILE_BYTES:
+            return None
         self._reader.seek(member.offset_data)
         return Field(member.offset_data, self._reader.read(member.size))
 
-    def _name_field(self, member: tarfile.TarInfo) -> Field | None:
+    def _name_of(self, member: tarfile.TarInfo) -> Field | None:
         """A header starts with the member's name, unless that is too long for it."""
         name = member.name.encode(errors="surrogateescape")
         header_start = member.offset_data - tarfile.BLOCKSIZE
