@@ -12,6 +12,7 @@ from PIL import Image
 from ppdata import build_dataloader
 from ppdata.base.errors import BadSample
 from ppdata.sources.vl.images import PixelLimits, count_tokens
+from ppdata.sources.vl.prompts import formula_answer
 from tests.helpers import DECODE, RESIZE, config_for, keep, noise
 
 TABLE = "<fcel>A<lcel><nl><fcel>b<ecel><nl>"
@@ -54,7 +55,7 @@ def images(tmp_path, monkeypatch):
 # These counts are those of PaddleFormers 1.2.0.
 @pytest.mark.parametrize(
     ("height", "width", "limits", "tokens"),
-    [(48, 320, (), 155), (10, 10, (), 144), (3508, 2480, (), 1260), (3508, 2480, (147384, 2822400), 3550)],
+    [(48, 320, (), 155), (27, 1, (), 192), (3508, 2480, (), 1260), (3508, 2480, (147384, 2822400), 3550)],
 )
 def test_image_tokens(height, width, limits, tokens):
     assert count_tokens(height, width, PixelLimits(*limits)) == tokens
@@ -94,6 +95,14 @@ def test_formulas_get_their_prompt_and_delimiters_and_lose_them_again(run):
     assert [line.split("\t")[1] for line in Path("back.txt").read_text().splitlines()] == formulas
     run("convert math.txt text.jsonl --task ocr")
     assert answers_in("text.jsonl")[1] == ("<image>OCR:", "$$x^{2}$$")
+
+
+@pytest.mark.parametrize(
+    ("label", "answer"),
+    [("$a$ or $b$", "$a$ or $b$"), ("\\(a\\), \\(b\\)", "\\(a\\), \\(b\\)"), ("$5\\$$", "\\[5\\$\\]")],
+)
+def test_only_a_single_formula_gets_new_delimiters(label, answer):
+    assert formula_answer(label) == answer
 
 
 def test_a_formula_dataset_needs_no_task(run_on_config):

@@ -146,7 +146,9 @@ def _read(source: Source, index: int, number: int, context: Context, tasks: Task
     content = record.get("image") if isinstance(record, dict) else None
     label, prompt = tasks.answer_of(source, index, record, context) if isinstance(record, dict) else (None, "")
     if not isinstance(content, bytes) or not isinstance(label, str):
-        raise BadSample("not an image with a text", fix="A label file or an LMDB can hold only images with texts.")
+        raise BadSample(
+            "not an image with a text", fix="This target holds only those. For tables, use --to paddleocr-vl."
+        )
     _check_is_a_whole_image(content)
     path = record.get("img_path", "")
     existing_file = path if os.path.isfile(path) else ""

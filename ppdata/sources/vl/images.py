@@ -50,10 +50,12 @@ def _aspect_ratio_of(size: tuple[int, int]) -> float:
 
 
 def _at_least_one_token(size: tuple[int, int]) -> tuple[int, int]:
-    shorter_side = min(size)
-    if shorter_side >= _TOKEN_SIDE:
-        return size
-    height, width = (round(side * _TOKEN_SIDE / shorter_side) for side in size)
+    """The height comes first, as in the image processor. With both sides too short, that changes the rounding."""
+    height, width = size
+    if height < _TOKEN_SIDE:
+        height, width = _TOKEN_SIDE, round(width * _TOKEN_SIDE / height)
+    if width < _TOKEN_SIDE:
+        height, width = round(height * _TOKEN_SIDE / width), _TOKEN_SIDE
     return height, width
 
 

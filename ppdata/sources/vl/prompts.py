@@ -40,7 +40,7 @@ def bare_formula(text: str) -> str:
 def formula_answer(text: str) -> str:
     r"""The model writes a formula between `\[` and `\]`. Without them, PaddleOCR's Markdown would show its source."""
     formula = bare_formula(text)
-    has_several_formulas = _has_delimiter(formula, "\\]") or _has_delimiter(formula, "\\)")
+    has_several_formulas = any(_has_delimiter(formula, closing) for _, closing in _FORMULA_DELIMITERS)
     if not formula or has_several_formulas:
         return formula
     return f"\\[{formula}\\]"
