@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import sys
 import threading
 import time
 import weakref
@@ -39,6 +40,7 @@ class LMDBReader:
         self.takes_hints = not readahead and hasattr(os, "posix_fadvise")
         self._file = _data_file(path).open("rb", buffering=0)
         weakref.finalize(self, self._file.close)
+        self._size_when_mapped = self._file_size()
         self.environment = lmdb.open(str(path), subdir=path.is_dir(), readonly=True, lock=False, readahead=readahead)
         self._ended_transactions: list[lmdb.Transaction] = []  # we keep them, so that no worker frees them
         self._forget_other_threads()
@@ -84,12 +86,15 @@ class LMDBReader:
 
     def check_size(self) -> None:
         """Reading past the end of a mapped file would kill the process with SIGBUS."""
-        size = self._file.seek(0, os.SEEK_END)
+        size = self._file_size()
         if size < self._used_bytes:
             raise DataError(
                 f"{self._file.name} is cut off: it has {size} of {self._used_bytes} bytes. "
                 "It was cut short in a copy, or overwritten during the run. Copy it again."
             )
+
+    def _file_size(self) -> int:
+        return self._file.seek(0, os.SEEK_END)
 
     def _last_commit_number(self) -> int:
         return self.environment.info()["last_txnid"]
@@ -101,12 +106,19 @@ class LMDBReader:
         while True:
             try:
                 info = self.environment.info()
+                # Windows maps only what the file had at that time. lmdb does not notice, and would crash beyond it.
+                if sys.platform == "win32" and self._file_size() > self._size_when_mapped:
+                    self._map_again()
                 self._transaction = self.environment.begin()
                 break
             except lmdb.MapResizedError:
-                self.environment.set_mapsize(os.fstat(self._file.fileno()).st_size)
+                self._map_again()
         self._commit_number = info["last_txnid"]
         self._used_bytes = (info["last_pgno"] + 1) * self.environment.stat()["psize"]
+
+    def _map_again(self) -> None:
+        self._size_when_mapped = self._file_size()
+        self.environment.set_mapsize(self._size_when_mapped)
 
     def _renew_transaction(self) -> None:
         # A new transaction may need a new memory map, and the reads of other threads still use the old map.
