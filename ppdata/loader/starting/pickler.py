@@ -16,7 +16,6 @@ from numba.core.dispatcher import Dispatcher
 from ppdata.loader.starting.open_lmdbs import recipe_for_environment, recipe_for_transaction
 from ppdata.loader.starting.searching import walk
 from ppdata.sources.storage.lmdb_reader import LMDBReader, open_lmdb
-from ppdata.sources.storage.read_ahead import ReadAhead
 
 _CACHED_FUNCTION = type(lru_cache(len))
 
@@ -50,8 +49,6 @@ class WorkerPickler(cloudpickle.Pickler):
             return _make_cached_function, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, LMDBReader):
             return open_lmdb, (value.path, value.environment.flags()["readahead"])
-        if isinstance(value, ReadAhead):  # without its threads
-            return ReadAhead, (value._max_threads,)
         if isinstance(value, lmdb.Environment):
             return recipe_for_environment(value)
         if isinstance(value, lmdb.Transaction):

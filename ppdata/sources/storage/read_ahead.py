@@ -80,6 +80,10 @@ class ReadAhead:
             self._reads_until_probe = _READS_BETWEEN_PROBES
         return result
 
+    def __reduce__(self) -> tuple[type, tuple[int, bool]]:
+        """A copy starts anew, since threads cannot be pickled."""
+        return ReadAhead, (self._max_threads, self.gives_page_hints)
+
     def _threads(self) -> "_Threads":
         process = os.getpid()
         if process not in self._threads_by_process:
