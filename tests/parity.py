@@ -9,12 +9,17 @@ import pytest
 from benchmarks.statistics import compare
 from ppdata import create_operators, transform
 
+# That is so with NumPy 1 on Windows. PaddleOCR's labels then have 32 bits. Ours have 64 on every system.
+_DEFAULT_INTEGER_HAS_32_BITS = np.dtype(int) == np.int32
+
 
 def assert_same(ours, theirs, tolerance=1e-4, values=True):
     assert (ours is None) == (theirs is None)
     assert len(ours or ()) == len(theirs or ())
     for at, (our_field, their_field) in enumerate(zip(ours or (), theirs or (), strict=True)):
         our_field, their_field = np.asarray(our_field), np.asarray(their_field)
+        if _DEFAULT_INTEGER_HAS_32_BITS and (our_field.dtype, their_field.dtype) == (np.int64, np.int32):
+            their_field = their_field.astype(np.int64)
         assert (our_field.shape, our_field.dtype.str[:3]) == (their_field.shape, their_field.dtype.str[:3]), at
         if values and our_field.dtype.kind == "f":
             assert np.allclose(our_field, their_field, rtol=0, atol=tolerance), (at, abs(our_field - their_field).max())

@@ -156,7 +156,7 @@ def test_datasets_of_a_mix_take_turns_under_a_budget(many, tmp_path):
 
 @given(st.lists(st.tuples(st.integers(1, 50), st.integers(1, 50)), min_size=4), st.integers(1, 9), st.integers(1, 4))
 def test_any_budget_plan_is_within_its_limits_and_even_across_ranks(sizes, batch_size, ranks):
-    sizes = np.array(sizes)
+    sizes = np.array(sizes, np.int64)
     by_area = np.argsort(sizes.prod(axis=1))
     plans = [
         GroupedPlan(

@@ -16,4 +16,5 @@ from ppdata.sources.storage.images import ImageStore
     ],
 )
 def test_only_whole_folder_names_are_removed(tmp_path, prefix, name, path):
-    assert ImageStore(tmp_path, prefix).path_of(name) == path.format(folder=f"{tmp_path}{os.sep}")
+    expected = path.format(folder=f"{tmp_path}/").replace("/", os.sep)
+    assert ImageStore(tmp_path, prefix).path_of(name) == expected
