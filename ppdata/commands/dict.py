@@ -115,6 +115,8 @@ def run(arguments: Namespace) -> None:
         covered = f"{coverage.covered_label_count} of {coverage.label_count}"
         print(f"{path} has {len(old_entries)} entries, and covers {covered} {'lines' if corpus else 'labels'}.")
         _print_missing_entries(coverage.missing_entries)
+        if " " in coverage.missing_entries:
+            print("If your config has `use_space_char: true`, as PP-OCR's do, it has the space. Add --use-space-char.")
     if not corpus:
         print(
             f"The longest label has {coverage.longest_label} entries. Global.max_text_length must be at least that. "
@@ -260,7 +262,6 @@ def _explain_larger_model(old_entry_count: int, new_entry_count: int) -> str:
     new_outputs = old_outputs + new_entry_count
     return (
         f"All old entries keep their indices. A CTC model's last layer grows from {old_outputs} to {new_outputs} "
-        "outputs. So Global.pretrained_model skips that layer, and it is trained from the start. To avoid that, copy "
-        "the old layer's columns into the first columns of the new one. Special tokens that come after the entries, "
-        "such as SAR's, get new indices."
+        "outputs, so PaddleOCR would train that layer from the start. To keep its pretrained weights, run: "
+        "ppdata remap OLD.pdparams NEW.pdparams --dict OLD_DICTIONARY -c NEW_CONFIG"
     )

@@ -141,7 +141,8 @@ def test_building_and_measuring_a_dictionary(run):
     Path("a.txt").write_text("a.png\tba é\nb.png\tab\n", "utf-8")
     assert "use_space_char: true" in run("dict a.txt --out d.txt")
     assert lines_of("d.txt") == ["a", "b", "é"]
-    assert "covers 1 of 2 labels.\n  lacks ' ' SPACE: 1" in run("dict a.txt --dict d.txt")
+    output = run("dict a.txt --dict d.txt")
+    assert "covers 1 of 2 labels.\n  lacks ' ' SPACE: 1" in output and "Add --use-space-char" in output
     assert "covers 2 of 2" in run("dict a.txt --dict d.txt --use-space-char")
 
 
@@ -149,7 +150,7 @@ def test_extending_keeps_every_index_and_the_spaces_too(run):
     Path("a.txt").write_text("a.png\tc a\n")
     Path("old.txt").write_text("b\na")
     output = run("dict a.txt --dict old.txt --use-space-char --out new.txt")
-    assert "use_space_char: false" in output and "from 4 to 5 outputs" in output
+    assert "use_space_char: false" in output and "from 4 to 5 outputs" in output and "ppdata remap" in output
     old, new = (
         create_operators(
             ["CTCLabelEncode"], {"character_dict_path": path, "use_space_char": space, "max_text_length": 9}
