@@ -90,6 +90,7 @@ def test_each_entry_appears_often_enough_and_in_context(corpus, tmp_path, caplog
     entries = [*"abcdxyz123", "字", "好", "\u0301", "ก"]
     bar_font(dict.fromkeys("abcdxyz123? \u0301", 5), "Latin").save(tmp_path / "a.ttf")
     bar_font(dict.fromkeys("字好", 5), "Chinese").save(tmp_path / "b.ttf")
+    bar_font(dict.fromkeys("字好", 6), "Chinese Two").save(tmp_path / "c.ttf")
     lines = [*["abab"] * 6, "ab " * 9 + "acb " + "ba " * 9, "?adb字ก", "xก"]
     section = {"corpus": corpus(lines), "fonts": tmp_path, "min_appearances": 7, "max_length": 8, "count": count}
     config = config_for({"name": "SynthTextDataSet", "max_bad_ratio": 1, **section}, batch_size_per_card=1)
@@ -106,6 +107,7 @@ def test_each_entry_appears_often_enough_and_in_context(corpus, tmp_path, caplog
         assert {label for label in labels if "d" in label} == {"adb字"}
     assert "No font has 1 of the dictionary's 14 entries, so they never appear: ก." in caplog.text
     assert "Latin lacks 2 (字 好)" in caplog.text
+    assert "Chinese and 1 more lack 11 (" in caplog.text
 
 
 def test_a_corpus_that_has_enough_gets_no_more_lines(corpus):

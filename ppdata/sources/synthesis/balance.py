@@ -20,8 +20,9 @@ from ppdata.text.drawing import script_of
 from ppdata.text.font_set import FontSet
 from ppdata.text.graphemes import graphemes
 
-_MAX_CONTEXTS = 200  # for one entry
-_ENTRIES_IN_A_LINE = 8  # of those that have no context; random ones make some lines longer
+_MAX_CONTEXTS = 200  # how many lines of the corpus are remembered for one entry
+# Entries that the corpus lacks are joined into lines of this many. Up to as many random entries are then added.
+_ENTRIES_IN_A_LINE = 8
 _MAX_ENTRIES_NAMED = 20
 _MAX_FONTS_NAMED = 5
 _CONSONANT = regex.compile(r"\p{Indic_Syllabic_Category=Consonant}")
@@ -50,7 +51,7 @@ class BalancingTexts(Source):
     in a random order, each with entries of its own script.
 
     Only what is sure to be drawn counts as an appearance. So a long line, of which an epoch takes a random part, does
-    not count. With `counts_corpora` false, no line counts.
+    not count. If an epoch takes only some lines of the corpora, `counts_corpora` is false, and no line counts.
     """
 
     name = "min_appearances"
@@ -72,7 +73,8 @@ class BalancingTexts(Source):
         drawable = [entry for entry in visible if fonts.can_draw(entry)]
         counts, self._places = self._scan(drawable, counts_corpora)
 
-        self._entries_in_context: list[str] = []  # one for each sample
+        # An entry is listed here once for each excerpt that it still needs. Each item becomes one sample.
+        self._entries_in_context: list[str] = []
         for entry in drawable:
             if entry in self._places:
                 self._entries_in_context += [entry] * (min_appearances - counts[entry])
@@ -232,13 +234,18 @@ def _describe_missing_entries(entries: list[str], fonts: FontSet) -> list[str]:
             f"No font has {len(in_no_font):,} of the dictionary's {len(entries):,} entries, so they never appear: "
             f"{_first_ones(in_no_font)}. Add a font that has them to `fonts`."
         )
-    descriptions = []
-    others = [entry for entry in entries if fonts.can_draw(entry)]
+    # The faces of one family mostly lack the same entries, so they are described together.
+    names_by_missing: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    drawable = [entry for entry in entries if fonts.can_draw(entry)]
     for face in fonts.faces:
-        if missing := [entry for entry in others if not face.has_all(entry)]:
-            descriptions.append(f"{face.full_name} lacks {len(missing):,} ({_first_ones(missing, 5)})")
+        if missing := tuple(entry for entry in drawable if not face.has_all(entry)):
+            names_by_missing[missing].append(face.full_name)
+    descriptions = []
+    for missing, names in names_by_missing.items():
+        subject = f"{names[0]} lacks" if len(names) == 1 else f"{names[0]} and {len(names) - 1} more lack"
+        descriptions.append(f"{subject} {len(missing):,} ({_first_ones(missing, 5)})")
     if descriptions:
-        more = f"; and so do {len(descriptions) - _MAX_FONTS_NAMED} more" if descriptions[_MAX_FONTS_NAMED:] else ""
+        more = "; and so do other fonts" if len(descriptions) > _MAX_FONTS_NAMED else ""
         notices.append(
             f"Some fonts lack entries of the dictionary, which the other fonts then draw: "
             f"{'; '.join(descriptions[:_MAX_FONTS_NAMED])}{more}."
@@ -246,5 +253,5 @@ def _describe_missing_entries(entries: list[str], fonts: FontSet) -> list[str]:
     return notices
 
 
-def _first_ones(entries: list[str], count: int = _MAX_ENTRIES_NAMED) -> str:
+def _first_ones(entries: Sequence[str], count: int = _MAX_ENTRIES_NAMED) -> str:
     return " ".join(entries[:count]) + (" and more" if len(entries) > count else "")
