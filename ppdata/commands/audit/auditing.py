@@ -26,7 +26,9 @@ _MIN_GAIN_IN_CONFIDENCE = 0.08
 _MIN_CONFIDENCE_WHEN_TURNED = 0.9
 _MIN_SIMILARITY_WHEN_TURNED = 0.6
 _MIN_LENGTH_WHEN_TURNED = 2  # A lone "6" that is read as "9" is as likely to have a wrong label.
-_MAX_LABELS_FOR_ORDER = 100_000
+
+_MAX_LABELS_FOR_ORDER = 100_000  # how many labels are read to find the order of right-to-left text
+# If readings and labels are less alike than this on average, a warning says that the model does not fit.
 _LOWEST_USEFUL_SIMILARITY = 0.5
 
 

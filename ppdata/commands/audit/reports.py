@@ -13,6 +13,7 @@ JSON_VERSION = 1
 _ROWS_IN_A_TABLE = 10
 _MAX_CHARACTERS_SHOWN = 30
 _SUSPICION_FOR_INFINITY = 1e6  # JSON has no infinity
+# How the stored image lies, by the counterclockwise turn that makes it upright.
 _POSITIONS = {90: "turned a quarter to the right", 180: "upside down", 270: "turned a quarter to the left"}
 
 

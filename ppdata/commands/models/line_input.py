@@ -13,7 +13,8 @@ from ppdata.pixels.codecs.decode import ColorMode
 
 # PaddleOCR 3 squeezes a wider line to this width. That also limits the memory of a model's output.
 MAX_WIDTH = 3200
-NEVER_WIDENS = float(MAX_WIDTH)  # as `max_squeeze`
+# With this `max_squeeze`, every line is squeezed into the width of `image_shape`.
+NEVER_WIDENS = float(MAX_WIDTH)
 
 _RESIZERS = ("RecResizeImg", "SVTRRecResizeImg")
 

@@ -88,7 +88,8 @@ def run(arguments: Namespace) -> None:
 
     write_parts(file, {target: part.indices for target, part in parts.items()}, old_parts)
     for target, part in parts.items():
-        in_groups = f" in {part.group_count} groups" if relations else ""
+        groups = "1 group" if part.group_count == 1 else f"{part.group_count} groups"
+        in_groups = f" in {groups}" if relations else ""
         print(f"Wrote {target}: {len(part.indices)} lines{in_groups}")
     if file.copy_keeps_paths:
         print(f"The image paths are the same as in {file.name}. So use the data_dir, or --data-dir, of that file.")

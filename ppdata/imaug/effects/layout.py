@@ -134,10 +134,12 @@ class ViewAngle(Effect):
         new_width = width * self.max_stretch ** _mostly_near_zero(1, rng)
         max_rise = min(new_width * math.tan(math.radians(self.max_degrees)), self.max_rise * text_height)
         rise = _mostly_near_zero(max_rise, rng)
+        # The second term tilts the sides with the rise, so that a line without slant is turned and not sheared.
         slant = height * (_mostly_near_zero(self.max_slant, rng) - rise / new_width)
         loss = _mostly_near_zero(self.max_perspective, rng) * height / 2  # at the top, and again at the bottom
         left_loss = max(0, loss)
         right_loss = max(0, -loss)
+        # The new corners go clockwise from the top left.
         xs = [slant, new_width + slant, new_width, 0]
         ys = [left_loss, right_loss - rise, height - right_loss - rise, height - left_loss]
         corners = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)

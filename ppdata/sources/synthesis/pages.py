@@ -24,10 +24,11 @@ _MAX_TEXTS_IN_A_LINE = 30
 _SHARE_OF_FIGURES = 0.12  # of the blocks
 _SHARE_OF_PARAGRAPHS = 0.55  # of the blocks with text; in the others, each line has one text
 _SHARE_OF_FRAMES = 0.15
-# These are shares of the font's size.
+# The next two are shares of the font's size.
 _PADDING = 0.12  # between a line's ink and its polygon
 _LINE_GAPS = (0.05, 0.9)  # between two polygons
-_MIN_BLOCK_WIDTH = 8  # as a multiple of the largest font size
+# The next two are multiples of the largest font size.
+_MIN_BLOCK_WIDTH = 8
 _MIN_BLOCK_HEIGHT = 3
 
 
@@ -58,7 +59,7 @@ class _Lettering(NamedTuple):
     spacing: float
     is_vertical: bool
     is_paragraph: bool
-    font_key: int
+    font_key: int  # the seed for choosing the fonts
 
 
 class RenderedPages(Rendered):
@@ -147,6 +148,7 @@ class RenderedPages(Rendered):
     def _lines_of(self, block: _Box, lettering: _Lettering, context: Context) -> Iterator[_Line]:
         """Lines fill a block from the top, and columns fill it from the right."""
         rng = context.rng
+        # `length` runs along a line, and `depth` from one line to the next.
         length, depth = (block.height, block.width) if lettering.is_vertical else (block.width, block.height)
         gap = math.ceil(lettering.size * rng.uniform(*_LINE_GAPS))
         alignment = rng.choice([0, 0, 0.5, 1])  # the share of a line's free room that comes before it
