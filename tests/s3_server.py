@@ -91,10 +91,14 @@ class S3Server:
     def client_for(self, endpoint):
         import botocore.session
         from botocore.config import Config
+        from botocore.handlers import add_expect_header
 
         config = Config(signature_version="s3v4", retries={"total_max_attempts": 1}, proxies={})
         keys = {"aws_access_key_id": ACCESS_KEY, "aws_secret_access_key": SECRET_KEY}
-        return botocore.session.Session().create_client("s3", "us-east-1", endpoint_url=endpoint, config=config, **keys)
+        session = botocore.session.Session()
+        # With the header `Expect`, older releases of botocore hang in the request after an empty upload.
+        session.unregister("before-call.s3", add_expect_header)
+        return session.create_client("s3", "us-east-1", endpoint_url=endpoint, config=config, **keys)
 
     def put(self, key, content):
         """`key` may also be a whole URL."""

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Callable
 from threading import Lock, get_ident
 from typing import Any, TypeVar
@@ -41,6 +42,16 @@ def ask(url: Url, request: Request[T], patience: Patience, expected_bytes: int =
             raise _translated(error, url) from None
 
     return patience.keep_trying(ask_once, str(url))
+
+
+def _forget_parents_event_loop() -> None:
+    """A fork does not copy the thread that runs fsspec's requests. Older releases of fsspec would wait for it."""
+    if "fsspec.asyn" in sys.modules:
+        sys.modules["fsspec.asyn"].reset_lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parents_event_loop)
 
 
 def _client_for(url: Url) -> Any:
