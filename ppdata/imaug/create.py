@@ -55,9 +55,17 @@ def _build_operator(
         return _build_operator_from_checkout(cls, name, settings, global_config, where)
     if cls in register_operator.built_in.values():
         return _build_built_in_operator(cls, name, settings, global_config, where, surroundings)
-    if has_options(cls):
+    if has_options(cls) or _inherits_its_options(cls):
         return parse(cls, _with_global_settings(cls, settings, global_config), where)
     return cls(**_constructor_arguments(cls, settings, global_config, where))
+
+
+def _inherits_its_options(cls: type) -> bool:
+    """Such a constructor seems to take any key, until pydantic has built it at its first use."""
+    if not inspect.isclass(cls):
+        return False
+    owner_of_constructor = next(base for base in cls.__mro__ if "__init__" in vars(base))
+    return owner_of_constructor is not Operator and has_options(owner_of_constructor)
 
 
 def _build_built_in_operator(

@@ -7,7 +7,16 @@ import random
 import numpy as np
 import pytest
 
-from ppdata import DECODED, ConfigError, Operator, build_dataloader, image_of, options, register_operator
+from ppdata import (
+    DECODED,
+    ConfigError,
+    Operator,
+    build_dataloader,
+    create_operators,
+    image_of,
+    options,
+    register_operator,
+)
 from ppdata.imaug.lazy_sample import LazySample
 from ppdata.pixels.lazy.warped import WarpedImage
 from tests.helpers import DECODE, RESIZE, config_for, digests, keep, noise
@@ -117,3 +126,17 @@ def test_its_exception_makes_a_bad_sample_with_the_traceback(words, caplog):
 def test_its_settings_and_needs_are_checked_like_ours(words, transforms, message):
     with pytest.raises(ConfigError, match=message):
         build_dataloader(config_for(words.section(transforms=transforms)), "Train")
+
+
+def test_a_subclass_gets_only_its_own_keys_of_global_even_at_the_first_use():
+    @options
+    class Cuts(Operator):
+        max_text_length: int = 1
+
+    @register_operator
+    class CutsToo(Cuts):
+        def apply(self, sample, context):
+            return sample
+
+    (operator,) = create_operators(["CutsToo"], {"max_text_length": 7, "epoch_num": 3})
+    assert operator.max_text_length == 7
