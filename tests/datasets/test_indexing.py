@@ -64,7 +64,7 @@ class Records:
         return [index, self.file.read(5).decode()]
 
 
-def test_workers_do_not_share_the_position_in_a_file_that_indexing_opened(tmp_path):
+def test_workers_do_not_share_the_position_in_a_file_that_indexing_opened(tmp_path, start):
     expected = [f"{index:05}" for index in range(4000)]
     (tmp_path / "records").write_text("".join(expected))
     dataset = {"name": Records, "path": tmp_path / "records", "transforms": []}

@@ -2,12 +2,13 @@
 
 import io
 import logging
+import os
 import pickle
 import sys
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from types import FunctionType
-from typing import Any
+from typing import Any, BinaryIO
 
 import cloudpickle
 import lmdb
@@ -49,6 +50,8 @@ class WorkerPickler(cloudpickle.Pickler):
             return _make_cached_function, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, LMDBReader):
             return open_lmdb, (value.path, value.environment.flags()["readahead"])
+        if _can_be_opened_again(value):
+            return _open_at, (os.path.abspath(value.name), isinstance(value, io.BufferedReader), value.tell())
         if isinstance(value, lmdb.Environment):
             return recipe_for_environment(value)
         if isinstance(value, lmdb.Transaction):
@@ -69,6 +72,21 @@ def _module_that_has(definition: Any) -> str | None:
 
 def _can_be_imported(definition: Any) -> bool:
     return _module_that_has(definition) not in (None, "__main__")
+
+
+def _can_be_opened_again(value: Any) -> bool:
+    """Whether it is a binary file that is open only for reading, and its name still leads to it."""
+    file = value.raw if type(value) is io.BufferedReader else value
+    if type(file) is not io.FileIO or file.closed or file.writable():
+        return False
+    has_a_path = not isinstance(file.name, int) and os.path.isfile(file.name)
+    return has_a_path and os.path.samestat(os.fstat(file.fileno()), os.stat(file.name))
+
+
+def _open_at(path: str, is_buffered: bool, position: int) -> BinaryIO:
+    file = open(path, "rb", buffering=io.DEFAULT_BUFFER_SIZE if is_buffered else 0)  # noqa: SIM115
+    file.seek(position)
+    return file
 
 
 def _make_cached_property(function: Callable[[Any], Any], name: str) -> cached_property:
