@@ -30,11 +30,11 @@ def run(arguments: Namespace) -> int:
     _check_python_options(arguments.words)
     _add_startup_folder_to_pythonpath()
     command = [sys.executable, *arguments.words]
-    if sys.platform != "win32":
-        os.execv(sys.executable, command)  # the script replaces this process, so signals reach the script itself
-    from ppdata.loader.starting.windows import run_in_our_place
+    if sys.platform == "win32":
+        from ppdata.loader.starting.windows import run_in_our_place
 
-    return run_in_our_place(command)
+        return run_in_our_place(command)
+    os.execv(sys.executable, command)  # the script replaces this process, so signals reach the script itself
 
 
 def _add_startup_folder_to_pythonpath() -> None:
