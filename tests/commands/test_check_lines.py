@@ -12,6 +12,7 @@ from PIL import Image
 from ppdata import Operator, register_operator
 from ppdata.commands import main
 from ppdata.imaug import CTCLabelEncode
+from ppdata.loader.processes import CAN_FORK
 from tests.commands import test_decoding  # noqa: F401 (it registers two encoders)
 from tests.helpers import DECODE, RESIZE, config_for, keep, noise
 
@@ -202,7 +203,8 @@ class HangsOnOneSample(Operator):
 
 def test_the_loaders_timeout(run_on_config, words):
     config = training(words, "HangsOnOneSample")
-    config["Train"]["loader"]["timeout"] = 1
+    # A spawned worker loads its compiled code during its first sample.
+    config["Train"]["loader"]["timeout"] = 1 if CAN_FORK else 15
     code, output = run_on_config("check", config)
     assert code == 2 and f"{words.label_file}:3" in output
 

@@ -158,7 +158,11 @@ def test_an_index_that_does_not_fit(words, tmp_path):
     shard.write_bytes(shard.read_bytes().replace(b"w1\0", b"x1\0"))
     with pytest.raises(StorageError, match="changed or damaged after it was indexed"):
         labels_from(section)
-    shard.unlink()
+
+
+def test_a_missing_shard_and_an_unreadable_index(words, tmp_path):
+    section = write_shards(words, tmp_path / "shards", "tar")
+    (tmp_path / "shards" / "shard-000000.tar").unlink()
     with pytest.raises(DataError, match="is in the index, but it is missing"):
         labels_from(section)
     for content, message in [('{"version": 2}', "Upgrade ppdata"), ("[", "is damaged")]:
