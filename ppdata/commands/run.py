@@ -34,7 +34,8 @@ def run(arguments: Namespace) -> int:
         from ppdata.loader.starting.windows import run_in_our_place
 
         return run_in_our_place(command)
-    os.execv(sys.executable, command)  # the script replaces this process, so signals reach the script itself
+    # The script replaces this process, so signals reach the script itself. This call never returns.
+    return os.execv(sys.executable, command)
 
 
 def _add_startup_folder_to_pythonpath() -> None:
