@@ -202,6 +202,11 @@ def _find_format_name(given: "Input", is_label_file: bool) -> str:
         return "lmdb"
     if not path.is_dir() and not path.is_file():  # this is a pipe, which can be read only once
         return "list"
+    if suffix == ".zip" and path.is_file():
+        raise ConfigError(
+            f"{path} is a zip. Unzip it, and give the label file. If it has formulas with a caption.txt, "
+            "name it in a config as the data_dir of a FormulaDataSet, and give -c CONFIG."
+        )
     if is_vl_file(path, given.encoding):
         return "paddleocr-vl"
     is_text_file = path.is_file() and suffix not in (".json", ".xml")

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from zipfile import ZipFile
 
 import cv2
 import numpy as np
@@ -137,6 +138,36 @@ def test_a_file_with_several_tasks_is_taken_apart_by_task(run):
     assert read("again.jsonl") == read("vl.jsonl")[1:]
 
 
+def test_the_samples_that_a_task_leaves_out_are_counted(run):
+    formula = chat("x", "<image>Formula Recogniton:", ["1.png"])
+    write(chat(), formula, chat(question="<image>0CR:", images=["2.png"]))
+    output = run("convert vl.jsonl formulas.jsonl --task formula")
+    assert "1 samples have another task's prompt" in output
+    assert "1 samples have an unknown prompt" in output and "vl.jsonl:3: '0CR:'" in output
+    assert answers_in("formulas.jsonl") == [("<image>Formula Recognition:", "\\[x\\]")]
+
+
+def test_tables_from_otsl_fail_the_check_only_if_a_config_needs_their_boxes(run, check):
+    write(chat(TABLE, "<image>Table Recognition:"))
+    run("convert vl.jsonl tables.jsonl --to pubtab")
+    result = check("tables.jsonl")
+    assert result["clean"] and result["reasons"] == {"no cell has a box": "notice"}
+
+    tags = read("tables.jsonl")[0]["html"]["structure"]["tokens"]
+    Path("tags.txt").write_text("\n".join(dict.fromkeys(tags)), "utf-8")
+    transforms = [DECODE, {"TableLabelEncode": {"max_text_length": 50}}, "TableBoxEncode"]
+    dataset = {"name": "PubTabDataSet", "label_file_list": "tables.jsonl", "transforms": transforms}
+    config = config_for(dataset, global_config={"character_dict_path": "tags.txt"})
+    del config["Eval"]
+    assert check(config)["reasons"] == {"no cell has a box": "lost"}
+
+
+def test_a_zip_is_not_taken_for_a_text_in_another_encoding(run):
+    with ZipFile("data.zip", "w") as archive:
+        archive.write("0.png")
+    assert "FormulaDataSet" in run("convert data.zip vl --to paddleocr-vl", code=2)
+
+
 def test_every_real_table_goes_to_otsl_and_back(corpus, run):
     def essence(entry):
         html = "".join(entry["html"]["structure"]["tokens"])
@@ -205,6 +236,9 @@ MARKS = "image marks do not match the images"
         (erniekit(text="Hi"), "malformed line", "lost"),
         (chat(question="<image>Read the receipt."), "unknown prompt", "notice"),
         (chat(question="<image>OCR："), "misspelled prompt", "altered"),
+        (chat(question="<image>Label Recognition:"), "unknown prompt", "notice"),
+        (chat(question="<image>Seal Recognition 2:"), "unknown prompt", "notice"),
+        (chat(question="<image>Seal Recogniton:"), "misspelled prompt", "altered"),
         (erniekit(index=1), "misspelled prompt", "altered"),
         (chat(TABLE), "table under another task's prompt", "altered"),
         (erniekit(TABLE + "<fcel>c<nl>", "Table Recognition:"), "table is not rectangular", "altered"),

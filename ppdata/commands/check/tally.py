@@ -26,7 +26,8 @@ class SourceTally:
         self.text_labels = 0
         self.first_label_hashes: set[int] = set()  # only two are kept, which shows that the labels differ
 
-        self.pages = 0
+        self.pages = 0  # a table counts as a page, and its cells' boxes as polygons
+        self.has_tables = False
         self.pages_with_polygons = 0
         self.pages_with_text = 0  # they have a polygon that is not ignored
         self.pages_not_measured = 0
@@ -62,6 +63,8 @@ class SourceTally:
 
     def _add_page(self, page: PageFacts, is_lost: bool) -> None:
         self.pages += 1
+        if page.is_table:
+            self.has_tables = True
         self.polygons += page.polygons
         self.texts += page.texts
         if page.polygons:

@@ -51,13 +51,12 @@ def _finding_of(problem: BadSample, effect: Effect) -> Finding:
 def _check_turn(turn: Turn) -> Iterator[Finding]:
     task = task_of(turn.prompt)
     if task is None:
-        fix = (
-            f"PaddleOCR's pipeline sends only {', '.join(PROMPT_BY_TASK.values())} Keep yours only if you will send it."
-        )
+        known_prompts = ", ".join(map(repr, PROMPT_BY_TASK.values()))
+        fix = f"Keep it only if your own program will send it. PaddleOCR's pipeline sends only {known_prompts}."
         yield Finding(NOTICE, "unknown prompt", f"{turn.prompt!r:.80}", fix)
     else:
-        question = IMAGE_MARK * turn.question.count(IMAGE_MARK) + PROMPT_BY_TASK[task]
-        if turn.question != question:
+        image_marks = IMAGE_MARK * turn.question.count(IMAGE_MARK)
+        if turn.question != image_marks + PROMPT_BY_TASK[task]:
             fix = f"Write exactly {PROMPT_BY_TASK[task]!r} after the image, as PaddleOCR's pipeline does."
             yield Finding(ALTERED, "misspelled prompt", f"{turn.question!r:.80}", fix)
 
@@ -103,6 +102,7 @@ def check_vl_file(source: Source) -> Iterator[Finding]:
 def _is_plain_utf8(path: Path, encoding: str) -> bool:
     with path.open("rb") as file:
         if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
-            return codecs.BOM_UTF8 not in (line[: len(codecs.BOM_UTF8)] for line in file)
+            # If files were joined, a byte order mark may stand at the start of any line.
+            return not any(line.startswith(codecs.BOM_UTF8) for line in file)
         # A file that has only ASCII is the same in most encodings.
         return all(line.isascii() and b"\0" not in line for line in file)

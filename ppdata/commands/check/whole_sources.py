@@ -36,11 +36,8 @@ def check_whole_sources(dataset: Dataset, tallies: Sequence[SourceTally]) -> Ite
         for finding in (_check_ignored(tally), _check_scale(tally), _check_sizes(tally), _check_order(dataset, tally)):
             if finding is not None:
                 yield tally.source.name, finding
-    # One file may hold only pages without text, as examples of the background.
-    pages = sum(tally.pages for tally in tallies)
-    if pages and not any(tally.polygons for tally in tallies):
-        fix = "Give the pages their polygons. If they only show backgrounds, list them beside a file with text."
-        yield dataset.where, Finding(LOST, "no page has a polygon", f"all {pages} pages are empty", fix)
+    if finding := _check_has_polygons(dataset, tallies):
+        yield dataset.where, finding
 
 
 def check_labels_differ(parts: LoaderParts, tallies: Sequence[SourceTally]) -> Iterator[tuple[str, Finding]]:
@@ -54,6 +51,21 @@ def check_labels_differ(parts: LoaderParts, tallies: Sequence[SourceTally]) -> I
     effect = LOST if parts.mode == "Train" and not may_get_other_labels else NOTICE
     fix = "Give each image its own text. An export may have put a class, such as `text`, in the place of the texts."
     yield tallies[0].source.name, Finding(effect, "all labels are the same", f"in all {count} samples", fix)
+
+
+def _check_has_polygons(dataset: Dataset, tallies: Sequence[SourceTally]) -> Finding | None:
+    """This looks at all files together, since one file may hold only pages without text, as backgrounds."""
+    pages = sum(tally.pages for tally in tallies)
+    if not pages or any(tally.polygons for tally in tallies):
+        return None
+    if any(tally.has_tables for tally in tallies):
+        # A table without boxes still has its structure and its texts. One that comes from OTSL never has more.
+        needs_boxes = any(step.step_name == "TableBoxEncode" for step in dataset.chain.operators)
+        effect = LOST if needs_boxes else NOTICE
+        fix = "A model that predicts the cells' boxes, such as SLANet, needs a `bbox` for each cell with a text."
+        return Finding(effect, "no cell has a box", f"in all {pages} tables", fix)
+    fix = "Give the pages their polygons. If they only show backgrounds, list them beside a file with text."
+    return Finding(LOST, "no page has a polygon", f"all {pages} pages are empty", fix)
 
 
 def _check_ignored(tally: SourceTally) -> Finding | None:

@@ -62,8 +62,8 @@ class Converter:
 
     def convert(self, source: Source, index: int, number: int) -> ConvertedSample:
         """`index` counts the samples of this source, and `number` counts those of all sources."""
-        if not self._tasks.is_wanted(source, index):
-            return ConvertedSample([], (), "", b"")
+        if note := self._tasks.find_reason_to_leave_out(source, index):
+            return ConvertedSample([], (note,), "", b"")
         context = Context(number)
         original = _read(source, index, number, context, self._tasks)
         self._check_target_does_not_hold(original)

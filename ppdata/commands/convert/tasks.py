@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ppdata.base.context import Context
+from ppdata.base.context import Context, Note
 from ppdata.base.errors import BadSample, ConfigError
 from ppdata.base.log import DEFAULT_LOGGER
 from ppdata.base.samples import Record
@@ -32,7 +32,11 @@ class Answer(NamedTuple):
 
 
 class Tasks:
-    """`chosen_task` is the value of `--task`. Of a source with prompts, it picks the samples of that task."""
+    """Gives each sample its prompt and its answer.
+
+    `chosen_task` is the value of `--task`, which has two jobs. If the source is a file for PaddleOCR-VL, it picks the
+    samples to read. For any other source, it chooses the prompt to write.
+    """
 
     def __init__(self, sources: Sequence[Source], writer: Writer, chosen_task: str | None) -> None:
         self._writes_prompts = isinstance(writer, VLLines)
@@ -53,12 +57,16 @@ class Tasks:
             elif chosen_task:
                 raise ConfigError("--task is for a source or a target in PaddleOCR-VL's format (--to paddleocr-vl).")
 
-    def is_wanted(self, source: Source, index: int) -> bool:
+    def find_reason_to_leave_out(self, source: Source, index: int) -> Note | None:
         file = source.whole
         if self._chosen_task is None or not isinstance(file, VLFile):
-            return True
+            return None
         turns = file.conversation(source.index_in_whole(index)).turns
-        return any(task_of(turn.prompt) == self._chosen_task for turn in turns)
+        if any(task_of(turn.prompt) == self._chosen_task for turn in turns):
+            return None
+        prompt = turns[0].prompt
+        kind = "an unknown prompt" if task_of(prompt) is None else "another task's prompt"
+        return Note(f"samples have {kind}, and were left out by --task {self._chosen_task}", f"{prompt!r:.80}", "")
 
     def answer_of(self, source: Source, index: int, record: Record, context: Context) -> Answer:
         file = source.whole
@@ -75,7 +83,7 @@ class Tasks:
         return Answer(label, PROMPT_BY_TASK[task])
 
     def finish(self, image: LabeledImage) -> LabeledImage:
-        """This comes after the crops are cut, since a page's label is no formula."""
+        """Add or remove a formula's delimiters. This comes after the crops, since a page's label is no formula."""
         if image.prompt != PROMPT_BY_TASK["formula"] or is_page_label(image.label):
             return image
         formula = formula_answer(image.label) if self._writes_prompts else bare_formula(image.label)

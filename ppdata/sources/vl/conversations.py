@@ -62,8 +62,9 @@ def parse_entry(line: str) -> Entry:
     """PaddleFormers' parser is stricter than Python's. It refuses NaN, and half of a character."""
     try:
         entry = json.loads(line, parse_constant=_refuse_constant)
-        if "\\ud" in line.lower():
-            json.dumps(entry, ensure_ascii=False).encode()
+        may_have_surrogate = "\\ud" in line.lower()
+        if may_have_surrogate:
+            json.dumps(entry, ensure_ascii=False).encode()  # this fails if one half of a pair is missing
     except (ValueError, RecursionError) as error:
         raise BadSample("malformed line", str(error), _JSON_FIX) from None
     if not isinstance(entry, dict):
@@ -207,6 +208,7 @@ def _check_marks(turns: list[Turn], images: list[str], layout: str) -> None:
 
 
 def _check_switches(switches: object, turn_count: int) -> None:
+    """`switches` is the value of a line's key `label`. It is no text to learn, but turns each answer on or off."""
     if not isinstance(switches, list | str) or len(switches) < turn_count or not any(switches[:turn_count]):
         fix = "Remove or rename that key. PaddleFormers reads it as a list with a 1 for each answer to learn."
         raise BadSample("the key `label` turns the answer off", f"{switches!r:.80}", fix)

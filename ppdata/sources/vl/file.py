@@ -41,7 +41,7 @@ def is_vl_file(path: Path, encoding: str) -> bool:
 class VLFile(ImageList):
     """Each line is one conversation. Its record has the first image, the first prompt, and that prompt's answer.
 
-    With `needs_one_pair`, a line with more than that is a bad sample.
+    With `needs_one_pair`, a line with several images or answers is a bad sample.
     """
 
     keys = ("image", "label", "prompt", "img_path", "filename")

@@ -1,6 +1,7 @@
 """The tasks of PaddleOCR-VL, with the prompt for each, and the form of a formula's answer."""
 
 import re
+from difflib import SequenceMatcher
 
 # PaddleOCR's pipeline sends exactly these texts to the model.
 PROMPT_BY_TASK = {
@@ -12,6 +13,8 @@ PROMPT_BY_TASK = {
     "spotting": "Spotting:",
 }
 _FORMULA_DELIMITERS = (("\\[", "\\]"), ("\\(", "\\)"), ("$$", "$$"), ("$", "$"))
+_RECOGNITION = "recognition"
+_MIN_SIMILARITY_OF_A_TYPO = 0.9  # One wrong, missing or extra letter in that word stays above this.
 
 
 def _letters_of(prompt: str) -> str:
@@ -22,8 +25,24 @@ _TASK_BY_LETTERS = {_letters_of(prompt): task for task, prompt in PROMPT_BY_TASK
 
 
 def task_of(prompt: str) -> str | None:
-    """The task that a prompt means, even if its case, spaces or colon are wrong. A user's own prompt gives None."""
-    return _TASK_BY_LETTERS.get(_letters_of(prompt))
+    """The task that a prompt means. A user's own prompt gives None.
+
+    Its case, its spaces, its colon and one letter of `Recognition` may be wrong. The first word must be right, since
+    `Label Recognition:` is a prompt of its own, and no misspelled `Table Recognition:`.
+    """
+    letters = _letters_of(prompt)
+    if letters in _TASK_BY_LETTERS:
+        return _TASK_BY_LETTERS[letters]
+    for task in PROMPT_BY_TASK:
+        if task + _RECOGNITION in _TASK_BY_LETTERS and letters.startswith(task):
+            return task if _is_typo_of_recognition(letters.removeprefix(task)) else None
+    return None
+
+
+def _is_typo_of_recognition(word: str) -> bool:
+    is_at_most_one_longer = len(word) <= len(_RECOGNITION) + 1
+    similarity = SequenceMatcher(None, word, _RECOGNITION).ratio() if is_at_most_one_longer else 0
+    return word.isalpha() and similarity >= _MIN_SIMILARITY_OF_A_TYPO
 
 
 def bare_formula(text: str) -> str:
