@@ -41,6 +41,10 @@ _SCALES = (0.5, 1, 2, 3)
 _MAX_CROP_TRIES = 50
 _SHRINK_RATIO = 0.3  # A corner moves by this share of its shorter edge, along each of its edges.
 _MIRRORED = [0, 3, 2, 1]  # This order of the corners exchanges a quad's width and height.
+# These have one entry for each corner.
+_PREVIOUS_EDGE = [3, 0, 1, 2]
+_NEIGHBOR_ALONG_THE_WIDTH = [1, 0, 3, 2]
+_NEIGHBOR_ALONG_THE_HEIGHT = [3, 2, 1, 0]
 
 
 @register_operator.add_built_in
@@ -80,7 +84,8 @@ class EASTProcessTrain(Operator):
         if sample["polys"].shape[1] != CORNERS:
             sample["polys"] = as_polygons([quad_around(outline_of(polygon)) for polygon in sample["polys"]])
         _ignore_counterclockwise_quads(sample, context)
-        page = next(good_draws(sample, partial(self._augment, rng=context.rng)), sample)
+        draws = good_draws(sample, partial(self._augment, rng=context.rng))
+        page = next(draws, sample)  # If no draw is good, the whole page is used.
         side = self.image_shape[1]
         clip_polygons(page)
         scale_page(page, side / max(size_of(page)))
@@ -89,6 +94,7 @@ class EASTProcessTrain(Operator):
         return page
 
     def _augment(self, page: Sample, rng: Random) -> bool:
+        """Turn, scale and crop the page in place. Return whether the result is worth learning."""
         if rng.random() < _TURN_PROBABILITY:
             turn_page(page, rng.randint(1, 3))
         clip_polygons(page)
@@ -134,7 +140,7 @@ def _shrunk(quads: np.ndarray) -> np.ndarray:
     is_wide = top + bottom > left + right
     shrunk = np.where(is_wide[:, np.newaxis, np.newaxis], quads, quads[:, _MIRRORED])
     lengths = lengths_of(edges_of(shrunk))
-    distances = _SHRINK_RATIO * np.minimum(lengths, lengths[:, [3, 0, 1, 2]])[..., np.newaxis]
-    for neighbors in ([1, 0, 3, 2], [3, 2, 1, 0]):  # For each corner, this is the corner toward which it moves.
+    distances = _SHRINK_RATIO * np.minimum(lengths, lengths[:, _PREVIOUS_EDGE])[..., np.newaxis]
+    for neighbors in (_NEIGHBOR_ALONG_THE_WIDTH, _NEIGHBOR_ALONG_THE_HEIGHT):
         shrunk = shrunk + unit_vectors(shrunk[:, neighbors] - shrunk) * distances
     return shrunk

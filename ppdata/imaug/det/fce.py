@@ -140,6 +140,7 @@ def _fourier_coefficients(outline: np.ndarray, degree: int) -> np.ndarray:
     start = candidates[contour.imag[candidates].argmin()]
     spectrum = np.fft.fft(np.concatenate([contour[start:], contour[:start]])) / len(contour)
     coefficients = spectrum.take(np.arange(-degree, degree + 1), mode="wrap")
+    # Frequency 1 is a clockwise circle, and frequency -1 a counterclockwise one. The larger gives the direction.
     is_clockwise = abs(coefficients[degree + 1]) > abs(coefficients[degree - 1])
     return coefficients if is_clockwise else coefficients[::-1]
 

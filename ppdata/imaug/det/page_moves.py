@@ -56,7 +56,10 @@ def crop_page(sample: Sample, crop: Box, is_kept: np.ndarray) -> None:
 
 
 def check_polygons(sample: Sample, context: Context) -> None:
-    """Ignore the polygons that cross themselves or have no area. Drop those with a NaN, since they have no place."""
+    """Change the sample, so that the polygons that cross themselves or have no area are ignored.
+
+    Those with a NaN are dropped, since they have no place on the page.
+    """
     polygons, _ = training_polygons(sample, context)
     if len(sample.get("texts", polygons)) != len(polygons):
         del sample["texts"]  # A checkout's operator has dropped some polygons. PaddleOCR's do not look after the texts.

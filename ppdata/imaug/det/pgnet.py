@@ -102,6 +102,7 @@ class PGProcessTrain(SquarePageOperator):
     def __post_init__(self) -> None:
         characters = "".join(read_dictionary(self.character_dict_path, self.encoding))
         # Unlike PaddleOCR's other encoders, this one uses the first of two equal entries.
+        # The later one becomes an empty entry, so that all others keep their indices.
         entries = [""] * len(characters)
         for character in set(characters):
             entries[characters.index(character)] = character
@@ -136,6 +137,7 @@ class PGProcessTrain(SquarePageOperator):
         return _MIN_CHARACTERS <= len(indices) <= self.max_text_length
 
     def _augment(self, page: Sample, rng: Random) -> bool:
+        """Stretch, crop and scale the page in place. Return whether the result is worth learning."""
         self._stretch(page, rng)
         if self.use_random_crop and not self.use_resize:
             self._crop(page, rng)
@@ -186,6 +188,7 @@ class PGProcessTrain(SquarePageOperator):
         if self.point_gather_mode == "align":
             points = points_on_skeleton(band_mask, directions)
             first_x, last_x = band.quads[0, :, 0].tolist(), band.quads[-1, :, 0].tolist()
+            # This is the mean of the band's upper and lower extent in x.
             width = (abs(last_x[1] - first_x[0]) + abs(last_x[2] - first_x[3])) // 2
             x_range = width * _SIDEWAYS_RATIO
             y_range = band_height

@@ -68,6 +68,7 @@ class SASTProcessTrain(SquarePageOperator):
         return page
 
     def _augment(self, page: Sample, rng: Random) -> bool:
+        """Stretch, crop and scale the page in place. Return whether the result is worth learning."""
         had_text = has_text(page)
         self._stretch(page, rng)
         self._crop(page, rng)
