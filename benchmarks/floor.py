@@ -36,7 +36,8 @@ class _Work(NamedTuple):
 
 def floor_batches(config: dict[str, Any], mode: str) -> Iterator[Any]:
     cv2.setNumThreads(0)
-    _, _, batch_maker, settings = build_parts(config, mode)
+    parts = build_parts(config, mode)
+    batch_maker, settings = parts.batch_maker, parts.settings
     made = [batch_maker.make(0, step % batch_maker.plan.steps, np.empty) for step in range(_BATCHES_TO_SIZE)]
     sample_count = sum(report.delivered for _, report in made)
     sample_bytes = sum(_bytes_in(batch) for batch, _ in made) // sample_count

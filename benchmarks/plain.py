@@ -123,10 +123,11 @@ _FAMILIES = {"FormulaDataSet": _formulas, "HandwritingDataSet": _handwriting, "I
 
 def plain_loader(config: dict[str, Any], mode: str) -> paddle.io.DataLoader:
     """It borrows ppdata's vocabulary and first epoch's batches, so that both do the same work."""
-    _, dataset, batch_maker, settings = build_parts(config, mode)
+    parts = build_parts(config, mode)
+    dataset, batch_maker, settings = parts.dataset, parts.batch_maker, parts.settings
     ids = {token: at for at, token in enumerate(dataset.info_dict["character"])}
     batches = [batch_maker.plan.draw(0, step).parts[0].indices for step in range(batch_maker.plan.steps)]
-    del dataset, batch_maker  # lmdb opens an environment only once
+    del parts, dataset, batch_maker  # lmdb opens an environment only once
     gc.collect()
     section = config[mode]["dataset"]
     samples, collate = _FAMILIES.get(section["name"], _recipes)(section, ids)
