@@ -108,8 +108,9 @@ def build_parts(
     surroundings: Surroundings | None = None,
     max_bad_ratio: float | None = None,
     sampler: Sampler | None = None,
+    drop_last: bool | None = None,
 ) -> LoaderParts:
-    """Check one mode's section, and build all that it names. `max_bad_ratio` and `sampler` replace its own."""
+    """Check one mode's section, and build all that it names. The last three arguments replace its own settings."""
     mode = mode_named(mode)
     surroundings = surroundings or find_surroundings()
     section = _section_of(config, mode, surroundings)
@@ -118,6 +119,8 @@ def build_parts(
     check_global_keys(global_config, surroundings)
 
     settings = parse_section(LoaderOptions, section.get("loader"), f"{mode}.loader", surroundings)
+    if drop_last is not None:
+        settings.drop_last = drop_last
     if max_bad_ratio is not None:
         settings.max_bad_ratio = max_bad_ratio
     if settings.max_bad_ratio is None:

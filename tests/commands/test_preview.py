@@ -54,6 +54,14 @@ def test_a_tile_shows_its_file_and_line(run_on_config, words):
     assert sheets[0] != sheets[1]
 
 
+def test_fewer_samples_than_a_batch_are_shown(run_on_config, words):
+    words.write(words.lines[:1])
+    config = config_for(words.section())
+    config["Train"]["loader"] = {"batch_size_per_card": 14, "drop_last": True}
+    code, output = run_on_config("preview", config)
+    assert code == 0 and "'w0'" in output
+
+
 def test_no_augment_shows_the_plain_samples_also_beside_a_users_operator(run_on_config, words):
     def sheet(*operators, arguments=()):
         config = config_for(words.section(transforms=[DECODE, *operators, "EncodesFromOne", RESIZE]))

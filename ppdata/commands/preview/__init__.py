@@ -63,7 +63,8 @@ def run(arguments: Namespace) -> None:
     else:
         check_is_only_a_config(arguments)
         with with_temporary_dictionary(config_of(arguments)) as config:
-            parts = build_parts(config, arguments.mode, max_bad_ratio=1)
+            # A user may try a config on fewer samples than one batch has.
+            parts = build_parts(config, arguments.mode, max_bad_ratio=1, drop_last=False)
     if arguments.no_augment:
         remove_augmentation(parts)
     count = arguments.count
