@@ -112,6 +112,17 @@ def test_east_reports_the_counterclockwise_polygons_that_it_ignores(tmp_path):
         assert "counterclockwise polygons" in str(loader.stats)
 
 
+@pytest.mark.parametrize(("name", "band_key"), [("sast", "score_map"), ("pgnet", "tcl_maps")])
+def test_a_counterclockwise_polygon_gets_no_band_across_its_text(name, band_key, settings):
+    other_word = box_corners(10, 200, 200, 240)
+    with_both = run_chain(STEPS[name], page_with(("word", WORD[::-1]), ("word", other_word)), settings)
+    random.seed(0)  # the same draws as for the first page
+    with_mark = run_chain(STEPS[name], page_with(("###", WORD[::-1]), ("word", other_word)), settings)
+    assert with_both[band_key].any()
+    assert np.array_equal(with_both[band_key], with_mark[band_key])
+    assert np.array_equal(with_both["ignore_tags"], with_mark["ignore_tags"])
+
+
 def test_fcenet_and_drrg_mask_ignored_polygons():
     page = page_with(("###", WORD))
     text, _, is_counted = run_chain([ENCODE, {"FCENetTargets": None}], page)["p4_maps"][:3]

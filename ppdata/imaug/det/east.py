@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
-from ppdata.base.context import Context, Note
+from ppdata.base.context import Context
 from ppdata.base.options import Proportion, options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
@@ -14,7 +14,6 @@ from ppdata.imaug.base import DECODED, Operator, color_image_of
 from ppdata.imaug.common.output import IMAGENET_LEVELS
 from ppdata.imaug.det.geometry.quads import (
     CORNERS,
-    cross,
     edges_of,
     lengths_of,
     outline_of,
@@ -27,6 +26,7 @@ from ppdata.imaug.det.page_moves import (
     crop_between_texts,
     good_draws,
     has_text,
+    ignore_counterclockwise_polygons,
     scale_page,
     size_of,
     turn_page,
@@ -83,7 +83,7 @@ class EASTProcessTrain(Operator):
         check_polygons(sample, context)
         if sample["polys"].shape[1] != CORNERS:
             sample["polys"] = as_polygons([quad_around(outline_of(polygon)) for polygon in sample["polys"]])
-        _ignore_counterclockwise_quads(sample, context)
+        ignore_counterclockwise_polygons(sample, context)
         draws = good_draws(sample, partial(self._augment, rng=context.rng))
         page = next(draws, sample)  # If no draw is good, the whole page is used.
         side = self.image_shape[1]
@@ -120,18 +120,6 @@ class EASTProcessTrain(Operator):
         page["score_map"] = covered.as_map(np.ones((len(weights), 1)))
         page["geo_map"] = covered.as_map(np.column_stack([steps.reshape(-1, 2 * CORNERS), weights]))
         page["training_mask"] = Widened(1 - ignored_pixels, np.float32)
-
-
-def _ignore_counterclockwise_quads(sample: Sample, context: Context) -> None:
-    """EAST learns which corner is which, and such a quad does not show where its text begins."""
-    quads = sample["polys"]
-    is_counterclockwise = cross(quads[:, 2] - quads[:, 0], quads[:, 3] - quads[:, 1]) < 0
-    count = int(np.count_nonzero(is_counterclockwise & ~sample["ignore_tags"]))
-    if count:
-        reason = "counterclockwise polygons"
-        fix = "List the corners clockwise, from the top left of the text."
-        context.notes += (Note(reason, f"ignored {count} {reason}", fix, count),)
-        sample["ignore_tags"] = sample["ignore_tags"] | is_counterclockwise
 
 
 def _shrunk(quads: np.ndarray) -> np.ndarray:

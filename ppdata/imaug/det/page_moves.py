@@ -5,10 +5,11 @@ from random import Random
 
 import numpy as np
 
-from ppdata.base.context import Context
+from ppdata.base.context import Context, Note
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import warped_of
 from ppdata.imaug.det.cutting import Box
+from ppdata.imaug.det.geometry.quads import cross, outline_of
 from ppdata.imaug.det.pages import Bounds, keep_polygons, move_polygons, training_polygons
 from ppdata.pixels.kernels.polygons import areas_and_perimeters
 from ppdata.pixels.lazy.warped import scaling, shift
@@ -66,6 +67,26 @@ def check_polygons(sample: Sample, context: Context) -> None:
     has_nan = np.isnan(polygons).any(axis=(1, 2))
     if has_nan.any():
         keep_polygons(sample, ~has_nan)
+
+
+def ignore_counterclockwise_polygons(sample: Sample, context: Context) -> None:
+    """EAST, SAST and PGNet take a text's upper side from the order of its points. These polygons do not show it.
+
+    A polygon with an odd number of points stays, because its sides are found from its shape.
+    """
+    polygons = sample["polys"]
+    from_first_point = polygons - polygons[:, :1]
+    signed_areas = cross(from_first_point[:, :-1], from_first_point[:, 1:]).sum(axis=1)
+    suspects = np.flatnonzero((signed_areas < 0) & ~sample["ignore_tags"]).tolist()
+    indices = [index for index in suspects if len(outline_of(polygons[index])) % 2 == 0]
+    if not indices:
+        return
+    reason = "counterclockwise polygons"
+    fix = "List the corners clockwise, from the top left of the text."
+    context.notes += (Note(reason, f"ignored {len(indices)} {reason}", fix, len(indices)),)
+    is_ignored = sample["ignore_tags"].copy()
+    is_ignored[indices] = True
+    sample["ignore_tags"] = is_ignored
 
 
 def clip_polygons(sample: Sample) -> None:

@@ -18,7 +18,13 @@ from ppdata.examples.paths import ConfigPath
 from ppdata.imaug.base import DECODED
 from ppdata.imaug.det.geometry.bands import Band, border_map, sides_of, trimmed_band
 from ppdata.imaug.det.geometry.quads import mean_sides, rounded, unit_vectors
-from ppdata.imaug.det.page_moves import check_polygons, clip_polygons, good_draws, has_text
+from ppdata.imaug.det.page_moves import (
+    check_polygons,
+    clip_polygons,
+    good_draws,
+    has_text,
+    ignore_counterclockwise_polygons,
+)
 from ppdata.imaug.det.pages import PAGE_KEYS
 from ppdata.imaug.det.pgnet_labels import encode_words
 from ppdata.imaug.det.pgnet_points import points_on_center_line, points_on_skeleton
@@ -111,6 +117,7 @@ class PGProcessTrain(SquarePageOperator):
     def apply(self, sample: Sample, context: Context) -> Sample:
         rng = context.rng
         check_polygons(sample, context)
+        ignore_counterclockwise_polygons(sample, context)
         clip_polygons(sample)
         self._check_words(sample, context)
         draws = good_draws(sample, partial(self._augment, rng=rng))

@@ -15,7 +15,13 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED
 from ppdata.imaug.det.geometry.bands import BAND_RATIO, border_map, sides_of, trimmed_band
 from ppdata.imaug.det.geometry.quads import CORNERS, mean_sides, quad_around, rounded, unit_vectors
-from ppdata.imaug.det.page_moves import check_polygons, clip_polygons, good_draws, has_text
+from ppdata.imaug.det.page_moves import (
+    check_polygons,
+    clip_polygons,
+    good_draws,
+    has_text,
+    ignore_counterclockwise_polygons,
+)
 from ppdata.imaug.det.square_pages import STRIDE, SquarePageOperator, training_mask
 from ppdata.pixels.lazy.sparse import Sparse, cover
 
@@ -35,7 +41,8 @@ class SASTProcessTrain(SquarePageOperator):
     If a crop holds only ignored polygons, or its short side fills less than half of the square, all the random choices
     are drawn again. If that never helps, the whole page is used.
 
-    A polygon lists its upper side from left to right, and then its lower side from right to left.
+    A polygon lists its upper side from left to right, and then its lower side from right to left. One with an
+    even number of points that run counterclockwise is ignored.
 
     Reads: image (uint8, HxWx3), polys, ignore_tags.
     Writes: image (float32, 3xSxS), polys, ignore_tags, and five float32 maps with a quarter of the image's side.
@@ -59,6 +66,7 @@ class SASTProcessTrain(SquarePageOperator):
         rng = context.rng
         side = self.image_shape[1]
         check_polygons(sample, context)
+        ignore_counterclockwise_polygons(sample, context)
         clip_polygons(sample)
         draws = good_draws(sample, partial(self._augment, rng=rng))
         page = next(self._with_whole_page_last(draws, sample, side))
