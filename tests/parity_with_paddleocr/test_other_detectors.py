@@ -231,6 +231,9 @@ def test_a_whole_chain_has_the_same_statistics(oracle, request, tmp_path, name, 
             entries = [entry | {"transcription": "text"} for entry in entries]
         for entry in entries:
             points = np.array(entry["points"]) * ratio
+            is_counterclockwise = cv2.contourArea(points.astype(np.float32), oriented=True) < 0
+            if is_counterclockwise and name in ("sast", "pgnet"):  # Only ppdata would ignore it by itself.
+                entry["transcription"] = "###"
             entry["points"] = (points.ravel() if name == "ct" else points).tolist()
         small_image = cv2.GaussianBlur(cv2.resize(image, None, fx=ratio, fy=ratio), (0, 0), 2)
         if any(entry["transcription"] != "###" for entry in entries):
