@@ -13,7 +13,8 @@ import yaml
 from ppdata import build_dataloader
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+READMES = [ROOT / "README.md", ROOT / "README.zh-CN.md"]
+PAGES = [*READMES, ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language, pages=PAGES):
@@ -32,7 +33,7 @@ def test_yaml(block, monkeypatch):
     assert len(next(iter(build_dataloader(yaml.safe_load(block), "Train")))[0]) == 16
 
 
-@pytest.mark.parametrize("block", blocks("sh", PAGES[1:]))
+@pytest.mark.parametrize("block", blocks("sh", PAGES[len(READMES) :]))
 def test_shell(block, tmp_path):
     script = f'ppdata() {{ "{sys.executable}" -m ppdata "$@"; }}\n{block}'
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
