@@ -178,6 +178,26 @@ def test_a_wrong_url_and_a_denied_listing(s3, words, tmp_path):
         TarDataSet(remote)
 
 
+@pytest.mark.parametrize("start_of_url", ["KEY:hush@", "KEY:hush/hush@", "KEY:12/hush@", "hush@", "127.0.0.1:9000/"])
+def test_keys_or_a_server_in_an_s3_url_are_refused_and_not_shown(start_of_url):
+    with pytest.raises(ConfigError, match="Write it as s3://bucket/path") as caught:
+        TarDataSet({"data_dir": f"s3://{start_of_url}data/shards"})
+    assert "hush" not in str(caught.value)
+
+
+def test_a_malformed_bucket_is_no_outage():
+    with pytest.raises(ConfigError, match="Invalid bucket name"):
+        TarDataSet({"data_dir": "s3://my bucket/shards"})
+
+
+def test_a_command_explains_a_folder_that_is_not_one_set_of_shards(s3, words, capsys):
+    url = s3.upload(words.folder)
+    assert main(["dict", url, "--out", str(words.folder / "new.txt")]) == 2
+    assert "is a folder with no shards" in capsys.readouterr().err
+    s3.put(f"{url}/labels", words.label_file.read_bytes())
+    assert not main(["convert", f"{url}/labels", str(words.folder.parent / "copy_of_url"), "--to", "tar"])
+
+
 def test_label_files_and_images(s3, words, start):
     words.write([*words.lines[:8], "./img/../img/8.png\tw8", "img/none.png\tx", "img/empty.png\tx"])
     (words.folder / "img" / "empty.png").touch()

@@ -17,6 +17,7 @@ Request = Callable[[Any, str, dict[str, float]], T]
 
 _SLOWEST_BYTES_PER_SECOND = 100_000  # a large request gets this much time on top of url_timeout
 _NAMES_OF_MISSING_CREDENTIALS = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
+_S3_SCHEMES = ("s3", "s3a")
 
 # By process, server and thread. A forked child never uses its parent's clients, but it must keep them. If Python
 # collected one, that would close connections which the parent still uses.
@@ -68,6 +69,8 @@ def _client_for(url: Url) -> Any:
 
 
 def _create_client(url: Url, scheme: str) -> Any:
+    if scheme in _S3_SCHEMES:
+        _check_starts_with_a_bucket(url)
     # A signature is valid only for the URL exactly as it is written.
     settings = {"encoded": True} if is_web_url(url.address) else {}
     try:
@@ -75,7 +78,7 @@ def _create_client(url: Url, scheme: str) -> Any:
 
         fsspec.get_filesystem_class(scheme)
     except ImportError as error:
-        extra = "s3" if scheme in ("s3", "s3a") else "remote"
+        extra = "s3" if scheme in _S3_SCHEMES else "remote"
         raise ConfigError(
             f"Reading {url} needs a package that is missing ({error}). Install ppdata with its [{extra}] extra, "
             f"and fsspec's package for {scheme}://."
@@ -84,6 +87,17 @@ def _create_client(url: Url, scheme: str) -> Any:
         raise ConfigError(f"{url}: fsspec knows no storage called {scheme!r}. Check the URL.") from None
     client, _ = fsspec.core.url_to_fs(url.address, skip_instance_cache=True, use_listings_cache=False, **settings)
     return client
+
+
+def _check_starts_with_a_bucket(url: Url) -> None:
+    """The client would take the keys in `s3://KEY:SECRET@bucket` for the bucket's name, and show them in its error."""
+    bucket = url.address.partition("://")[2].partition("/")[0]
+    is_access_point = bucket.startswith("arn:")
+    if "@" in bucket or (":" in bucket and not is_access_point):
+        raise ConfigError(
+            "An S3 URL has keys or a server in place of its bucket. Write it as s3://bucket/path. Put the keys into "
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and the server into AWS_ENDPOINT_URL."
+        )
 
 
 def _translated(error: Exception, url: Url) -> Exception:
@@ -99,7 +113,8 @@ def _translated(error: Exception, url: Url) -> Exception:
     lacks_credentials = type(error).__name__ in _NAMES_OF_MISSING_CREDENTIALS
     if isinstance(error, PermissionError) or status in (401, 403) or lacks_credentials:
         return denied(str(url), description)
-    if isinstance(error, TypeError | NotImplementedError):
+    is_malformed = type(error).__name__ == "ParamValidationError"  # such as a bucket's name with a space
+    if isinstance(error, TypeError | NotImplementedError) or is_malformed:
         return ConfigError(f"Cannot read {url} ({description}). Check the URL and fsspec's settings.")
     return PassingFailure(description)
 
