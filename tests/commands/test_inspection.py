@@ -75,6 +75,7 @@ def test_polygons(run_on_config, tmp_path):
     code, output = run_on_config("check", pages_config(tmp_path, pages, [{"MakeShrinkMap": None}, keep("shrink_map")]))
     assert code == 1 and "pages.txt:1: degenerate or self-crossing polygons: 1 of 2" in output
     assert "pages.txt:2: polygons outside the image: numbers [1] pass the edge of 60x40" in output
+    assert "polygons on a page: min 1," in output and "label lengths" not in output
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)

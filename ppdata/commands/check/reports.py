@@ -105,7 +105,8 @@ def _describe_epoch(mode: str, summary: Summary) -> Iterator[str]:
 
 def distributions_of(mode: str, summary: Summary) -> dict[str, Distribution]:
     """The distributions that are not empty, by the name under which a report shows them."""
-    distributions = {"label lengths": summary["label_lengths"], "aspect ratios": summary["aspect_ratios"]}
+    name_of_lengths = "polygons on a page" if summary["polygons"]["labeled"] else "label lengths"
+    distributions = {name_of_lengths: summary["label_lengths"], "aspect ratios": summary["aspect_ratios"]}
     name_of_heights = "text heights" if mode == MODE_WITHOUT_CONFIG else "text heights after the resize"
     distributions[name_of_heights] = summary["text_heights"]
     distributions["image tokens"] = summary["image_tokens"]
