@@ -88,8 +88,10 @@ class States:
         # The last stage simply goes on if the world size is still the same.
         rank = self._settings.rank
         world_size = self._settings.world_size
-        steps_done = stages.pop().steps if stages[-1].world_size == world_size else 0
-        if not stages:
+        steps_done = 0
+        if stages[-1].world_size == world_size:
+            steps_done = stages.pop().steps
+        if not stages:  # the whole epoch has had this world size
             check_step(steps_done, first_plan.steps)
             return Timetable(first_plan), epoch, steps_done
         if stages[0].steps == 0:  # the epoch has not begun, so it is planned for this world size
@@ -114,8 +116,8 @@ class States:
     def _find_first_plan(self, state: Mapping[str, Any], saved: _SavedPosition, first_stage: Stage) -> Plan:
         """Make the plan with which the saved epoch began, and check that it is still the same."""
         world_size = self._settings.world_size
-        is_out_of_reach = first_stage.world_size != world_size and not self._built_plan.knows_other_ranks
-        if is_out_of_reach:
+        cannot_replan = first_stage.world_size != world_size and not self._built_plan.knows_other_ranks
+        if cannot_replan:
             plan = self._built_plan
         else:
             mix_start = None if saved.mix_start is None else MixStart(*saved.mix_start)
@@ -125,7 +127,7 @@ class States:
                 raise _saved_with(_OTHER_PLAN) from error
         if state.get("plan") != self._plan_hash(plan):
             raise _saved_with(_OTHER_PLAN)
-        if is_out_of_reach:
+        if cannot_replan:
             if first_stage.steps > 0:
                 raise ConfigError(
                     f"This loader state was saved in the middle of an epoch with a world size of "

@@ -106,7 +106,7 @@ class RestOfEpoch:
             return self._draw_number(deal.number_of(self._rank, step))
         if self.first_plan.has_full_batches:
             return self._draw_whole_last_batch()
-        return self._draw_piece_of_last_batch()
+        return self._draw_slice_of_last_batch()
 
     def _draw_number(self, number: int) -> tuple[Plan, PlannedBatch]:
         """Follow a batch back through the stages, to the rank and the step that it has in the first plan."""
@@ -131,18 +131,18 @@ class RestOfEpoch:
             plan, batch = self._draw_from_first_plan((self._rank - deal.leftover_count) % self._batches_in_epoch)
         return plan, self._as_repeated(batch)
 
-    def _draw_piece_of_last_batch(self) -> tuple[Plan, PlannedBatch]:
+    def _draw_slice_of_last_batch(self) -> tuple[Plan, PlannedBatch]:
         """With 2 batches for 5 ranks, the ranks 0, 2 and 4 divide the first, and the ranks 1 and 3 the second."""
         deal = self._deal
-        piece_number, owner = divmod(self._rank, deal.leftover_count)
-        piece_count = len(range(owner, deal.world_size, deal.leftover_count))
+        slice_number, owner = divmod(self._rank, deal.leftover_count)
+        slice_count = len(range(owner, deal.world_size, deal.leftover_count))
         plan, batch = self._draw_number(deal.number_of(owner, deal.full_steps))
         (part,) = batch.parts  # a batch from several datasets is a mix's, and so must stay full
         size = len(part.indices)
-        if piece_number >= size:  # the batch has fewer samples than there are ranks to divide it
-            row = piece_number % size
+        if slice_number >= size:  # the batch has fewer samples than there are ranks to divide it
+            row = slice_number % size
             return plan, self._as_repeated(batch._replace(parts=[_select_rows(part, range(row, row + 1))]))
-        rows = range(piece_number, size, piece_count)
+        rows = range(slice_number, size, slice_count)
         # A batch's repeated samples are its last ones.
         repeated = len([row for row in rows if row >= size - batch.repeated])
         return plan, batch._replace(parts=[_select_rows(part, rows)], repeated=repeated)

@@ -7,8 +7,8 @@ from ppdata.sampling.rest import RestOfEpoch
 class Timetable:
     """Follows the plan, except in an epoch that began on another number of ranks.
 
-    The rest of such an epoch takes its last steps. So if an epoch has 100 steps, and the rest needs 30, those are the
-    steps 70 to 99. A rest that needs 120 steps makes that one epoch longer.
+    The rest of such an epoch is numbered so that it ends where a whole epoch would. So if an epoch has 100 steps, and
+    the rest needs 30, those are the steps 70 to 99. A rest that needs 120 steps makes that one epoch longer.
 
     A timetable never changes. So a worker's copy is right for as long as the loader keeps the same timetable.
     """

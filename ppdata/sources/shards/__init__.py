@@ -4,6 +4,7 @@ Shards are fetched and shuffled in *pieces*. A piece is a run of neighboring sam
 
     source.py       gives records from pieces, whatever the format is
     finding.py      from `data_dir` to the list of shards
+    recognizing.py  whether the source of a command is a set of shards
     pieces.py       how shards are cut into pieces
     rows.py         the table that says where each sample's bytes are
     cache.py        the folder in which a machine keeps the pieces that it has fetched

@@ -29,7 +29,7 @@ _PIECES_AHEAD_WITHOUT_A_PLAN = 4
 class Shard(NamedTuple):
     file: StoredFile
     sample_count: int
-    checksum: int  # differs for other contents, but not for another place
+    checksum: int  # depends on what the shard holds, and not on where it is stored
 
 
 class Span(NamedTuple):
@@ -156,7 +156,7 @@ class ShardSource(Source):
             if is_read_in_order and not self._follows_a_plan:
                 later_pieces = range(piece + 1, len(self.pieces.sizes))
                 self._background.add(later_pieces[:_PIECES_AHEAD_WITHOUT_A_PLAN], self._fill_cache)
-            self._fill_cache(piece, True)
+            self._fill_cache(piece, waits=True)
             path = str(self.cache.path_of(self._name_in_cache(piece)))
             opened = OpenPiece(path, os.path.getsize(path), read_local_range(path, 0, span.length * ROW.size))
         if len(self._open_pieces) >= _MAX_OPEN_PIECES:
