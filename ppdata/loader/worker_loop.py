@@ -4,6 +4,7 @@ import gc
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain
 from multiprocessing.connection import Connection
 
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ppdata.base.errors import PpdataError
 from ppdata.base.sharing import SharedBytes
 from ppdata.batching.batch_maker import BatchMaker
 from ppdata.batching.current_sample import CurrentSample
@@ -96,7 +98,8 @@ class _WorkerLoop:
         try:
             if batch_maker.waits_on_storage:
                 numbers_to_read = chain([number], rest_of_request, *self._waiting)
-                batch_maker.start_reading(timetable.epoch_and_step_of(each) for each in numbers_to_read)
+                with suppress(PpdataError):  # it may be about a later batch, and comes again when that one is made
+                    batch_maker.start_reading(timetable.epoch_and_step_of(each) for each in numbers_to_read)
             epoch, step = timetable.epoch_and_step_of(number)
             return batch_maker.make(epoch, step, self._allocator.allocate)
         except Exception as error:

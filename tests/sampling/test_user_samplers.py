@@ -272,7 +272,10 @@ def test_a_wrong_order_is_refused_at_the_start(words, sampler_of, order, message
         build(config_of(words, sampler_of(order)))
 
 
-def test_a_wrong_order_in_a_later_epoch_is_reported_from_a_worker(words, sampler_of):
+@pytest.mark.parametrize("storage_is_slow", [False, True])
+def test_a_wrong_order_in_a_later_epoch_is_reported_from_a_worker(words, sampler_of, monkeypatch, storage_is_slow):
+    if storage_is_slow:  # a forked worker then looks at later epochs early
+        monkeypatch.setattr("ppdata.sources.storage.read_ahead._SLOW_SECONDS", -1)
     sampler = sampler_of(lambda dataset, epoch, rng: range(9 if epoch == 2 else 16))
     with build(config_of(words, sampler, num_workers=1)) as loader:
         assert numbers_in(loader) == numbers_in(loader) == list(range(16))
