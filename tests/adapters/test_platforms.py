@@ -5,6 +5,7 @@ import json
 import mmap
 import os
 import shutil
+import sys
 
 import numpy as np
 import paddle
@@ -73,6 +74,7 @@ def test_iluvatar_gpus_get_float32_in_place_of_float64(words, monkeypatch):
     assert [field.dtype for field in batch] == [paddle.float32, paddle.int64, paddle.float32]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="no variable moves the folder that Numba falls back on there")
 def test_importing_works_where_no_cache_folder_is_writable(tmp_path):
     # Root may write anywhere, so a file stands where each folder would have to be made.
     shutil.copytree(ROOT / "ppdata", tmp_path / "ppdata", ignore=shutil.ignore_patterns("__pycache__"))

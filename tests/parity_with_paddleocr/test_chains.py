@@ -375,7 +375,7 @@ def test_multi_scale_gives_each_sample_the_same_values(oracle, tmp_path, ds_widt
     config["Train"]["sampler"]["scales"] = [[96, 32]]
 
     def samples_by_label(batches):
-        return {sample[1].tobytes(): sample for batch in batches for sample in zip(*batch, strict=True)}
+        return {tuple(sample[1].tolist()): sample for batch in batches for sample in zip(*batch, strict=True)}
 
     our_batches, their_batches = run_both(oracle, config, "Train")
     ours, theirs = samples_by_label(our_batches), samples_by_label(their_batches)
