@@ -49,6 +49,6 @@ def test_the_kernel_is_never_used_on_arm(monkeypatch):
     assert not can_resize(noise(20, 50), 100)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the kernel copies OpenCV's x86 arithmetic")
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="the kernel copies OpenCV's x86 arithmetic")
 def test_the_kernel_is_used_with_an_ordinary_opencv_on_x86():
     assert can_resize(noise(20, 50), 100)
