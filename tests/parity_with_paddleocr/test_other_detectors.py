@@ -231,9 +231,6 @@ def test_a_whole_chain_has_the_same_statistics(oracle, request, tmp_path, name, 
             entries = [entry | {"transcription": "text"} for entry in entries]
         for entry in entries:
             points = np.array(entry["points"]) * ratio
-            is_counterclockwise = cv2.contourArea(points.astype(np.float32), oriented=True) < 0
-            if is_counterclockwise and name in ("sast", "pgnet"):  # Only ppdata would ignore it by itself.
-                entry["transcription"] = "###"
             entry["points"] = (points.ravel() if name == "ct" else points).tolist()
         small_image = cv2.GaussianBlur(cv2.resize(image, None, fx=ratio, fy=ratio), (0, 0), 2)
         if any(entry["transcription"] != "###" for entry in entries):
@@ -242,6 +239,8 @@ def test_a_whole_chain_has_the_same_statistics(oracle, request, tmp_path, name, 
     keys = KEYS[name].split()
     steps = [*STEPS[name], keep(*keys)]
     settings = pgnet_settings(tmp_path)
+    if name == "pgnet":  # PaddleOCR counts the pages into pos_list. In ppdata, only a loader does.
+        settings["batch_size"] = 1
     operators = create_operators(steps, settings)
     random.seed(0)
     ours, theirs = [], []
