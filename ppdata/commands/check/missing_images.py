@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ppdata.base.errors import BadSample
+from ppdata.base.urls import Url
 from ppdata.commands.check.problems import LOST, Finding
 from ppdata.commands.check.tally import SourceTally
 from ppdata.datasets.base import Dataset
@@ -35,6 +36,8 @@ def check_missing_images(dataset: Dataset, tallies: Sequence[SourceTally]) -> It
 def _repairs_for(tally: SourceTally, settings: LabelFileOptions) -> list[Repair]:
     file = tally.source.whole
     if not tally.missing_images or not isinstance(file, Lines) or not file.is_label_file:
+        return []
+    if isinstance(settings.data_dir, Url):  # Only local folders can be searched.
         return []
     names = []
     for index in evenly_spread(range(len(file))):
