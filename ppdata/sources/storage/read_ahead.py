@@ -1,6 +1,7 @@
 """Reading a batch's records on threads, if the storage is slow."""
 
 import os
+import sys
 import time
 import weakref
 from collections.abc import Callable
@@ -10,7 +11,9 @@ from threading import Thread
 from typing import NamedTuple
 
 MAX_THREADS = 128
-_SLOW_SECONDS = 300e-6  # storage is slow if a read waits this long; handing a read to a thread costs a tenth of that
+# Storage is slow if a read waits this long. Handing a read to a thread costs about 30 microseconds.
+# Windows counts a thread's time only in steps of 16 ms, so all of a read's time looks like waiting there.
+_SLOW_SECONDS = 1e-3 if sys.platform == "win32" else 300e-6
 _READS_IN_A_PROBE = 3
 _READS_BETWEEN_PROBES = 4096
 
