@@ -46,7 +46,8 @@ class Words:
         self.labels = [f"{prefix}{number}" for number in range(count)]
         self.lines = [f"img/{number}.png\t{label}" for number, label in enumerate(self.labels)]
         for number in range(count):
-            cv2.imwrite(str(self.image(number)), noise(24, 30 + number % 50, number))
+            _, content = cv2.imencode(self.image(number).suffix, noise(24, 30 + number % 50, number))
+            self.image(number).write_bytes(content.tobytes())  # cv2.imwrite fails on Chinese paths on Windows
         self.label_file = folder / "labels.txt"
         self.write(self.lines)
 

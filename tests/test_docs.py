@@ -33,6 +33,7 @@ def test_yaml(block, monkeypatch):
     assert len(next(iter(build_dataloader(yaml.safe_load(block), "Train")))[0]) == 16
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the blocks are for a POSIX shell")
 @pytest.mark.parametrize("block", blocks("sh", PAGES[len(READMES) :]))
 def test_shell(block, tmp_path):
     script = f'ppdata() {{ "{sys.executable}" -m ppdata "$@"; }}\n{block}'
