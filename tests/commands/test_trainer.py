@@ -176,6 +176,7 @@ def launch(folder, *arguments):
     return own_session(*launcher, *arguments, cwd=folder, env={"no_proxy": "127.0.0.1"})
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Paddle for Windows cannot connect ranks on the CPU")
 def test_two_ranks_end_with_equal_weights_when_one_meets_a_bad_sample(small_config, words, tmp_path):
     words.image(0).unlink()
     (tmp_path / "ranks.py").write_text(RANK_SCRIPT)
