@@ -20,8 +20,10 @@ def outline_of_image(width: int, height: int) -> np.ndarray:
 
 def resize_matrix(width: int, height: int, new_width: int, new_height: int) -> np.ndarray:
     """The matrix that moves each pixel as `cv2.resize` does."""
-    x_scale = new_width / width
-    y_scale = new_height / height
+    return resize_matrix_for_scales(new_width / width, new_height / height)
+
+
+def resize_matrix_for_scales(x_scale: float, y_scale: float) -> np.ndarray:
     return np.array([[x_scale, 0, (x_scale - 1) / 2], [0, y_scale, (y_scale - 1) / 2], [0, 0, 1]])
 
 

@@ -11,7 +11,7 @@ from ppdata.base.limits import MAX_SIDE
 from ppdata.imaug.rec.scene.draws import draw_around_zero, draw_interpolation, draw_mostly_small
 from ppdata.imaug.rec.tia import INWARD_SIGNS
 from ppdata.pixels.kernels.polygons import box_corners
-from ppdata.pixels.lazy.resampling import as_square, warp_linearly
+from ppdata.pixels.lazy.resampling import as_square, resize_matrix_for_scales, warp_linearly
 
 _MAX_ROTATION_DEGREES = 45
 _MAX_X_SHEAR_DEGREES = 45
@@ -133,18 +133,13 @@ def _warp(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interp
     new_width = math.ceil(old_width * scale)
     small_image = cv2.resize(image, (new_width, new_height), interpolation=cv2.INTER_AREA)
 
-    from_small_image = np.linalg.inv(_resize_matrix(new_width / old_width, new_height / old_height))
-    to_small_canvas = _resize_matrix(scale, scale)
+    from_small_image = np.linalg.inv(resize_matrix_for_scales(new_width / old_width, new_height / old_height))
+    to_small_canvas = resize_matrix_for_scales(scale, scale)
     rows = len(matrix)  # An affine matrix has two rows, and a perspective matrix has three.
     small_matrix = (to_small_canvas @ as_square(matrix) @ from_small_image)[:rows]
     canvas_width = max(1, int(width * scale))
     canvas_height = max(1, int(height * scale))
     return _warp_replicating(small_image, small_matrix, canvas_width, canvas_height, interpolation)
-
-
-def _resize_matrix(x_scale: float, y_scale: float) -> np.ndarray:
-    """The matrix that moves the center of each pixel as `cv2.resize` does."""
-    return np.array([[x_scale, 0, (x_scale - 1) / 2], [0, y_scale, (y_scale - 1) / 2], [0, 0, 1]])
 
 
 def _warp_replicating(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interpolation: int) -> np.ndarray:
