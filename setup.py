@@ -31,7 +31,7 @@ setup(
     install_requires=[
         "cloudpickle>=2.2",
         "deflate>=0.7",
-        "filelock>=3",
+        "filelock>=3.12",  # 3.0 deletes a lock's file, and then two processes can hold the lock
         "fonttools>=4.10",  # 4.0 reads no font on Python 3.9 or later
         "lmdb>=1.4",
         "numba>=0.59",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
@@ -97,7 +98,9 @@ class ShardCache:
         if size > self.max_bytes:
             raise StorageError(f"A piece of a shard has {size / MEGABYTE:.1f} MB. Raise cache_mb above that.")
         path = self.path_of(name)
-        draft = self.folder / "draft"
+        # Each writer has its own draft, so pieces cannot mix even where locks do not hold, as on some network disks.
+        # A draft that a killed process leaves is deleted like any old piece.
+        draft = path.with_suffix(f".{uuid4().hex}")
         lock = self._lock("writing")
         with lock.acquire(-1, _POLL_SECONDS):
             if path.exists():
