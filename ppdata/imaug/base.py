@@ -147,6 +147,13 @@ def color_image_of(sample: Sample, operator: Operator) -> np.ndarray:
     return image
 
 
+def color_image_before_resize(sample: Sample, operator: Operator) -> tuple[np.ndarray, tuple[int, ...]]:
+    """Pixels, and the height and width that they must still be resized to. `NormalizedImage` does that for free."""
+    image = warped_of(sample)
+    source = image.source_if_only_resized()
+    return color_image_of(sample if source is None else {"image": source}, operator), image.shape[:2]
+
+
 def warped_of(sample: Sample) -> WarpedImage:
     """The sample's image, in the form to which more warps can be added without computing any pixel."""
     image = sample["image"]

@@ -108,7 +108,7 @@ def _as_rgb(image: Shaped, is_bgr: bool) -> np.ndarray:
     pixels = np.asarray(as_array(image))
     if _has_channels_first(image):
         pixels = pixels.transpose(1, 2, 0)
-    if isinstance(image, NormalizedImage) and image.image.dtype == np.uint8:
+    if isinstance(image, ImageInSquare) or (isinstance(image, NormalizedImage) and image.image.dtype == np.uint8):
         gain, bias = image.levels
         pixels = ((pixels - bias) / gain).round().clip(0, 255)
     elif pixels.dtype != np.uint8:

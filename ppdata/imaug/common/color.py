@@ -22,6 +22,8 @@ ColorChange = Callable[[np.ndarray], np.ndarray]
 ROUND_DOWN = -0.499
 # Paddle's contrast moves each value toward this gray level, or away from it.
 _CONTRAST_CENTER = 74
+# Detectors learn from squares of at least this size. A page that is smaller is quicker to change before its warps.
+_MAX_VALUES_TO_CHANGE_AT_ONCE = 640 * 640 * 3
 
 # Matrices for `cv2.transform`. A row has the weights of blue, green and red, and then a number to add.
 _KEEP_COLORS = np.column_stack([np.eye(3), [ROUND_DOWN] * 3])
@@ -54,6 +56,12 @@ def _rotate_hue(image: np.ndarray, steps: int) -> np.ndarray:
     hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV_FULL)
     hsv[..., 0] += np.uint8(steps % 256)
     return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR_FULL, hsv)
+
+
+def _apply_all(changes: list[ColorChange], image: np.ndarray) -> np.ndarray:
+    for change in changes:
+        image = change(image)
+    return image
 
 
 def _draw_gain(limit: float, rng: Random) -> float:
@@ -94,8 +102,12 @@ class ColorJitter(Operator):
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         like_pillow = self.works_like_pillow or isinstance(sample["image"], Image.Image)
-        for change in self.draw_changes(context.rng, like_pillow):
-            sample["image"] = warped_of(sample).tinted(change)
+        changes = self.draw_changes(context.rng, like_pillow)
+        image = sample["image"]
+        if isinstance(image, np.ndarray) and image.size <= _MAX_VALUES_TO_CHANGE_AT_ONCE:
+            sample["image"] = _apply_all(changes, image)
+        elif changes:
+            sample["image"] = warped_of(sample).tinted(partial(_apply_all, changes))
         return sample
 
     def draw_changes(self, rng: Random, like_pillow: bool = False) -> list[ColorChange]:

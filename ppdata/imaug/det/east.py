@@ -1,6 +1,5 @@
 """What EAST (Zhou et al., 2017) learns from."""
 
-from functools import partial
 from random import Random
 
 import numpy as np
@@ -10,34 +9,36 @@ from ppdata.base.context import Context
 from ppdata.base.options import Proportion, options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
-from ppdata.imaug.base import DECODED, Operator, color_image_of
+from ppdata.imaug.base import DECODED, Operator, color_image_before_resize
 from ppdata.imaug.common.output import IMAGENET_LEVELS
 from ppdata.imaug.det.geometry.quads import (
     CORNERS,
     edges_of,
     lengths_of,
     outline_of,
-    quad_around,
+    quads_around,
     unit_vectors,
 )
 from ppdata.imaug.det.page_moves import (
+    MAX_DRAWS,
+    Crop,
+    Gaps,
     check_polygons,
     clip_polygons,
-    crop_between_texts,
-    good_draws,
+    crop_page,
     has_text,
+    has_text_in,
     ignore_counterclockwise_polygons,
     scale_page,
     size_of,
     turn_page,
+    whole_page_of,
 )
-from ppdata.imaug.det.pages import as_polygons
 from ppdata.pixels.lazy.arrays import NormalizedImage
 from ppdata.pixels.lazy.sparse import Widened, cover, filled
 
 _STRIDE = 4  # The maps have every fourth row and column of the image.
 _TURN_PROBABILITY = 0.5
-_SCALES = (0.5, 1, 2, 3)
 _MAX_CROP_TRIES = 50
 _SHRINK_RATIO = 0.3  # A corner moves by this share of its shorter edge, along each of its edges.
 _MIRRORED = [0, 3, 2, 1]  # This order of the corners exchanges a quad's width and height.
@@ -50,10 +51,10 @@ _NEIGHBOR_ALONG_THE_HEIGHT = [3, 2, 1, 0]
 @register_operator.add_built_in
 @options
 class EASTProcessTrain(Operator):
-    """Turn, crop, resize and normalize a page at random, and draw EAST's targets.
+    """Crop, turn, resize and normalize a page at random, and draw EAST's targets.
 
     Half of the pages are turned by 90, 180 or 270 degrees. The crop cuts no text. It is resized to fit a square, and
-    lies at its top left. If a crop holds only ignored polygons, all the random choices are drawn again.
+    lies at its top left. If a crop holds only ignored polygons, another one is drawn.
 
     A polygon with more than four points is replaced by the smallest turned box around it. One whose points run
     counterclockwise is ignored, as in PaddleOCR.
@@ -82,28 +83,31 @@ class EASTProcessTrain(Operator):
     def apply(self, sample: Sample, context: Context) -> Sample:
         check_polygons(sample, context)
         if sample["polys"].shape[1] != CORNERS:
-            sample["polys"] = as_polygons([quad_around(outline_of(polygon)) for polygon in sample["polys"]])
+            sample["polys"] = quads_around([outline_of(polygon) for polygon in sample["polys"]])
         ignore_counterclockwise_polygons(sample, context)
-        draws = good_draws(sample, partial(self._augment, rng=context.rng))
-        page = next(draws, sample)  # If no draw is good, the whole page is used.
+        clip_polygons(sample)
+        crop_page(sample, *self._draw_crop(sample, context.rng))
+        if context.rng.random() < _TURN_PROBABILITY:
+            turn_page(sample, context.rng.randint(1, 3))
         side = self.image_shape[1]
-        clip_polygons(page)
-        scale_page(page, side / max(size_of(page)))
-        page["image"] = NormalizedImage(color_image_of(page, self), IMAGENET_LEVELS, size=(side, side))
-        self.add_targets(page)
-        return page
+        scale_page(sample, side / max(size_of(sample)))
+        pixels, extent = color_image_before_resize(sample, self)
+        sample["image"] = NormalizedImage(pixels, IMAGENET_LEVELS, size=(side, side), extent=extent)
+        self.add_targets(sample)
+        return sample
 
-    def _augment(self, page: Sample, rng: Random) -> bool:
-        """Turn, scale and crop the page in place. Return whether the result is worth learning."""
-        if rng.random() < _TURN_PROBABILITY:
-            turn_page(page, rng.randint(1, 3))
-        clip_polygons(page)
-        scale_page(page, rng.choice(_SCALES))
-        wants_background = rng.random() < self.background_ratio or not has_text(page)
+    def _draw_crop(self, page: Sample, rng: Random) -> Crop:
+        """PaddleOCR scales the page at random before this. That makes no crop more or less likely."""
         width, height = size_of(page)
         min_size = (width * self.min_crop_side_ratio, height * self.min_crop_side_ratio)
-        crop_between_texts(page, min_size, _MAX_CROP_TRIES, not wants_background, rng)
-        return len(page["polys"]) == 0 if wants_background else has_text(page)
+        gaps = Gaps(page["polys"], width, height)
+        for _ in range(MAX_DRAWS):
+            wants_background = rng.random() < self.background_ratio or not has_text(page)
+            crop = gaps.draw_crop(min_size, _MAX_CROP_TRIES, not wants_background, rng) or whole_page_of(page)
+            is_good = not crop.holds.any() if wants_background else has_text_in(crop, page)
+            if is_good:
+                return crop
+        return whole_page_of(page)
 
     def add_targets(self, page: Sample) -> None:
         """Draw the maps for polygons that already lie in the square."""

@@ -1,5 +1,6 @@
 """What FCENet (Zhu et al., 2021) learns from."""
 
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import cv2
@@ -138,11 +139,17 @@ def _fourier_coefficients(outline: np.ndarray, degree: int) -> np.ndarray:
     distances_from_the_middle = np.abs(contour.real - contour.real.mean())
     candidates = distances_from_the_middle.argsort()[:_START_CANDIDATES]
     start = candidates[contour.imag[candidates].argmin()]
-    spectrum = np.fft.fft(np.concatenate([contour[start:], contour[:start]])) / len(contour)
-    coefficients = spectrum.take(np.arange(-degree, degree + 1), mode="wrap")
+    coefficients = _waves(len(contour), degree) @ np.concatenate([contour[start:], contour[:start]])
     # Frequency 1 is a clockwise circle, and frequency -1 a counterclockwise one. The larger gives the direction.
     is_clockwise = abs(coefficients[degree + 1]) > abs(coefficients[degree - 1])
     return coefficients if is_clockwise else coefficients[::-1]
+
+
+@lru_cache(maxsize=32)
+def _waves(length: int, degree: int) -> np.ndarray:
+    """The rows of the Fourier transform for the frequencies from -degree to degree. An FFT would compute all rows."""
+    turns = np.outer(np.arange(-degree, degree + 1), np.arange(length)) / length
+    return np.exp(-2j * np.pi * turns) / length
 
 
 def _evenly_spaced(corners: np.ndarray) -> np.ndarray:

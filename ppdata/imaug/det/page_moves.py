@@ -1,7 +1,8 @@
 """Resizing, turning and cropping a page together with its polygons. No pixel is computed here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ppdata.imaug.det.pages import Bounds, keep_polygons, move_polygons, trainin
 from ppdata.pixels.kernels.polygons import areas_and_perimeters
 from ppdata.pixels.lazy.warped import scaling, shift
 
+# After a useless draw, PaddleOCR reads and decodes another page. We draw again for the same page, at most so often.
 MAX_DRAWS = 100
 _MIN_AREA = 1  # in square pixels
 _MARGIN_RATIO = 0.1
@@ -43,11 +45,15 @@ def scale_page(sample: Sample, factor: float) -> None:
 
 def turn_page(sample: Sample, quarters: int) -> None:
     """Turn counterclockwise."""
+    image = warped_of(sample)
+    width, height = image.width, image.height
+    matrix = np.eye(3)
     for _ in range(quarters):
-        image = warped_of(sample)
-        sample["image"] = image.mapped(shift(0, image.width - 1) @ _QUARTER_TURN, image.height, image.width)
-        # A polygon's 0 is the edge of the page, but an image's 0 is the center of its first pixel.
-        move_polygons(sample, shift(0, image.width) @ _QUARTER_TURN)
+        matrix = shift(0, width) @ _QUARTER_TURN @ matrix
+        width, height = height, width
+    move_polygons(sample, matrix)
+    # A polygon's 0 is the edge of the page, but an image's 0 is the center of its first pixel.
+    sample["image"] = image.mapped(shift(-0.5, -0.5) @ matrix @ shift(0.5, 0.5), width, height)
 
 
 def crop_page(sample: Sample, crop: Box, is_kept: np.ndarray) -> None:
@@ -102,23 +108,25 @@ def has_text(sample: Sample) -> bool:
     return not sample["ignore_tags"].all()
 
 
-def good_draws(sample: Sample, augment: Callable[[Sample], bool]) -> Iterator[Sample]:
-    """Call `augment` on new copies of the sample, up to `MAX_DRAWS` times. Give the copies for which it returns True.
-
-    After a useless draw, PaddleOCR reads and decodes another page. Drawing again for the same page costs no pixels.
-    """
-    for _ in range(MAX_DRAWS):
-        copy = sample.copy()
-        if augment(copy):
-            yield copy
-
-
 def free_positions(starts: np.ndarray, stops: np.ndarray, length: int) -> np.ndarray:
     """For each row, or each column, whether it lies outside all these ranges."""
     is_free = np.ones(length, bool)
     for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
         is_free[max(0, round(start)) : max(0, round(stop))] = False
     return is_free
+
+
+class Crop(NamedTuple):
+    box: Box
+    holds: np.ndarray  # for each polygon, whether it lies in the box
+
+
+def whole_page_of(sample: Sample) -> Crop:
+    return Crop(Box(0, 0, *size_of(sample)), np.ones(len(sample["polys"]), bool))
+
+
+def has_text_in(crop: Crop, sample: Sample) -> bool:
+    return not sample["ignore_tags"][crop.holds].all()
 
 
 class Gaps:
@@ -146,28 +154,19 @@ class Gaps:
             yield Box(left, top, right - left, bottom - top)
 
     @staticmethod
-    def _draw_two(edges: np.ndarray, rng: Random) -> list[int]:
+    def _draw_two(edges: np.ndarray, rng: Random) -> tuple[int, int]:
         count = len(edges)  # It is never 0, because no text blocks the page's last row or column.
-        return sorted([edges.item(rng.randrange(count)), edges.item(rng.randrange(count))])
+        first = edges.item(int(rng.random() * count))
+        second = edges.item(int(rng.random() * count))
+        return (first, second) if first < second else (second, first)
 
-    def holds(self, box: Box) -> np.ndarray:
-        """For each polygon, whether it lies in the box."""
-        return self._bounds.within(*box)
-
-
-def crop_between_texts(
-    sample: Sample, min_size: tuple[float, float], max_tries: int, needs_polygon: bool, rng: Random
-) -> None:
-    """Take the first random crop that has this width and height, and that holds a polygon if it needs one.
-
-    If no try gives such a crop, the page stays whole.
-    """
-    min_width, min_height = min_size
-    gaps = Gaps(sample["polys"], *size_of(sample))
-    for box in gaps.draw_boxes(rng, max_tries):
-        if box.width < min_width or box.height < min_height:
-            continue
-        is_inside = gaps.holds(box)
-        if is_inside.any() or not needs_polygon:
-            crop_page(sample, Box(box.x, box.y, box.width + 1, box.height + 1), is_inside)
-            return
+    def draw_crop(self, min_size: tuple[float, float], max_tries: int, needs_polygon: bool, rng: Random) -> Crop | None:
+        """The first random crop that has this width and height, and that holds a polygon if it needs one."""
+        min_width, min_height = min_size
+        for box in self.draw_boxes(rng, max_tries):
+            if box.width < min_width or box.height < min_height:
+                continue
+            is_inside = self._bounds.within(*box)
+            if not needs_polygon or np.count_nonzero(is_inside):
+                return Crop(Box(box.x, box.y, box.width + 1, box.height + 1), is_inside)
+        return None

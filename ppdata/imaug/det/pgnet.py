@@ -1,6 +1,5 @@
 """What PGNet (Wang et al., 2021) learns from."""
 
-from functools import partial
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -16,19 +15,14 @@ from ppdata.base.samples import Sample
 from ppdata.base.text_files import DEFAULT_ENCODING, Encoding
 from ppdata.examples.paths import ConfigPath
 from ppdata.imaug.base import DECODED
-from ppdata.imaug.det.geometry.bands import Band, border_map, sides_of, trimmed_band
+from ppdata.imaug.det.geometry.bands import Texts, border_map, cut_into_quads, trimmed_bands
 from ppdata.imaug.det.geometry.quads import mean_sides, rounded, unit_vectors
-from ppdata.imaug.det.page_moves import (
-    check_polygons,
-    clip_polygons,
-    good_draws,
-    has_text,
-    ignore_counterclockwise_polygons,
-)
+from ppdata.imaug.det.page_moves import check_polygons, clip_polygons, ignore_counterclockwise_polygons
 from ppdata.imaug.det.pages import PAGE_KEYS
 from ppdata.imaug.det.pgnet_labels import encode_words
 from ppdata.imaug.det.pgnet_points import points_on_center_line, points_on_skeleton
 from ppdata.imaug.det.square_pages import STRIDE, SquarePageOperator, training_mask
+from ppdata.pixels.lazy.sparse import cover
 from ppdata.text.dictionary import DEFAULT_ENTRIES, Charset, read_dictionary
 
 _SIDE = 512
@@ -47,6 +41,15 @@ _MIN_BAND_HEIGHT = 3
 class _Word(NamedTuple):
     indices: list[int]
     points: np.ndarray
+
+
+class _Band:
+    """The band along one word's center."""
+
+    def __init__(self, quads: np.ndarray, heights: list[float]) -> None:
+        self.quads = quads
+        self.height = max(1, sum(heights) / len(heights))
+        self.mask = _smooth_mask(quads)
 
 
 @register_operator.add_built_in
@@ -120,8 +123,8 @@ class PGProcessTrain(SquarePageOperator):
         ignore_counterclockwise_polygons(sample, context)
         clip_polygons(sample)
         self._check_words(sample, context)
-        draws = good_draws(sample, partial(self._augment, rng=rng))
-        for page in self._with_whole_page_last(draws, sample, _SIDE):
+        may_crop = self.use_random_crop and not self.use_resize
+        for page in self._draw_pages(sample, _SIDE, may_crop, rng):
             corner = self._draw_corner(page, _SIDE, rng)
             if self.add_targets(page, rng):
                 page["images"] = self._finish_image(page, corner, _SIDE, rng)
@@ -143,66 +146,57 @@ class PGProcessTrain(SquarePageOperator):
     def _can_be_read(self, indices: list[int]) -> bool:
         return _MIN_CHARACTERS <= len(indices) <= self.max_text_length
 
-    def _augment(self, page: Sample, rng: Random) -> bool:
-        """Stretch, crop and scale the page in place. Return whether the result is worth learning."""
-        self._stretch(page, rng)
-        if self.use_random_crop and not self.use_resize:
-            self._crop(page, rng)
-        return has_text(page) and self._scale_at_random(page, _SIDE, rng)
-
     def add_targets(self, page: Sample, rng: Random) -> bool:
         """Make the targets for polygons that already lie in the square. Return whether there is a word to read."""
         is_ignored = page["ignore_tags"]
         outlines, has_good_size = self._outlines_on_the_maps(page)
         labels = encode_words(page, self._charset, Context())  # `_check_words` has made the notes.
+        learned = [index for index in np.flatnonzero(has_good_size).tolist() if labels[index]]
+        texts = cut_into_quads([outlines[index] for index in learned])
+        bands = trimmed_bands(texts)
+        _, band_heights = mean_sides(bands.quads)
+        text_quads = rounded(texts.quads)
+        quad_directions = _directions_of(texts, [len(labels[index]) for index in learned])
         band_map = np.zeros(_MAP_SIZE, np.uint8)
         numbers = np.zeros((1, *_MAP_SIZE), np.float32)
         directions = np.zeros((*_MAP_SIZE, 3))
         directions[..., 2] = 1
-        bands = []
         words = []
-        for outline, indices, is_learned in zip(outlines, labels, has_good_size, strict=True):
-            if not (is_learned and indices):
-                continue
-            sides = sides_of(outline)
-            quads = sides.quads()
-            band = trimmed_band(sides)
-            band_mask = _smooth_mask(band)
-            bands.append(band)
-            band_map |= band_mask
-            cv2.fillPoly(numbers[0], list(rounded(quads)), (len(bands),))
-            _draw_directions(directions, quads, len(indices))
-            if self._can_be_read(indices):
-                points = self._points_of(outline, band, band_mask, directions[..., :2], rng)
+        for number, index in enumerate(learned):
+            own_quads = slice(texts.firsts[number], texts.lasts[number] + 1)
+            cv2.fillPoly(numbers[0], list(text_quads[own_quads]), (number + 1,))
+            for quad, direction in zip(text_quads[own_quads], quad_directions[own_quads], strict=True):
+                cv2.fillPoly(directions, [quad], direction)
+            is_own = bands.owners == number
+            band = _Band(bands.quads[is_own], band_heights[is_own].tolist())
+            band_map |= band.mask
+            if self._can_be_read(labels[index]):
+                points = self._points_of(outlines[index], band, directions[..., :2], rng)
                 if len(points):
-                    words.append(_Word(indices, points))
+                    words.append(_Word(labels[index], points))
         page["tcl_maps"] = (band_map[np.newaxis] != 0).astype(np.float32)
         page["tcl_label_maps"] = numbers
-        page["border_maps"] = border_map(_MAP_SIZE, bands)
+        page["border_maps"] = border_map(cover(_MAP_SIZE, rounded(bands.quads)), bands)
         page["direction_maps"] = directions.transpose(2, 0, 1)
         page["training_masks"] = training_mask(_MAP_SIZE, outlines, has_good_size & is_ignored)
         page["ignore_tags"] = is_ignored | ~has_good_size
         self._add_words(page, words, rng)
         return bool(words)
 
-    def _points_of(
-        self, outline: np.ndarray, band: Band, band_mask: np.ndarray, directions: np.ndarray, rng: Random
-    ) -> np.ndarray:
+    def _points_of(self, outline: np.ndarray, band: _Band, directions: np.ndarray, rng: Random) -> np.ndarray:
         """The word's points, each moved a little at random."""
-        _, heights = mean_sides(band.quads)
-        band_height = max(1, float(heights.sum()) / len(heights))
         x_range = y_range = 0.0
         if self.point_gather_mode == "align":
-            points = points_on_skeleton(band_mask, directions)
+            points = points_on_skeleton(band.mask, directions)
             first_x, last_x = band.quads[0, :, 0].tolist(), band.quads[-1, :, 0].tolist()
             # This is the mean of the band's upper and lower extent in x.
             width = (abs(last_x[1] - first_x[0]) + abs(last_x[2] - first_x[3])) // 2
             x_range = width * _SIDEWAYS_RATIO
-            y_range = band_height
+            y_range = band.height
         else:
             points = points_on_center_line(outline, _MAP_SIZE)
-            if rng.random() < _CENTER_LINE_PROBABILITY and band_height >= _MIN_BAND_HEIGHT:
-                y_range = band_height * _CENTER_LINE_RATIO
+            if rng.random() < _CENTER_LINE_PROBABILITY and band.height >= _MIN_BAND_HEIGHT:
+                y_range = band.height * _CENTER_LINE_RATIO
         if len(points) > self.tcl_len:
             points = points[np.arange(self.tcl_len) * len(points) // self.tcl_len]
         points = points.astype(np.float64)
@@ -226,17 +220,26 @@ class PGProcessTrain(SquarePageOperator):
         page["pos_mask"] = is_point
 
 
-def _smooth_mask(band: Band) -> np.ndarray:
+def _smooth_mask(quads: np.ndarray) -> np.ndarray:
     """Draw a band at the image's size, and shrink it to the maps' size. Any value above 0 belongs to the band."""
-    mask = np.zeros((_SIDE, _SIDE), np.uint8)
-    cv2.fillPoly(mask, list(rounded(band.quads * STRIDE)), (_WHITE,))
-    return cv2.resize(mask, _MAP_SIZE)
+    large_quads = rounded(quads * STRIDE)
+    # Only the box around the band is drawn and shrunk.
+    x, y, width, height = cv2.boundingRect(large_quads.reshape(-1, 2) // STRIDE)
+    left, top = max(x, 0), max(y, 0)
+    mask = np.zeros(_MAP_SIZE, np.uint8)
+    box = mask[top : y + height, left : x + width]
+    if box.size:
+        large_box = np.zeros((STRIDE * box.shape[0], STRIDE * box.shape[1]), np.uint8)
+        cv2.fillPoly(large_box, list(large_quads), (_WHITE,), offset=(-STRIDE * left, -STRIDE * top))
+        box[...] = cv2.resize(large_box, box.shape[::-1])
+    return mask
 
 
-def _draw_directions(directions: np.ndarray, quads: np.ndarray, character_count: int) -> None:
+def _directions_of(texts: Texts, character_counts: list[int]) -> list[list[float]]:
+    """For each quad: the step (x, y) from one character to the next, and 1 divided by its text's height."""
+    quads, owners = texts.quads, texts.owners
     widths, heights = mean_sides(quads)
-    character_width = max(1, float(widths.sum()) / character_count)
-    weight = 1 / max(1, float(heights.sum()) / len(heights))
-    steps = unit_vectors(quads[:, 1] + quads[:, 2] - quads[:, 0] - quads[:, 3]) * character_width
-    for quad, (x, y) in zip(rounded(quads), steps.tolist(), strict=True):
-        cv2.fillPoly(directions, [quad], (x, y, weight))
+    character_widths = np.maximum(1, np.bincount(owners, widths) / character_counts)
+    text_heights = np.maximum(1, np.bincount(owners, heights) / np.bincount(owners))
+    forward = unit_vectors(quads[:, 1] + quads[:, 2] - quads[:, 0] - quads[:, 3])
+    return np.column_stack([forward * character_widths[owners, np.newaxis], 1 / text_heights[owners]]).tolist()

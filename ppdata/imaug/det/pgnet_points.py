@@ -1,19 +1,17 @@
 """The points at which PGNet reads a word. They are pixels (x, y) of the maps, in the order of reading."""
 
-from itertools import pairwise
+import math
 
 import cv2
 import numpy as np
 
 from ppdata.imaug.det.geometry.bands import sides_of
-from ppdata.imaug.det.geometry.quads import TINY, quad_around
+from ppdata.imaug.det.geometry.quads import TINY, quads_around
 from ppdata.pixels.kernels.thinning import thinned
 
 _MIN_SKELETON_POINTS = 3
 _MIN_POINTS_TO_SORT_IN_HALVES = 16
 _EXTENSION_RATIO = 0.15  # A skeleton grows at each end by up to twice this share of a character's width.
-
-Point = tuple[int, int]
 
 
 def points_on_center_line(outline: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -21,7 +19,7 @@ def points_on_center_line(outline: np.ndarray, size: tuple[int, int]) -> np.ndar
     line = np.zeros(size, np.uint8)
     cv2.polylines(line, [sides_of(outline).center.astype(np.int32)], isClosed=False, color=(1,))
     points = _pixels_of(line)
-    top_left, top_right, bottom_right, bottom_left = quad_around(outline)
+    top_left, top_right, bottom_right, bottom_left = quads_around([outline])[0]
     forward = top_right + bottom_right - top_left - bottom_left
     return points[(points @ forward).argsort(kind="stable")]
 
@@ -41,17 +39,17 @@ def points_on_skeleton(band_mask: np.ndarray, directions: np.ndarray) -> np.ndar
         return points[:0]
     steps = directions[points[:, 1], points[:, 0]]
     order = _reading_order(points, steps)
-    line = [(x, y) for x, y in points[order].tolist()]
+    line = points[order]
     steps = steps[order]
 
     end_count = max(len(line) // 3, 2)
     backward = -steps[:end_count].sum(axis=0) / end_count
     forward = steps[-end_count:].sum(axis=0) / end_count
-    character_width = (np.hypot(*backward) + np.hypot(*forward)) / 2
+    character_width = (math.hypot(*backward.tolist()) + math.hypot(*forward.tolist())) / 2
     max_count = 2 * max(1, int(character_width * _EXTENSION_RATIO))
     before = _extension(line[0], backward, max_count, band_mask)
     after = _extension(line[-1], forward, max_count, band_mask)
-    return np.array(_without_gaps(before[::-1] + line + after))
+    return _without_gaps(np.concatenate([before[::-1], line, after]))
 
 
 def _pixels_of(mask: np.ndarray) -> np.ndarray:
@@ -72,28 +70,30 @@ def _reading_order(points: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return np.concatenate([sort(order[:middle]), sort(order[middle:])])
 
 
-def _extension(end: Point, direction: np.ndarray, max_count: int, band_mask: np.ndarray) -> list[Point]:
+def _extension(end: np.ndarray, direction: np.ndarray, max_count: int, band_mask: np.ndarray) -> np.ndarray:
     """Thinning shortens a band. These are the pixels that lead on from one end of the skeleton, inside the band."""
     height, width = band_mask.shape
-    step_x, step_y = (direction / (np.hypot(*direction) + TINY)).tolist()
-    points = [end]
+    end_x, end_y = end.tolist()
+    direction_x, direction_y = direction.tolist()
+    length = math.hypot(direction_x, direction_y) + TINY
+    points = [(end_x, end_y)]
     for count in range(1, max_count + 1):
-        x = round(end[0] + step_x * count)
-        y = round(end[1] + step_y * count)
+        x = round(end_x + direction_x / length * count)
+        y = round(end_y + direction_y / length * count)
         is_in_the_band = 0 <= x < width and 0 <= y < height and band_mask[y, x]
         if not is_in_the_band:
             break
         if (x, y) != points[-1]:
             points.append((x, y))
-    return points[1:]
+    return np.array(points)[1:]
 
 
-def _without_gaps(line: list[Point]) -> list[Point]:
+def _without_gaps(line: np.ndarray) -> np.ndarray:
     """Add pixels wherever two points in a row do not touch."""
-    points = line[:1]
-    for (x, y), (next_x, next_y) in pairwise(line):
-        count = max(abs(next_x - x), abs(next_y - y))
-        for step in range(1, count):
-            points.append((x + (next_x - x) * step // count, y + (next_y - y) * step // count))
-        points.append((next_x, next_y))
-    return points
+    steps = np.abs(line[1:] - line[:-1])
+    counts = np.maximum(steps[:, 0], steps[:, 1])
+    for gap in np.flatnonzero(counts > 1)[::-1].tolist():
+        start, stop, count = line[gap], line[gap + 1], counts[gap]
+        between = start + (stop - start) * np.arange(1, count)[:, np.newaxis] // count
+        line = np.concatenate([line[: gap + 1], between, line[gap + 1 :]])
+    return line

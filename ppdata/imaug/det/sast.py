@@ -1,10 +1,7 @@
 """What SAST (Wang et al., 2019) learns from."""
 
 import math
-from functools import partial
-from random import Random
 
-import cv2
 import numpy as np
 from pydantic import PositiveInt
 
@@ -13,15 +10,9 @@ from ppdata.base.options import Proportion, options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED
-from ppdata.imaug.det.geometry.bands import BAND_RATIO, border_map, sides_of, trimmed_band
-from ppdata.imaug.det.geometry.quads import CORNERS, mean_sides, quad_around, rounded, unit_vectors
-from ppdata.imaug.det.page_moves import (
-    check_polygons,
-    clip_polygons,
-    good_draws,
-    has_text,
-    ignore_counterclockwise_polygons,
-)
+from ppdata.imaug.det.geometry.bands import BAND_RATIO, border_map, cut_into_quads, sides_of, trimmed_bands
+from ppdata.imaug.det.geometry.quads import CORNERS, mean_sides, quads_around, rounded, width_and_height_of
+from ppdata.imaug.det.page_moves import check_polygons, clip_polygons, ignore_counterclockwise_polygons
 from ppdata.imaug.det.square_pages import STRIDE, SquarePageOperator, training_mask
 from ppdata.pixels.lazy.sparse import Sparse, cover
 
@@ -68,21 +59,11 @@ class SASTProcessTrain(SquarePageOperator):
         check_polygons(sample, context)
         ignore_counterclockwise_polygons(sample, context)
         clip_polygons(sample)
-        draws = good_draws(sample, partial(self._augment, rng=rng))
-        page = next(self._with_whole_page_last(draws, sample, side))
+        page = next(self._draw_pages(sample, side, may_crop=True, rng=rng))
         corner = self._draw_corner(page, side, rng)
         page["image"] = self._finish_image(page, corner, side, rng)
         self.add_targets(page)
         return page
-
-    def _augment(self, page: Sample, rng: Random) -> bool:
-        """Stretch, crop and scale the page in place. Return whether the result is worth learning."""
-        had_text = has_text(page)
-        self._stretch(page, rng)
-        self._crop(page, rng)
-        if had_text and not has_text(page):
-            return False
-        return self._scale_at_random(page, self.image_shape[1], rng)
 
     def add_targets(self, page: Sample) -> None:
         """Draw the maps for polygons that already lie in the square."""
@@ -90,13 +71,12 @@ class SASTProcessTrain(SquarePageOperator):
         size = (side, side)
         is_ignored = page["ignore_tags"]
         outlines, has_good_size = self._outlines_on_the_maps(page)
-        bands = [trimmed_band(sides_of(outlines[index])) for index in np.flatnonzero(has_good_size & ~is_ignored)]
-        score_map = np.zeros((1, *size), np.float32)
-        for band in bands:
-            cv2.fillPoly(score_map[0], list(rounded(band.quads)), (1,))
+        is_learned = has_good_size & ~is_ignored
+        bands = trimmed_bands(cut_into_quads([outlines[index] for index in np.flatnonzero(is_learned)]))
+        covered = cover(size, rounded(bands.quads))
         texts = [outlines[index] for index in np.flatnonzero(~is_ignored)]
-        page["score_map"] = score_map
-        page["border_map"] = border_map(size, bands)
+        page["score_map"] = covered.as_map(np.ones((len(covered.owners), 1)))
+        page["border_map"] = border_map(covered, bands)
         page["training_mask"] = training_mask(size, outlines, has_good_size & is_ignored)
         page["tvo_map"], page["tco_map"] = _corner_and_center_maps(size, texts)
         page["ignore_tags"] = is_ignored | ~has_good_size
@@ -106,7 +86,7 @@ def _corner_and_center_maps(size: tuple[int, int], texts: list[np.ndarray]) -> t
     """These use the whole center band, with its ends."""
     outlines = [_starting_with_a_long_side(outline) for outline in texts]
     covered = cover(size, [rounded(sides_of(outline).narrowed(BAND_RATIO).outline()) for outline in outlines])
-    quads = np.array([quad_around(outline) for outline in outlines]).reshape(-1, CORNERS, 2)
+    quads = quads_around(outlines)
     owners = covered.owners
     weights = 1 / np.maximum(np.minimum(*mean_sides(quads)), 1)[owners]
     from_corners = covered.points[:, np.newaxis] - quads.clip(0, size[0])[owners]
@@ -118,9 +98,10 @@ def _corner_and_center_maps(size: tuple[int, int], texts: list[np.ndarray]) -> t
 def _starting_with_a_long_side(outline: np.ndarray) -> np.ndarray:
     """The outline of a vertical text starts with its short upper edge. Then the second point becomes the first."""
     if len(outline) == CORNERS:
-        width, height = mean_sides(outline)
+        width, height = width_and_height_of(outline)
         is_vertical = height > _TALL_RATIO * width
     else:
-        first_edge, second_edge = unit_vectors(outline[1:3] - outline[:2])
-        is_vertical = first_edge @ second_edge < _COSINE_OF_A_CORNER
+        (first_x, first_y), (second_x, second_y) = (outline[1:3] - outline[:2]).tolist()
+        turn = math.atan2(second_y, second_x) - math.atan2(first_y, first_x)
+        is_vertical = math.cos(turn) < _COSINE_OF_A_CORNER
     return np.roll(outline, -1, axis=0) if is_vertical else outline

@@ -10,11 +10,21 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from ppdata.base.options import options
 from ppdata.base.samples import Sample
-from ppdata.imaug.base import Operator, color_image_of
+from ppdata.imaug.base import Operator, color_image_before_resize, color_image_of
 from ppdata.imaug.common.output import IMAGENET_LEVELS
 from ppdata.imaug.det.geometry.bands import paired_outline
-from ppdata.imaug.det.geometry.quads import CORNERS, mean_sides, quad_around
-from ppdata.imaug.det.page_moves import crop_between_texts, has_text, resize_page, scale_page, size_of
+from ppdata.imaug.det.geometry.quads import CORNERS, short_side_of
+from ppdata.imaug.det.page_moves import (
+    MAX_DRAWS,
+    Gaps,
+    crop_page,
+    has_text,
+    has_text_in,
+    resize_page,
+    scale_page,
+    size_of,
+    whole_page_of,
+)
 from ppdata.imaug.det.pages import move_polygons
 from ppdata.pixels.lazy.arrays import LazyArray, NormalizedImage
 from ppdata.pixels.lazy.warped import shift
@@ -30,27 +40,27 @@ _EFFECT_PROBABILITY = 0.05
 _BLUR_SIZES = (1, 3, 3, 5, 5)
 _MAX_BRIGHTNESS_CHANGE = 0.5
 _WEIGHT_OF_IGNORED_TEXT = 0.15
+_REVERSED_LEVELS = IMAGENET_LEVELS[:, ::-1].copy()
 
 
-class ImageInSquare(NormalizedImage):
+class ImageInSquare(LazyArray):
     """A normalized image at (x, y) in a square of zeros. Its channels are in reverse order, so BGR becomes RGB."""
 
-    __slots__ = ("_corner",)
+    __slots__ = ("_corner", "_page")
+    dtype = np.dtype(np.float32)
+    levels = IMAGENET_LEVELS
 
-    def __init__(self, pixels: np.ndarray, x: int, y: int, side: int) -> None:
-        reversed_pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
-        shifted_pixels = cv2.copyMakeBorder(reversed_pixels, y, 0, x, 0, cv2.BORDER_CONSTANT)
-        super().__init__(shifted_pixels, IMAGENET_LEVELS, size=(side, side))
+    def __init__(self, pixels: np.ndarray, extent: tuple[int, ...], x: int, y: int, side: int) -> None:
+        """The pixels are resized to `extent`, which is a height and a width."""
+        self.shape = (3, side, side)
         self._corner = (x, y)
+        self._page = NormalizedImage(pixels, _REVERSED_LEVELS, size=(side - y, side - x), extent=extent)
 
     def write(self, out: np.ndarray) -> None:
-        super().write(out)
         x, y = self._corner
         out[:, :y] = 0
         out[:, y:, :x] = 0
-
-    def write_padded(self, out: np.ndarray, value: float) -> bool:
-        return LazyArray.write_padded(self, out, value)
+        self._page.write(out[::-1, y:, x:])
 
 
 @options
@@ -68,34 +78,36 @@ class SquarePageOperator(Operator):
     min_text_size: NonNegativeFloat = 10
     max_text_size: PositiveFloat = 512
 
-    def _stretch(self, page: Sample, rng: Random) -> None:
-        """Change the aspect ratio, and keep the area."""
-        factor = math.sqrt(rng.choice(_ASPECT_FACTORS))
-        if rng.random() < 0.5:
-            factor = 1 / factor
-        width, height = size_of(page)
-        resize_page(page, width * factor, height / factor)
-
-    def _crop(self, page: Sample, rng: Random) -> None:
+    def _draw_pages(self, sample: Sample, side: int, may_crop: bool, rng: Random) -> Iterator[Sample]:
+        """Give stretched, cropped and scaled copies of the sample that are worth learning."""
+        needs_text = has_text(sample)
+        width, height = size_of(sample)
+        whole_page = whole_page_of(sample)
         # PaddleOCR's crop finds only polygons of four points. So the released models saw curved text on whole pages.
-        if page["polys"].shape[1] > CORNERS:
-            return
-        long_side = max(size_of(page))
-        if long_side > _MAX_SIDE_BEFORE_CROP:
-            scale_page(page, _MAX_SIDE_BEFORE_CROP / long_side)
-        min_size = (self.min_crop_size, self.min_crop_size)
-        crop_between_texts(page, min_size, _MAX_CROP_TRIES, has_text(page), rng)
-
-    def _scale_at_random(self, page: Sample, side: int, rng: Random) -> bool:
-        """Return whether the page then fills enough of the square."""
-        scale_page(page, rng.choice(_SHARES_OF_THE_SQUARE) * side / max(size_of(page)))
-        return min(size_of(page)) >= _MIN_SHARE_OF_THE_SQUARE * side
-
-    def _with_whole_page_last(self, draws: Iterator[Sample], sample: Sample, side: int) -> Iterator[Sample]:
-        """No draw makes a very narrow page fill half of the square. Such a page is still worth learning."""
-        yield from draws
-        scale_page(sample, side / max(size_of(sample)))
+        has_quads = sample["polys"].shape[1] <= CORNERS
+        gaps = Gaps(sample["polys"], width, height) if may_crop and has_quads else None
+        for _ in range(MAX_DRAWS):
+            stretch = _draw_stretch(rng)
+            crop = whole_page
+            if gaps is not None:
+                min_size = self._min_crop_size_in(width, height, stretch)
+                crop = gaps.draw_crop(min_size, _MAX_CROP_TRIES, needs_text, rng) or whole_page
+            new_width, new_height = crop.box.width * stretch, crop.box.height / stretch
+            scale = rng.choice(_SHARES_OF_THE_SQUARE) * side / max(new_width, new_height)
+            is_large_enough = round(min(new_width, new_height) * scale) >= _MIN_SHARE_OF_THE_SQUARE * side
+            if is_large_enough and (has_text_in(crop, sample) or not needs_text):
+                page = sample.copy()
+                crop_page(page, *crop)
+                resize_page(page, new_width * scale, new_height * scale)
+                yield page
+        # No draw makes a very narrow page fill half of the square. Such a page is still worth learning.
+        scale_page(sample, side / max(width, height))
         yield sample
+
+    def _min_crop_size_in(self, width: int, height: int, stretch: float) -> tuple[float, float]:
+        """In the page's own pixels. `min_crop_size` is meant for the page after it was stretched and shrunk."""
+        shrink = min(1, _MAX_SIDE_BEFORE_CROP / max(width * stretch, height / stretch))
+        return self.min_crop_size / (shrink * stretch), self.min_crop_size / (shrink / stretch)
 
     def _draw_corner(self, page: Sample, side: int, rng: Random) -> tuple[int, int]:
         """Choose the page's place in the square, and move the polygons there."""
@@ -106,21 +118,25 @@ class SquarePageOperator(Operator):
         return x, y
 
     def _finish_image(self, page: Sample, corner: tuple[int, int], side: int, rng: Random) -> ImageInSquare:
-        pixels = color_image_of(page, self)
         if rng.random() < _EFFECT_PROBABILITY:
             blur_size = rng.choice(_BLUR_SIZES)
-            pixels = cv2.GaussianBlur(pixels, (blur_size, blur_size), 0)
+            page["image"] = cv2.GaussianBlur(color_image_of(page, self), (blur_size, blur_size), 0)
         for change in (_MAX_BRIGHTNESS_CHANGE, -_MAX_BRIGHTNESS_CHANGE):
             if rng.random() < _EFFECT_PROBABILITY:
-                pixels = cv2.convertScaleAbs(pixels, alpha=1 + rng.random() * change)
-        return ImageInSquare(pixels, *corner, side)
+                page["image"] = cv2.convertScaleAbs(color_image_of(page, self), alpha=1 + rng.random() * change)
+        return ImageInSquare(*color_image_before_resize(page, self), *corner, side)
 
     def _outlines_on_the_maps(self, page: Sample) -> tuple[list[np.ndarray], np.ndarray]:
         """Return the outlines at the scale of the maps, and for each one whether it has a size that is learned."""
         outlines = [paired_outline(polygon) for polygon in page["polys"] / STRIDE]
-        quads = np.array([quad_around(outline) for outline in outlines]).reshape(-1, CORNERS, 2)
-        short_sides = np.minimum(*mean_sides(quads)) * STRIDE
+        short_sides = np.array([short_side_of(outline) for outline in outlines]) * STRIDE
         return outlines, (short_sides >= self.min_text_size) & (short_sides <= self.max_text_size)
+
+
+def _draw_stretch(rng: Random) -> float:
+    """The width is multiplied by this, and the height is divided by it. So the area stays the same."""
+    factor = math.sqrt(rng.choice(_ASPECT_FACTORS))
+    return 1 / factor if rng.random() < 0.5 else factor
 
 
 def training_mask(size: tuple[int, int], outlines: list[np.ndarray], is_masked: np.ndarray) -> np.ndarray:

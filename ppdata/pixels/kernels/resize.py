@@ -18,10 +18,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import boolean, float32, float64, int64, uint8, void
+from numba import boolean, float32, float64, int64, types, uint8, void
 from numba.extending import intrinsic
 
-from ppdata.base.jit import helper, kernel, reads, writes
+from ppdata.base.jit import helper, kernel, reads
 from ppdata.pixels.kernels.streaming import LINE_FLOATS, finish_streaming, store_line
 
 LANES = LINE_FLOATS  # The number of values in a vector.
@@ -205,14 +205,19 @@ def _address(array: np.ndarray, index: int) -> int:
     return np.int64(array.ctypes.data) + index * array.strides[0]
 
 
-@kernel(reads(uint8, 3), int64, int64, reads(float32, 2), float64, writes(float32, 3))
+@kernel(reads(uint8, 3), int64, int64, reads(float32, 2), float64, types.Array(float32, 3, "A"))
 def resize_into(image: np.ndarray, height: int, width: int, levels: np.ndarray, fill: float, out: np.ndarray) -> None:
-    """Resize an HWC image to `height` and `width`, and write it to `out` as `normalize_into` does."""
+    """Resize an HWC image to `height` and `width`, and write it to `out` as `normalize_into` does.
+
+    `out` may be a box inside a larger array.
+    """
     old_height, old_width, channels = image.shape
     out_channels, out_height, out_width = out.shape
     # The intrinsics check no bounds, so these checks keep them inside the arrays.
     if old_height == 0 or channels > MAX_CHANNELS or old_width * channels < LOAD_BYTES or out_width < LANES:
         raise ValueError("this image cannot be resized in one pass")
+    if out.strides[2] != out.itemsize:
+        raise ValueError("the output has gaps within its rows")
     has_same_channels = out_channels == channels and levels.shape[1] == channels
     if not (has_same_channels and 0 < height <= out_height and 0 < width <= out_width):
         raise ValueError("the image does not fit the output")

@@ -108,6 +108,7 @@ class NormalizedImage(LazyArray):
         return NormalizedImage(self._source, self.levels, size, 0, False, self._extent)
 
     def write(self, out: np.ndarray) -> None:
+        """Unlike other lazy arrays, this one can also fill a box inside a larger array."""
         if self.channels_first:
             self._write_chw(out, self.fill)
         else:
@@ -127,8 +128,10 @@ class NormalizedImage(LazyArray):
         if needs_resize or (len(out) == 3 and can_resize(self._source, out.shape[2])):
             height, width = self._extent
             resize_into(self._source, height, width, self.levels, float(fill), out)
-        else:
+        elif out.flags.c_contiguous:
             normalize_into(self._source, self.levels, float(fill), out)
+        else:
+            out[...] = self.compute()
 
 
 def _resized(image: np.ndarray, extent: tuple[int, ...]) -> np.ndarray:

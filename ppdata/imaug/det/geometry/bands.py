@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ppdata.imaug.det.geometry.quads import (
+    TINY,
     cross,
     edges_of,
     joined,
     lengths_of,
     mean_sides,
     outline_of,
-    rounded,
 )
-from ppdata.imaug.det.geometry.sides import LongSides, Sides, distances_along, points_along
-from ppdata.pixels.lazy.sparse import Sparse, cover
+from ppdata.imaug.det.geometry.sides import LongSides, Sides
+from ppdata.pixels.lazy.sparse import Covered, Sparse
 
 BAND_RATIO = 0.3  # of the text's height
 _TRIMMED_RATIO = 0.15  # Each end of a band loses this share of the text's height.
@@ -26,11 +26,21 @@ _ROUNDING_MARGIN = 1e-6
 _MIN_SINE = 1e-6  # Two lines with a smaller angle count as parallel.
 
 
-class Band(NamedTuple):
-    """A band is a row of quads. Each lies in one quad of the whole text."""
+class Bands(NamedTuple):
+    """The bands of a page's texts. A band is a row of quads. Each array has one entry for each such quad."""
 
     quads: np.ndarray
-    text_quads: np.ndarray
+    text_quads: np.ndarray  # the quad of the whole text that it lies in
+    owners: np.ndarray  # the number of its text
+
+
+class Texts(NamedTuple):
+    """A page's texts, each cut into a row of quads. The rows follow each other in `quads`."""
+
+    quads: np.ndarray
+    owners: np.ndarray  # for each quad, the number of its text
+    firsts: np.ndarray  # for each text, the index of its first quad
+    lasts: np.ndarray
 
 
 def paired_outline(polygon: np.ndarray) -> np.ndarray:
@@ -51,29 +61,48 @@ def sides_of(outline: np.ndarray) -> Sides:
     return Sides(outline[:half], outline[: half - 1 : -1])
 
 
-def trimmed_band(text: Sides) -> Band:
-    """The center band without its ends, so that the bands of two neighboring words do not touch."""
-    band = text.narrowed(BAND_RATIO)
-    distances = distances_along(band.top)
-    length = float(distances[-1])
-    heights = lengths_of(text.bottom - text.top)
-    trimmed_length = _TRIMMED_RATIO * min(float(heights[0]), float(heights[-1]), length)
-    start, stop = trimmed_length, length - trimmed_length
-    first_quad, last_quad = distances[1:].searchsorted([start - _ROUNDING_MARGIN, stop - _ROUNDING_MARGIN]).tolist()
-    wanted = distances[first_quad : last_quad + 2].copy()
-    wanted[0] = start
-    wanted[-1] = stop
-    trimmed = Sides(points_along(band.top, distances, wanted), points_along(band.bottom, distances, wanted))
-    return Band(trimmed.quads().astype(np.float32), text.quads()[first_quad : last_quad + 1])
+def cut_into_quads(outlines: list[np.ndarray]) -> Texts:
+    """The outlines must be paired."""
+    rows = [sides_of(outline).quads() for outline in outlines]
+    counts = np.array([len(row) for row in rows], np.intp)
+    ends = counts.cumsum()
+    return Texts(joined(rows).astype(np.float64), np.arange(len(rows)).repeat(counts), ends - counts, ends - 1)
 
 
-def border_map(size: tuple[int, int], bands: list[Band]) -> Sparse:
+def trimmed_bands(texts: Texts) -> Bands:
+    """The center bands without their ends, so that the bands of two neighboring words do not touch."""
+    quads, owners, firsts, lasts = texts
+    # Both have a column for each quad's left edge, and one for its right edge.
+    edges = Sides(top=quads[:, :2], bottom=quads[:, :1:-1])
+    band = edges.narrowed(BAND_RATIO)
+    heights = lengths_of(edges.bottom - edges.top)
+
+    # These are distances along the upper sides of the bands, as if all bands lay in one row.
+    lengths = lengths_of(band.top[:, 1] - band.top[:, 0])
+    stops = lengths.cumsum()
+    starts = stops - lengths
+    end_heights = np.minimum(heights[firsts, 0], heights[lasts, 1])
+    trimmed_lengths = _TRIMMED_RATIO * np.minimum(end_heights, stops[lasts] - starts[firsts])
+    band_starts = (starts[firsts] + trimmed_lengths)[owners]
+    band_stops = (stops[lasts] - trimmed_lengths)[owners]
+
+    begins_in_time = starts < band_stops - _ROUNDING_MARGIN
+    begins_in_time[firsts] = True  # So even a text without length has a band.
+    is_kept = begins_in_time & (stops >= band_starts - _ROUNDING_MARGIN)
+    # Where each quad's new left and right edges lie between its old ones, from 0 to 1.
+    shares = np.column_stack([band_starts - starts, band_stops - starts]) / (lengths[:, np.newaxis] + TINY)
+    shares = np.minimum(np.maximum(shares, 0), 1)[..., np.newaxis]
+    top, bottom = (line[:, :1] + shares * (line[:, 1:] - line[:, :1]) for line in band)
+    trimmed_quads = np.concatenate([top, bottom[:, ::-1]], axis=1).astype(np.float32)
+    return Bands(trimmed_quads[is_kept], quads[is_kept], owners[is_kept])
+
+
+def border_map(covered: Covered, bands: Bands) -> Sparse:
     """For each pixel of a band: the step (y, x) to the upper border, the step to the lower border, and a weight.
 
-    Both steps run parallel to the left and right edges of the text's quad.
+    Both steps run parallel to the left and right edges of the text's quad. `covered` has the pixels of `bands.quads`.
     """
-    covered = cover(size, rounded(joined([band.quads for band in bands])))
-    quads = joined([band.text_quads for band in bands]).astype(np.float64)
+    quads = bands.text_quads
     edges = edges_of(quads)
     left_angles = _angles_of(edges[:, 3])
     right_angles = _angles_of(-edges[:, 1])

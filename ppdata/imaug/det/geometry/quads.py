@@ -1,5 +1,8 @@
 """Quadrilaterals, or "quads". A quad's corners are its top left, top right, bottom right and bottom left."""
 
+import math
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -32,7 +35,7 @@ def edges_of(quads: np.ndarray) -> np.ndarray:
 
 
 def mean_sides(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The width and the height, of one quad or of many. Each is the mean of two opposite edges."""
+    """The widths and the heights of quads. Each is the mean of two opposite edges."""
     top, right, bottom, left = lengths_of(edges_of(quads)).T
     return (top + bottom) / 2, (left + right) / 2
 
@@ -45,15 +48,34 @@ def outline_of(polygon: np.ndarray) -> np.ndarray:
     return outline[np.minimum(np.arange(CORNERS), len(outline) - 1)]
 
 
-def quad_around(outline: np.ndarray) -> np.ndarray:
-    """The outline itself if it is a quad. Otherwise the smallest turned box around it, which starts where it does."""
+def quads_around(outlines: Sequence[np.ndarray]) -> np.ndarray:
+    """A quad stays as it is. Any other outline gives the smallest turned box around it, which starts where it does."""
+    boxes = np.empty((len(outlines), CORNERS, 2), np.float32)
+    ends = np.empty_like(boxes)  # the first and last points of the upper side, and then those of the lower side
+    for number, outline in enumerate(outlines):
+        is_quad = len(outline) == CORNERS
+        boxes[number] = outline if is_quad else cv2.boxPoints(cv2.minAreaRect(outline.astype(np.int32)))
+        half = len(outline) // 2
+        ends[number] = outline.take([0, half - 1, half, -1], axis=0)
+    distances = lengths_of(boxes[:, _TURNS] - ends[:, np.newaxis]).sum(axis=2)
+    best_turns = _TURNS[distances.argmin(axis=1)]
+    return boxes[np.arange(len(boxes))[:, np.newaxis], best_turns]
+
+
+def width_and_height_of(quad: np.ndarray) -> tuple[float, float]:
+    """For a single quad, this is several times quicker than `mean_sides`."""
+    top_left, top_right, bottom_right, bottom_left = quad.tolist()
+    width = (math.dist(top_left, top_right) + math.dist(bottom_left, bottom_right)) / 2
+    height = (math.dist(top_left, bottom_left) + math.dist(top_right, bottom_right)) / 2
+    return width, height
+
+
+def short_side_of(outline: np.ndarray) -> float:
+    """The smaller of the width and the height of the quad around the outline."""
     if len(outline) == CORNERS:
-        return outline
-    box = cv2.boxPoints(cv2.minAreaRect(outline.astype(np.int32)))
-    half = len(outline) // 2
-    ends = outline[[0, half - 1, half, -1]]
-    candidates = box[_TURNS]
-    return candidates[lengths_of(candidates - ends).sum(axis=1).argmin()]
+        return min(width_and_height_of(outline))
+    _, sides, _ = cv2.minAreaRect(outline.astype(np.int32))
+    return min(sides)
 
 
 def quads_between(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
