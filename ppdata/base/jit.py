@@ -1,14 +1,15 @@
 """Compiling functions with Numba, always with the same settings."""
 
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from numba import types
+from numba.extending import register_jitable
 
 from ppdata.base.log import DEFAULT_LOGGER
 
@@ -30,19 +31,70 @@ def kernel(*argument_types: types.Type) -> Callable[[Function], Function]:
     """
 
     def make_kernel(function: Function) -> Function:
-        dispatcher = _create_dispatcher(function)
-        compiled: Callable[..., Any] | None = None
+        code = _MachineCode(function, argument_types)
 
         @wraps(function)
         def call(*arguments: object) -> object:
-            nonlocal compiled
-            if compiled is None:
-                compiled = _compile(dispatcher, argument_types)
-            return compiled(*arguments)
+            return (code.compiled or _compile_in_turns(code))(*arguments)
 
+        _code_by_kernel[call] = code
         return cast("Function", call)
 
     return make_kernel
+
+
+def expect_kernels(kernels: Iterable[Callable[..., Any]]) -> None:
+    """Say which kernels this process will probably call. It then compiles those whenever it would have to wait."""
+    _expected_code.extend(_code_by_kernel[expected] for expected in kernels)
+
+
+class _MachineCode:
+    """One process compiles a kernel. The others wait for it, and then find the code in the cache."""
+
+    def __init__(self, function: Callable[..., Any], argument_types: tuple[types.Type, ...]) -> None:
+        self.compiled: Callable[..., Any] | None = None
+        self._dispatcher = _create_dispatcher(function)
+        self._argument_types = argument_types
+
+    def compile(self, waits: bool) -> Callable[..., Any] | None:
+        """Without `waits`, this returns None at once if another process is compiling the kernel."""
+        with ExitStack() as lock:
+            try:
+                if cache_folder := self._dispatcher.stats.cache_path:
+                    path = Path(cache_folder, f"{self._dispatcher.__name__}.lock")
+                    lock.enter_context(FileLock(path, _MAX_SECONDS_TO_WAIT if waits else 0))
+            except (OSError, NotImplementedError) as error:  # Without the lock, the work is only done twice.
+                if isinstance(error, Timeout) and not waits:
+                    return None
+            if self.compiled is None:  # Another thread may have been first.
+                self.compiled = self._compile_or_load()
+        return self.compiled
+
+    def _compile_or_load(self) -> Callable[..., Any]:
+        dispatcher = self._dispatcher
+        if dispatcher.signatures:
+            return dispatcher
+        try:
+            dispatcher.compile(self._argument_types)
+        except OSError:  # The cache's disk is full.
+            _warn_once_about_the_cache()
+            return numba.njit([self._argument_types], **_SETTINGS)(dispatcher.py_func)
+        dispatcher.disable_compile()  # Other types, such as a writable array for a read-only one, are now converted.
+        return dispatcher
+
+
+_code_by_kernel: dict[Callable[..., Any], _MachineCode] = {}
+_expected_code: list[_MachineCode] = []
+
+
+def _compile_in_turns(code: _MachineCode) -> Any:
+    """All workers need the same kernels in the same order. If they only waited for each other, one would do all."""
+    for other_code in _expected_code:
+        if code.compile(waits=False):
+            break
+        if other_code.compiled is None:
+            other_code.compile(waits=False)
+    return code.compiled or code.compile(waits=True)
 
 
 def _create_dispatcher(function: Callable[..., Any]) -> Any:
@@ -52,23 +104,6 @@ def _create_dispatcher(function: Callable[..., Any]) -> Any:
     except RuntimeError:  # No cache folder can be written to.
         _warn_once_about_the_cache()
         return numba.njit(**_SETTINGS)(function)
-
-
-def _compile(dispatcher: Any, argument_types: tuple[types.Type, ...]) -> Callable[..., Any]:
-    """One process compiles. The others wait for it, and then find the code in the cache."""
-    with ExitStack() as lock:
-        if cache_folder := dispatcher.stats.cache_path:
-            with suppress(OSError, NotImplementedError):  # Without the lock, the work is only done twice.
-                lock.enter_context(FileLock(Path(cache_folder, f"{dispatcher.__name__}.lock"), _MAX_SECONDS_TO_WAIT))
-        if dispatcher.signatures:  # Another thread was first.
-            return dispatcher
-        try:
-            dispatcher.compile(argument_types)
-        except OSError:  # The cache's disk is full.
-            _warn_once_about_the_cache()
-            return numba.njit([argument_types], **_SETTINGS)(dispatcher.py_func)
-        dispatcher.disable_compile()  # Other types, such as a writable array for a read-only one, are now converted.
-    return dispatcher
 
 
 @cache
@@ -95,7 +130,8 @@ def helper(function: Function) -> Function:
     Keep it in the same file as they are, because the disk cache does not notice a change in another file.
     """
     # LLVM copies the code. Numba's own `inline="always"` takes much longer to compile.
-    return cast("Function", numba.njit(forceinline=True, no_cpython_wrapper=True, **_SETTINGS)(function))
+    # Unlike `njit`, `register_jitable` does not compile the function again for each constant that it is called with.
+    return cast("Function", register_jitable(forceinline=True, **_SETTINGS)(function))
 
 
 def reads(dtype: types.Type, dimensions: int) -> types.Array:

@@ -1,7 +1,7 @@
 """The base class of all operators, ppdata's and users' alike."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,6 +54,8 @@ class Operator:
     needs: ClassVar[Sequence[str]] = ()  # the keys that it reads; they are checked when the chain is built
     makes: ClassVar[Sequence[str]] = ()  # the keys that it adds
     only_augments: ClassVar[bool] = False  # whether it only adds variety, so that `check` may skip it
+    # The compiled functions that it usually calls. With this hint, workers share the compiling at the first start.
+    kernels: ClassVar[Sequence[Callable[..., Any]]] = ()
     _logger = DEFAULT_LOGGER
 
     def apply(self, sample: Sample, context: Context) -> FinishedSample:

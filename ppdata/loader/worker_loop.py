@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ppdata.base.errors import PpdataError
+from ppdata.base.jit import expect_kernels
 from ppdata.base.sharing import SharedBytes
 from ppdata.batching.batch_maker import BatchMaker
 from ppdata.batching.current_sample import CurrentSample
@@ -36,6 +37,9 @@ def serve(
     """Answer requests until the loader closes the connection."""
     _prepare_process()
     prepare_framework()
+    for dataset in batch_maker.datasets:
+        for operator in dataset.chain.operators:
+            expect_kernels(operator.kernels)
     batch_maker.current_sample.move_to(CurrentSample(progress.details))
     batch_maker.current_sample.clear()
     try:

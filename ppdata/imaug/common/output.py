@@ -13,6 +13,7 @@ from ppdata.base.options import OneOrMore, options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Fields, Sample
 from ppdata.imaug.base import DECODED, Operator, image_of
+from ppdata.pixels.kernels.resize import resize_into
 from ppdata.pixels.lazy.arrays import NormalizedImage
 from ppdata.pixels.lazy.warped import WarpedImage
 
@@ -66,6 +67,7 @@ class NormalizeImage(Operator):
     """
 
     needs = (DECODED,)
+    kernels = (resize_into,)
 
     scale: Annotated[float | None, BeforeValidator(_parse_quotient)] = None
     mean: OneOrMore[float] | None = None

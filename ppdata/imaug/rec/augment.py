@@ -3,9 +3,9 @@
 Each step changes the pixels as PaddleOCR's step of the same name does. Some are much weaker than their names suggest.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import TypeAdapter, model_validator
@@ -16,8 +16,9 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, color_image_of
 from ppdata.imaug.rec import tia
+from ppdata.pixels.kernels.bilinear import remap
 from ppdata.pixels.kernels.line_effects import blur, convert_to_hsv_and_back
-from ppdata.pixels.kernels.mls import ControlPoints, warp_by_points
+from ppdata.pixels.kernels.mls import ControlPoints, places_in_source, warp_by_points
 from ppdata.pixels.kernels.noise import darken_half
 
 # RecAug's warps move points up and down by a share of the width. In a wider line, much text leaves the image.
@@ -56,6 +57,7 @@ class BaseDataAugmentation(Operator):
 
     needs = (DECODED,)
     only_augments = True
+    kernels: ClassVar[Sequence[Callable[..., Any]]] = (blur, convert_to_hsv_and_back, darken_half)
 
     crop_prob: Proportion = 0.4
     reverse_prob: Proportion = 0.4
@@ -117,6 +119,8 @@ class RecAug(BaseDataAugmentation):
         aug_prob: an old setting. It is the probability of each warp, and of each other step except the jitter.
             If you set only use_tia, it is 0.4.
     """
+
+    kernels = (places_in_source, remap, *BaseDataAugmentation.kernels)
 
     tia_prob: Proportion = 0.4
     tilt_small_images: bool = False

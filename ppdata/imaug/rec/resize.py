@@ -18,6 +18,7 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, image_of
 from ppdata.imaug.common.output import IMAGENET_LEVELS, levels_for
+from ppdata.pixels.kernels.resize import resize_into
 from ppdata.pixels.lazy.arrays import NormalizedImage
 
 LineShape = tuple[Literal[1, 3], PositiveInt, PositiveInt]  # channels, height, width
@@ -80,6 +81,7 @@ class LineResizer(Operator):
 
     needs = (DECODED,)
     makes: ClassVar[Sequence[str]] = ("valid_ratio",)
+    kernels = (resize_into,)
 
     def _write_line(
         self,

@@ -25,7 +25,7 @@ def warp_by_points(image: np.ndarray, warps: Iterable[ControlPoints]) -> np.ndar
     image = np.ascontiguousarray(image)
     height, width, _ = image.shape
     for points in warps:
-        places = _places_in_source(np.array(points, np.complex128), height, width)
+        places = places_in_source(np.array(points, np.complex128), height, width)
         image = remap(image, places)  # It rounds down, as PaddleOCR does.
     return image
 
@@ -96,7 +96,7 @@ def _interpolate_grid_rows(grid: np.ndarray, width: int) -> tuple[np.ndarray, np
 
 
 @kernel(reads(complex128, 2), int64, int64)
-def _places_in_source(points: np.ndarray, height: int, width: int) -> np.ndarray:
+def places_in_source(points: np.ndarray, height: int, width: int) -> np.ndarray:
     """For each pixel of the result, the x and the y of the place that it shows. The shape is (2, height, width)."""
     source_xs, y_steps = _interpolate_grid_rows(_solve_grid(points, height, width), width)
     places = np.empty((2, height, width), np.float32)
