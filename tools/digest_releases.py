@@ -19,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from ppdata.adapters.paddleocr.definitions import digest_of
 from ppdata.adapters.paddleocr.importing import MODULE_BY_KIND
+from ppdata.adapters.paddleocr.label_counts import ENCODERS_WITH_COUNTS, name_of_call
 from ppdata.adapters.paddleocr.releases import RELEASES_FILE, parse_version
 from ppdata.adapters.paddleocr.trainers import BUILDER
 
@@ -54,6 +55,9 @@ def compute_digests(root: Path) -> dict[str, str]:
             definition = getattr(module, name, None)
             if definition is not None:
                 digests[name] = digest_of(definition, kind, root)
+    for name in ENCODERS_WITH_COUNTS:
+        encoder_class = getattr(import_module(MODULE_BY_KIND["operator"]), name)
+        digests[name_of_call(name)] = digest_of(encoder_class.__call__, "operator", root)
     return digests
 
 

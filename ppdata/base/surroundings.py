@@ -33,6 +33,9 @@ class CheckoutClasses(Protocol):
     ) -> type | None:
         """The checkout's operator, for settings that ppdata's operator has refused."""
 
+    def speed_up(self, operator: object) -> None:
+        """Spare an operator of the checkout any work whose result nobody sees."""
+
     def log_choices(self, subject: str) -> None:
         """Say which classes are ppdata's, and which are the checkout's."""
 

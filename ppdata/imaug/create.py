@@ -51,8 +51,10 @@ def _build_operator(
     checkout = surroundings.checkout
     cls, is_from_checkout = register_operator.find(name, where, global_config, checkout, settings.values())
     where = f"{where}.{name}"
-    if is_from_checkout:
-        return _build_operator_from_checkout(cls, name, settings, global_config, where)
+    if checkout is not None and is_from_checkout:
+        operator = _build_operator_from_checkout(cls, name, settings, global_config, where)
+        checkout.speed_up(operator)
+        return operator
     if cls in register_operator.built_in.values():
         return _build_built_in_operator(cls, name, settings, global_config, where, surroundings)
     if has_options(cls) or _inherits_its_options(cls):

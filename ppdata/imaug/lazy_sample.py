@@ -1,9 +1,18 @@
 """The dict that a plain operator gets. The operator pays only for the values that it reads."""
 
-from collections.abc import ItemsView, Iterator, Mapping, ValuesView
-from typing import Any
+from collections.abc import Callable, ItemsView, Iterator, Mapping, ValuesView
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ppdata.pixels.lazy.arrays import as_writable
+
+
+class Postponed(NamedTuple):
+    """A value of a `LazySample` that is made only if the operator reads it."""
+
+    make: Callable[[], Any]
 
 
 class LazySample(dict[str, Any]):
@@ -20,7 +29,7 @@ class LazySample(dict[str, Any]):
         return dict(super().items())
 
     def __getitem__(self, key: str) -> Any:
-        value = as_writable(super().__getitem__(key))
+        value = _ready(super().__getitem__(key))
         self[key] = value
         return value
 
@@ -36,11 +45,11 @@ class LazySample(dict[str, Any]):
         return self[key]
 
     def pop(self, key: str, *default: Any) -> Any:
-        return as_writable(super().pop(key, *default))
+        return _ready(super().pop(key, *default))
 
     def popitem(self) -> tuple[str, Any]:
         key, value = super().popitem()
-        return key, as_writable(value)
+        return key, _ready(value)
 
     def items(self) -> ItemsView[str, Any]:  # type: ignore[override]
         return ItemsView(self)
@@ -57,5 +66,23 @@ class LazySample(dict[str, Any]):
         return joined
 
     def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
-        """`copy.deepcopy` and `pickle` get an ordinary dict."""
+        """`pickle` gets an ordinary dict."""
         return dict, (dict(self),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> dict[str, Any]:
+        """This gives an ordinary dict too. Some of PaddleOCR's encoders copy each sample twice, so it must be quick."""
+        copy: dict[str, Any] = {}
+        memo[id(self)] = copy
+        for key in self:
+            value = self[key]
+            if isinstance(value, str | int):
+                copy[key] = value
+            elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+                copy[key] = value.copy()
+            else:
+                copy[key] = deepcopy(value, memo)
+        return copy
+
+
+def _ready(value: Any) -> Any:
+    return value.make() if type(value) is Postponed else as_writable(value)

@@ -5,6 +5,7 @@ An exception in ppdata's own operators is a bug, and stops the run. One in a use
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -14,9 +15,11 @@ from ppdata.base.errors import BadSample, ConfigError, DataError, Rejected
 from ppdata.base.random_keys import seed_global_generators
 from ppdata.base.samples import FinishedSample, Sample
 from ppdata.imaug.base import Operator, UserCall, current_user_call
-from ppdata.imaug.lazy_sample import LazySample
+from ppdata.imaug.lazy_sample import LazySample, Postponed
 from ppdata.pixels.lazy.arrays import LazyArray, compute_all
 
+# A plain operator may have a function under this name, which gives the same result as its `__call__`, but sooner.
+QUICKER_CALL = "_ppdata_quicker_call"
 _TRIES_FOR_AN_EXTRA_SAMPLE = 20
 
 _Result = TypeVar("_Result")
@@ -81,6 +84,7 @@ class PlainOperator(UserOperator):
 
     def __init__(self, operator: Callable[[Any], Any]) -> None:
         super().__init__(operator)
+        self._call = getattr(operator, QUICKER_CALL, operator)
         self.follows_iaa_augment = False
         self.seeds_global_generators = True  # The chain turns this off if an earlier operator has just seeded them.
         self._is_from_checkout = type(operator).__module__.startswith("ppocr.")
@@ -92,12 +96,12 @@ class PlainOperator(UserOperator):
         argument: object
         if isinstance(sample, dict):
             self._add_what_paddleocr_gives(sample, context)
-            argument = LazySample(sample)
+            argument = LazySample(sample, ext_data=self._extra_samples_for(context))
         else:  # this operator comes after KeepKeys
             argument = compute_all(sample)
         if self.seeds_global_generators:
             seed_global_generators(context.rng)
-        result = call_user_code(self._name, context, self.operator, argument)
+        result = call_user_code(self._name, context, self._call, argument)
         if isinstance(result, LazySample):
             result = result.as_plain_dict()
         if isinstance(result, dict):
@@ -106,10 +110,13 @@ class PlainOperator(UserOperator):
 
     def _add_what_paddleocr_gives(self, sample: Sample, context: Context) -> None:
         sample["epoch"] = context.paddleocr_epoch if self._is_from_checkout else context.epoch
-        sample["ext_data"] = self._draw_extra_samples(context)
         # PaddleOCR's IaaAugment leaves float64 polygons, and DRRG's targets fail on any other type.
         if self._is_from_checkout and self.follows_iaa_augment and isinstance(sample.get("polys"), np.ndarray):
             sample["polys"] = sample["polys"].astype(np.float64)
+
+    def _extra_samples_for(self, context: Context) -> Postponed | list[Sample]:
+        """PaddleOCR's RecConAug reads them for only half of the samples. The others need not be decoded."""
+        return Postponed(partial(self._draw_extra_samples, context)) if self.ext_data_num else []
 
     def _draw_extra_samples(self, context: Context) -> list[Sample]:
         extra_samples: list[Sample] = []

@@ -134,6 +134,40 @@ def test_a_changed_encoder_a_changed_augmenter_and_a_new_operator(checkout, word
     assert "natively: SimpleDataSet, DecodeImage, RecResizeImg, KeepKeys" in checkout.output
 
 
+def test_a_changed_encode_gives_what_the_checkouts_own_call_gives(checkout, words):
+    checkout.replace("imaug/label_ops.py", "text_list = []", "text_list = [1]")
+    chains = [
+        [DECODE, {"CTCLabelEncode": None}, RESIZE, keep("label", "length", "label_ace")],
+        [DECODE, {"MultiLabelEncode": None}, RESIZE, keep("label_ctc", "length", "label_sar")],
+    ]
+    configs = [config_with(words, chain) for chain in chains]
+    quick = checkout.run(*configs)
+    assert quick[0][0][0][0] == [1, 33, 1, 0]
+
+    checkout.replace("imaug/label_ops.py", "label[x] += 1", "label[x] = label[x] + 1")
+    assert checkout.run(*configs) == quick
+
+    checkout.replace("imaug/label_ops.py", "label[x] = label[x] + 1", "data['label'][0] = 9")
+    for batches in checkout.run(*configs):
+        labels, _, _ = batches[0]
+        assert labels[0] == [9, 33, 1, 0]
+
+
+def test_the_released_encoders_can_be_made_quick(checkout):
+    script = """
+from pathlib import Path
+from ppocr.data.imaug import CTCLabelEncode, MultiLabelEncode
+from ppdata.adapters.paddleocr.label_counts import QUICKER_CALL, postpone_label_counts
+single, multi = CTCLabelEncode(25), MultiLabelEncode(25)
+for encoder in (single, multi):
+    postpone_label_counts(encoder, Path.cwd())
+for call in (getattr(single, QUICKER_CALL), multi.ctc_encode.__call__):
+    print("COUNTS", type(call({"label": "a"})["label_ace"]).__name__)
+"""
+    done = run_python(checkout.folder, "-c", script)
+    assert done.stdout.count("COUNTS Histogram") == 2, done.stderr
+
+
 def test_changes_are_found_wherever_they_are(checkout, words):
     checkout.replace(
         "imaug/label_ops.py", "text.insert(0, 2)", "text.insert(0, 1)"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ppdata.adapters.paddleocr.choices import Choices
 from ppdata.adapters.paddleocr.comparison import ReleaseComparison
 from ppdata.adapters.paddleocr.importing import CheckoutCode, Definition
+from ppdata.adapters.paddleocr.label_counts import postpone_label_counts
 from ppdata.adapters.paddleocr.releases import settings_as_in
 from ppdata.adapters.paddleocr.trainers import BUILDER
 from ppdata.base.errors import ConfigError
@@ -115,6 +116,11 @@ class Checkout:
         if operator_class is not None:
             self._use_checkouts(name, f"ppdata's operator refuses its settings: {refusal}")
         return operator_class
+
+    def speed_up(self, operator: object) -> None:
+        """Spare an operator of the checkout any work whose result nobody sees."""
+        with self._code.imported():
+            postpone_label_counts(operator, self.root)
 
     def builder_to_use(
         self, config: Mapping[str, Any], mode: str, can_use_its_loader: bool
