@@ -6,7 +6,7 @@ from ppdata.base.context import Context
 from ppdata.base.samples import Record
 from ppdata.batching.current_sample import CurrentSample
 from ppdata.datasets.base import Dataset
-from ppdata.datasets.page_hints import PageHints
+from ppdata.datasets.page_hints import PageHints, ask_for_image_files
 from ppdata.sampling.plan import PlannedSamples
 from ppdata.sources.storage.read_ahead import ReadAhead
 
@@ -32,6 +32,8 @@ class RecordReader:
             self._hints = PageHints(dataset, planned.indices)
         elif dataset.max_read_threads > 0:
             self._reading = read_ahead.start(self._read_or_give_error, len(contexts), self._announce)
+            if read_ahead.waits_for_a_disk:
+                ask_for_image_files(dataset, planned.indices)
 
     def take(self, row: int) -> Record:
         """The row's record. It waits for a read that is under way, and otherwise reads now."""

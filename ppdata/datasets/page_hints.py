@@ -1,15 +1,32 @@
-"""Telling the system which pages of an LMDB a batch will need, so that the disk reads them all at the same time.
+"""Telling the system what a batch will need, so that the disk reads all of it at the same time.
 
-This is done only for LMDBs that are too large for the file cache. Without it, a worker waits for the disk two or
-three times for each sample.
+This is done only for data that is not in the file cache. Without it, a worker waits for the disk once for each image
+file, and two or three times for each sample of an LMDB.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
+from ppdata.base.errors import BadSample
 from ppdata.datasets.base import Dataset
 from ppdata.sources.base import Source
+from ppdata.sources.image_list import ImageList
 from ppdata.sources.lmdb import RecognitionLMDB
+from ppdata.sources.storage.images import ask_for_file
+
+
+def ask_for_image_files(dataset: Dataset, indices: Sequence[int]) -> None:
+    if not hasattr(os, "posix_fadvise"):  # Only Linux takes these hints.
+        return
+    for index in indices:
+        source, index_in_source = dataset.records.source_of(index)
+        whole = source.whole
+        if isinstance(whole, ImageList):
+            with suppress(BadSample):  # Reading the record reports it.
+                for path in whole.image_paths(source.index_in_whole(index_in_source)):
+                    ask_for_file(path)
 
 
 def needs_page_hints(dataset: Dataset) -> bool:

@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ppdata.base.context import Context
@@ -149,6 +150,16 @@ def read_file(path: str) -> bytes:
         return b"".join(pieces)
     finally:
         os.close(descriptor)
+
+
+def ask_for_file(path: str) -> None:
+    """Have the system start reading a file, and return at once. If it cannot, a later read reports why."""
+    with suppress(OSError, ValueError):
+        descriptor = os.open(path, _OPEN_FLAGS)
+        try:
+            os.posix_fadvise(descriptor, 0, MAX_FILE_BYTES, os.POSIX_FADV_WILLNEED)
+        finally:
+            os.close(descriptor)
 
 
 def _read_start(path: str, size: int) -> bytes:

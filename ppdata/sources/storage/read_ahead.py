@@ -14,6 +14,7 @@ MAX_THREADS = 128
 # Storage is slow if a read waits this long. Handing a read to a thread costs about 30 microseconds.
 # Windows counts a thread's time only in steps of 16 ms, so all of a read's time looks like waiting there.
 _SLOW_SECONDS = 1e-3 if sys.platform == "win32" else 300e-6
+_DISK_SECONDS = 30e-6  # A read from the file cache does not wait at all. One from a quick disk waits longer than this.
 _READS_IN_A_PROBE = 3
 _READS_BETWEEN_PROBES = 4096
 
@@ -44,12 +45,14 @@ class ReadAhead:
     On a local disk, threads cost more time than they save. So now and then this class times a few reads, which we
     call a probe. The records are the same with threads and without.
 
-    With `gives_page_hints`, the system reads ahead instead, and no threads are needed.
+    With `gives_page_hints`, the system reads ahead instead, and no threads are needed. If `waits_for_a_disk`, the
+    caller should ask the system to do the same for a batch's files.
     """
 
     def __init__(self, max_threads: int = MAX_THREADS, gives_page_hints: bool = False) -> None:
         self.gives_page_hints = gives_page_hints
         self.is_slow = gives_page_hints  # If this is true, reads should start well before their batch is made.
+        self.waits_for_a_disk = False
         self._max_threads = max_threads
         self._reads_until_probe = 0
         self._waits: list[float] = []  # in seconds, of the probe that is under way
@@ -78,7 +81,9 @@ class ReadAhead:
         self._waits.append(_idle_seconds() - idle_before)
         if len(self._waits) == _READS_IN_A_PROBE:
             # We take the median, since a single read may also wait while another process uses the core.
-            self.is_slow = median(self._waits) > _SLOW_SECONDS
+            wait = median(self._waits)
+            self.is_slow = wait > _SLOW_SECONDS
+            self.waits_for_a_disk = wait > _DISK_SECONDS and not self.is_slow
             self._waits = []
             self._reads_until_probe = _READS_BETWEEN_PROBES
         return result
