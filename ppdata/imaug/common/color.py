@@ -14,7 +14,7 @@ from ppdata.base.context import Context
 from ppdata.base.options import options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
-from ppdata.imaug.base import DECODED, Operator, warped_of
+from ppdata.imaug.base import DECODED, Operator, image_of, warped_of
 
 ColorChange = Callable[[np.ndarray], np.ndarray]
 
@@ -33,6 +33,8 @@ _MAKE_GRAY_FROM_RGB = _MAKE_GRAY[:, [2, 1, 0, 3]]
 
 def scale_and_add(image: np.ndarray, gain: float, offset: float) -> np.ndarray:
     """Compute `image * gain + offset`, rounded down and kept between 0 and 255."""
+    if gain >= 0 and offset >= 0:  # This call is quicker, but it would turn a negative result into a positive one.
+        return cv2.convertScaleAbs(image, alpha=gain, beta=offset + ROUND_DOWN)
     return cv2.addWeighted(image, gain, image, 0, offset + ROUND_DOWN)
 
 
@@ -104,8 +106,9 @@ class ColorJitter(Operator):
         like_pillow = self.works_like_pillow or isinstance(sample["image"], Image.Image)
         changes = self.draw_changes(context.rng, like_pillow)
         image = sample["image"]
-        if isinstance(image, np.ndarray) and image.size <= _MAX_VALUES_TO_CHANGE_AT_ONCE:
-            sample["image"] = _apply_all(changes, image)
+        is_small = isinstance(image, np.ndarray) and image.size <= _MAX_VALUES_TO_CHANGE_AT_ONCE
+        if is_small or like_pillow:  # Pillow's contrast needs the mean of the whole image, so it cannot wait.
+            sample["image"] = _apply_all(changes, image_of(sample))
         elif changes:
             sample["image"] = warped_of(sample).tinted(partial(_apply_all, changes))
         return sample

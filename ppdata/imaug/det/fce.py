@@ -121,7 +121,9 @@ class FCENetTargets(Operator):
 
         coefficients = np.array([text.coefficients for text in texts]).reshape(-1, 2 * degree + 1) / divisor
         values = np.hstack([coefficients.real, coefficients.imag]).astype(np.float32)[covered.owners]
-        values[:, [degree, 3 * degree + 1]] -= covered.points  # These two channels are those of frequency 0.
+        # These two channels are those of frequency 0.
+        values[:, degree] -= covered.points[:, 0]
+        values[:, 3 * degree + 1] -= covered.points[:, 1]
         text_mask = covered.as_plane(1, np.uint8).compute()
         return _LevelMaps([text_mask, center_mask, counted_mask], covered.as_map(values))
 
@@ -136,7 +138,7 @@ class FCENetTargets(Operator):
 def _fourier_coefficients(outline: np.ndarray, degree: int) -> np.ndarray:
     """A point (x, y) is the complex number x + iy. The contour runs clockwise, from the middle of its upper side."""
     contour = _evenly_spaced(outline[:, 0].astype(np.float64) + 1j * outline[:, 1])
-    distances_from_the_middle = np.abs(contour.real - contour.real.mean())
+    distances_from_the_middle = np.abs(contour.real - contour.real.sum() / len(contour))
     candidates = distances_from_the_middle.argsort()[:_START_CANDIDATES]
     start = candidates[contour.imag[candidates].argmin()]
     coefficients = _waves(len(contour), degree) @ np.concatenate([contour[start:], contour[:start]])

@@ -14,7 +14,6 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, warped_of
 from ppdata.imaug.det.cutting import Box
-from ppdata.imaug.det.geometry.quads import cross
 from ppdata.imaug.det.page_moves import Gaps, check_polygons, crop_page, free_positions, resize_page, size_of
 from ppdata.imaug.det.pages import Bounds, move_polygons
 from ppdata.pixels.kernels.polygons import box_corners, moved
@@ -203,8 +202,7 @@ class _FillsTheCanvas(Operator):
     pad_with_fixed_color: bool = False
     pad_value: tuple[Level, Level, Level] = (0, 0, 0)
 
-    def _move(self, sample: Sample, matrix: np.ndarray, canvas: Box, margins: list[np.ndarray], rng: Random) -> None:
-        """`margins` are the outlines of the canvas's parts that the page will not cover."""
+    def _move(self, sample: Sample, matrix: np.ndarray, canvas: Box, rng: Random) -> None:
         image = warped_of(sample)
         move_polygons(sample, matrix)
         if self.pad_with_fixed_color:
@@ -212,10 +210,8 @@ class _FillsTheCanvas(Operator):
             return
         backdrop = _draw_backdrop(image, rng)
         enlarge = resize_matrix(backdrop.shape[1], backdrop.shape[0], canvas.width, canvas.height)
-        result = image.mapped(matrix, canvas.width, canvas.height)
-        for margin in margins:
-            result = result.patched(backdrop, enlarge, margin)
-        sample["image"] = result
+        outline = moved(outline_of_image(image.width, image.height), matrix)
+        sample["image"] = image.mapped(matrix, canvas.width, canvas.height).with_backdrop(backdrop, enlarge, outline)
 
 
 def _draw_backdrop(image: WarpedImage, rng: Random) -> np.ndarray:
@@ -255,21 +251,8 @@ class RandomRotatePolyInstances(_FillsTheCanvas):
         canvas = Box(0, 0, int(width * cosine + height * sine), int(width * sine + height * cosine))
         to_the_middle = shift(int((canvas.width - width) / 2), int((canvas.height - height) / 2))
         matrix = to_the_middle @ _around(width / 2, height / 2, rotation(angle))
-        self._move(sample, matrix, canvas, _triangles_around(moved(outline_of_image(width, height), matrix)), rng)
+        self._move(sample, matrix, canvas, rng)
         return sample
-
-
-def _triangles_around(corners: np.ndarray) -> list[np.ndarray]:
-    """The four triangles between a turned box, whose corners go clockwise, and the upright box around it."""
-    triangles = []
-    for number, end in enumerate(corners):
-        start = corners[number - 1]
-        tip = np.array([start[0], end[1]])
-        is_inside_the_box = cross(end - start, tip - start) > 0
-        if is_inside_the_box:
-            tip = np.array([end[0], start[1]])
-        triangles.append(np.array([start, end, tip]))
-    return triangles
 
 
 @register_operator.add_built_in
@@ -299,9 +282,5 @@ class SquareResizePad(_FillsTheCanvas):
         resize_page(sample, width * side // long_side, height * side // long_side)
         width, height = size_of(sample)
         x, y = (side - width) // 2, (side - height) // 2
-        if width < side:
-            margins = [box_corners(-1, -1, x - 1, side), box_corners(x + width, -1, side, side)]
-        else:
-            margins = [box_corners(-1, -1, side, y - 1), box_corners(-1, y + height, side, side)]
-        self._move(sample, shift(x, y), Box(0, 0, side, side), margins, context.rng)
+        self._move(sample, shift(x, y), Box(0, 0, side, side), context.rng)
         return sample

@@ -1,6 +1,7 @@
 """Resizing, turning and cropping a page together with its polygons. No pixel is computed here."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
@@ -116,6 +117,12 @@ def free_positions(starts: np.ndarray, stops: np.ndarray, length: int) -> np.nda
     return is_free
 
 
+@lru_cache(maxsize=16)
+def _positions_with_margins(length: int, margin: int) -> np.ndarray:
+    """A length of 3 and a margin of 2 give [0, 0, 0, 1, 2, 2, 2]."""
+    return np.minimum(np.maximum(np.arange(-margin, length + margin), 0), length - 1)
+
+
 class Crop(NamedTuple):
     box: Box
     holds: np.ndarray  # for each polygon, whether it lies in the box
@@ -144,7 +151,7 @@ class Gaps:
     def _edges(starts: np.ndarray, stops: np.ndarray, length: int, margin_ratio: float) -> np.ndarray:
         margin = int(length * margin_ratio)
         is_free = free_positions(starts + margin, stops + margin, length + 2 * margin)
-        return np.minimum(np.maximum(np.flatnonzero(is_free) - margin, 0), length - 1)
+        return _positions_with_margins(length, margin)[is_free]
 
     def draw_boxes(self, rng: Random, count: int) -> Iterator[Box]:
         """A box reaches from one free row and column to another. Its size does not count the last of each."""

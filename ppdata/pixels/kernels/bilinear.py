@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import float32, float64, int64, types, uint8, void
+from numba import float32, float64, int32, int64, types, uint8, void
 from numba.extending import intrinsic
 
 from ppdata.base.jit import helper, kernel, reads
@@ -19,6 +19,7 @@ _CHANNELS = 3
 _LANES = 16  # The number of pixels in a vector.
 _RUN_PIXELS = 512  # The numbers for such a run stay in the CPU's fastest cache.
 _MAX_SOURCE_BYTES = 2**31  # An offset into the source has 32 bits.
+_WHOLE_ROWS = np.empty((0, 2), np.int32)
 _ZERO = np.float32(0)
 _ONE = np.float32(1)
 
@@ -53,16 +54,23 @@ def can_warp(image: np.ndarray) -> bool:
     )
 
 
-def warp_into(source: np.ndarray, inverse: np.ndarray, out: np.ndarray, border: Sequence[float] | None) -> None:
+def warp_into(
+    source: np.ndarray,
+    inverse: np.ndarray,
+    out: np.ndarray,
+    border: Sequence[float] | None,
+    spans: np.ndarray | None = None,
+) -> None:
     """Fill `out`. The 3x3 matrix `inverse` leads from a pixel of `out` to its place in the source.
 
     The space around the source has the color `border`. Without it, the nearest edge pixel is used.
+    `spans` has a start and a stop for each row of `out`. With it, only the pixels between those two are written.
     The kernel checks no bounds, so `can_warp` must be true for both images.
     """
     # The channels are packed into one number. As in OpenCV, a channel that the border does not name is 0.
     levels = [min(max(round(level), 0), 255) for level in border or ()]
     color = int.from_bytes(bytes(levels[:_CHANNELS]), "little")
-    _warp(source, inverse, color, border is not None, out)
+    _warp(source, inverse, color, border is not None, _WHOLE_ROWS if spans is None else spans, out)
 
 
 def _load(builder: ir.IRBuilder, address: ir.Value, offset: int, kind: ir.Type) -> ir.Value:
@@ -191,21 +199,30 @@ def _mix_run(
         _mix_vector(rows, run_offsets, run_weights, _address(colors), target + _CHANNELS * first)
 
 
-@kernel(_SOURCE, reads(float64, 2), int64, types.boolean, _TARGET)
-def _warp(source: np.ndarray, inverse: np.ndarray, border: int, has_border: bool, out: np.ndarray) -> None:
+@kernel(_SOURCE, reads(float64, 2), int64, types.boolean, reads(int32, 2), _TARGET)
+def _warp(
+    source: np.ndarray, inverse: np.ndarray, border: int, has_border: bool, spans: np.ndarray, out: np.ndarray
+) -> None:
     height, width, _ = out.shape
     offsets = np.empty(_RUN_PIXELS, np.int32)
     weights = np.empty((3, _RUN_PIXELS), np.int32)
     colors = np.empty((2, _LANES), np.int32)  # The border's color, and what is added before rounding down.
+    one_vector = np.empty((_LANES, _CHANNELS), np.uint8)  # A shorter run is mixed here, and is then copied.
     for lane in range(_LANES):
         colors[0, lane] = border
         colors[1, lane] = _in_both_halves(np.float32(0.5), 256)
 
     x_step, y_step, divisor_step = np.float32(inverse[0, 0]), np.float32(inverse[1, 0]), np.float32(inverse[2, 0])
     for run_start in range(0, width, _RUN_PIXELS):
-        left = min(run_start, width - _LANES)
-        count = min(_RUN_PIXELS, width - left)
         for row in range(height):
+            left = run_start
+            right = min(run_start + _RUN_PIXELS, width)
+            if row < len(spans):
+                left = max(left, spans[row, 0])
+                right = min(right, spans[row, 1])
+            count = right - left
+            if count <= 0:
+                continue
             x_start = np.float32(inverse[0, 0] * left + inverse[0, 1] * row + inverse[0, 2])
             y_start = np.float32(inverse[1, 0] * left + inverse[1, 1] * row + inverse[1, 2])
             divisor_start = np.float32(inverse[2, 0] * left + inverse[2, 1] * row + inverse[2, 2])
@@ -215,7 +232,13 @@ def _warp(source: np.ndarray, inverse: np.ndarray, border: int, has_border: bool
                 x = (x_start + x_step * column) * factor
                 y = (y_start + y_step * column) * factor
                 offsets[index] = _find_neighbors(source, x, y, has_border, weights, index)
-            _mix_run(source, offsets, weights, colors, count, _address(out) + row * out.strides[0] + left * _CHANNELS)
+            is_short = count < _LANES
+            target = _address(one_vector) if is_short else _address(out) + row * out.strides[0] + left * _CHANNELS
+            _mix_run(source, offsets, weights, colors, max(count, _LANES), target)
+            if is_short:
+                for index in range(count):
+                    for channel in range(_CHANNELS):
+                        out[row, left + index, channel] = one_vector[index, channel]
 
 
 @kernel(reads(uint8, 3), reads(float32, 3))

@@ -17,9 +17,17 @@ _CROSSING_MARGIN = 1
 # An edge counts as horizontal if it rises by less than this share of its length.
 _MIN_RISE = 0.01
 
+Point = tuple[float, float]
+
 
 @helper
-def _side(start: np.ndarray, end: np.ndarray, point: np.ndarray) -> float:
+def _point(polygons: np.ndarray, number: int, index: int) -> Point:
+    """A tuple is much quicker in a kernel than a view of the array is."""
+    return polygons[number, index, 0], polygons[number, index, 1]
+
+
+@helper
+def _side(start: Point, end: Point, point: Point) -> float:
     """Twice the area of the triangle of these points. The sign tells on which side of the edge `point` lies."""
     dx = np.float64(end[0] - start[0])
     dy = np.float64(end[1] - start[1])
@@ -27,7 +35,7 @@ def _side(start: np.ndarray, end: np.ndarray, point: np.ndarray) -> float:
 
 
 @helper
-def _separates(start: np.ndarray, end: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+def _separates(start: Point, end: Point, first: Point, second: Point) -> bool:
     """Whether the line through `start` and `end` has the two other points on opposite sides."""
     return _side(start, end, first) * _side(start, end, second) < -_CROSSING_MARGIN
 
@@ -40,15 +48,16 @@ def are_doubtful(polygons: np.ndarray) -> np.ndarray:
     polygon is good for training.
     """
     doubtful = np.zeros(len(polygons), np.bool_)
-    for number, points in enumerate(polygons):
+    for number in range(len(polygons)):
         area = 0.0
-        for edge in range(len(points)):
-            start, end = points[edge - 1], points[edge]
-            area += _side(points[0], start, end) / 2
+        for edge in range(polygons.shape[1]):
+            start, end = _point(polygons, number, edge - 1), _point(polygons, number, edge)
+            area += _side(_point(polygons, number, 0), start, end) / 2
             if start[0] == end[0] and start[1] == end[1]:
                 continue  # This is padding.
             for earlier_edge in range(edge - 1):  # The edge just before this one can only touch it.
-                other_start, other_end = points[earlier_edge - 1], points[earlier_edge]
+                other_start = _point(polygons, number, earlier_edge - 1)
+                other_end = _point(polygons, number, earlier_edge)
                 if _separates(start, end, other_start, other_end) and _separates(other_start, other_end, start, end):
                     doubtful[number] = True
         if np.isnan(area) or abs(area) <= _MIN_AREA:
@@ -114,6 +123,21 @@ def _smallest_turned_box(polygon: np.ndarray) -> np.ndarray:
     steps = corners - polygon[0]
     nearest = int(np.hypot(steps[:, 0], steps[:, 1]).argmin())
     return np.roll(corners, -nearest, axis=0)
+
+
+def spans_inside(outline: np.ndarray, width: int, height: int) -> np.ndarray:
+    """For each row of an image, the start and the stop of its pixels in a convex outline. A row with none has 0, 0."""
+    top, bottom = outline[:, 1].argmin(), outline[:, 1].argmax()
+    count = len(outline)
+    rows = np.arange(height)
+    # Two ways lead from the highest corner down to the lowest one.
+    crossings = []
+    for direction in (1, -1):
+        steps = np.arange((bottom - top) * direction % count + 1)
+        way = outline[(top + direction * steps) % count]
+        crossings.append(np.interp(rows, way[:, 1], way[:, 0], left=-1, right=-1))
+    spans = np.column_stack([np.minimum(*crossings), np.maximum(*crossings)])
+    return np.minimum(np.maximum(np.ceil(spans), 0), width).astype(np.int32)
 
 
 def box_corners(left: float, top: float, right: float, bottom: float) -> np.ndarray:

@@ -52,6 +52,18 @@ def resample(source: np.ndarray, matrix: np.ndarray, out: np.ndarray, border: Se
     warp_linearly(source, matrix, out, border)
 
 
+def resample_spans(source: np.ndarray, matrix: np.ndarray, out: np.ndarray, spans: np.ndarray) -> None:
+    """Fill only a part of each row of `out`. `spans` has the start and the stop of that part, for each row."""
+    if can_warp(source) and can_warp(out):
+        warp_into(source, inverse_of(matrix), out, None, spans)
+        return
+    pixels = np.empty(out.shape, out.dtype)
+    warp_linearly(source, matrix, pixels, None)
+    columns = np.arange(out.shape[1])
+    is_in_a_span = (columns >= spans[:, :1]) & (columns < spans[:, 1:])
+    out[is_in_a_span] = pixels[is_in_a_span]
+
+
 def warp_linearly(source: np.ndarray, matrix: np.ndarray, out: np.ndarray, border: Sequence[float] | None) -> None:
     if can_warp(source) and can_warp(out):
         warp_into(source, inverse_of(matrix), out, border)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ppdata.pixels.lazy.arrays import LazyArray
 
-_MAX_UINT16 = 65535
+_MAX_UINT8 = 255
 
 
 class Covered(NamedTuple):
@@ -35,11 +35,11 @@ def cover(size: tuple[int, int], outlines: Sequence[np.ndarray] | np.ndarray, st
 
     With a stride of 4, the map has every fourth row and column of the canvas. The points are still the canvas's.
     """
-    canvas = np.zeros(size, np.uint16 if len(outlines) < _MAX_UINT16 else np.int32)
+    canvas = np.zeros(size, np.uint8 if len(outlines) <= _MAX_UINT8 else np.int32)
     for number, outline in enumerate(outlines, 1):
         cv2.fillPoly(canvas, [outline], (number,))
     numbers = np.ascontiguousarray(canvas[::stride, ::stride])
-    indices = np.flatnonzero(numbers != 0)  # NumPy searches bools much faster than numbers.
+    (indices,) = (numbers.ravel() != 0).nonzero()  # NumPy searches bools much faster than numbers.
     height, width = numbers.shape
     y, x = np.divmod(indices, width)
     owners = numbers.ravel()[indices].astype(np.intp) - 1

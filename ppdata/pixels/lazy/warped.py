@@ -12,9 +12,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ppdata.pixels.kernels.polygons import box_corners, moved
+from ppdata.pixels.kernels.polygons import box_corners, moved, spans_inside
 from ppdata.pixels.lazy.arrays import LazyArray
-from ppdata.pixels.lazy.resampling import as_square, inverse_of, is_resize, outline_of_image, resample, resize_matrix
+from ppdata.pixels.lazy.resampling import (
+    as_square,
+    inverse_of,
+    is_resize,
+    outline_of_image,
+    resample,
+    resample_spans,
+    resize_matrix,
+)
 
 Color = tuple[float, ...]
 BLACK = (0, 0, 0)
@@ -82,6 +90,28 @@ class _Frame(Layer):
         right, bottom = np.maximum(inner.max(axis=0), (width, height)) + 2
         outer = box_corners(left, top, right, bottom)
         cv2.fillPoly(out, [_fixed_point(outer), _fixed_point(inner)], self.color, shift=_FRACTION_BITS)
+
+
+class _Backdrop(Layer):
+    """Another image, which is moved by `matrix` and shows only outside the convex `outline`."""
+
+    def __init__(self, source: np.ndarray, matrix: np.ndarray, outline: np.ndarray) -> None:
+        self.source = source
+        self.matrix = matrix
+        self.outline = outline
+
+    def free_spans(self, out: np.ndarray, to_out: np.ndarray) -> np.ndarray:
+        """The part of each row that it does not cover."""
+        height, width = out.shape[:2]
+        return spans_inside(moved(self.outline, to_out), width, height)
+
+    def draw(self, out: np.ndarray, to_out: np.ndarray) -> None:
+        # The four columns are the start and stop of a row's left part, and then those of its right part.
+        ends = np.zeros((len(out), 4), np.int32)
+        ends[:, 1:3] = self.free_spans(out, to_out)
+        ends[:, 3] = out.shape[1]
+        for spans in (ends[:, :2], ends[:, 2:]):
+            resample_spans(self.source, to_out @ self.matrix, out, spans.copy())
 
 
 class _Patch(Layer):
@@ -181,6 +211,10 @@ class WarpedImage(LazyArray):
         """Move the image `source` by `matrix`, and paste the part of it that then lies inside `outline`."""
         return self.with_layer(_Patch(source, matrix, outline))
 
+    def with_backdrop(self, source: np.ndarray, matrix: np.ndarray, outline: np.ndarray) -> "WarpedImage":
+        """Move the image `source` by `matrix`, and show the part of it that then lies outside the convex `outline`."""
+        return self.with_layer(_Backdrop(source, matrix, outline))
+
     def tinted(self, change: Callable[[np.ndarray], np.ndarray]) -> "WarpedImage":
         """Change the colors. `change` runs after the resampling, so it must treat each pixel by itself."""
         return self.with_layer(_Tint(change))
@@ -216,7 +250,12 @@ class WarpedImage(LazyArray):
             matrix = shift(-x, -y) @ matrix
             layers.pop()  # This is the frame that `padded` added.
         border = self._take_border(layers, matrix, out)
-        resample(self._source, matrix, out, border)
+        backdrops = [(layer, source_matrix) for layer, source_matrix in layers if isinstance(layer, _Backdrop)]
+        if backdrops and border is None:  # What a backdrop will hide needs no resampling.
+            backdrop, source_matrix = backdrops[0]
+            resample_spans(self._source, matrix, out, backdrop.free_spans(out, matrix @ inverse_of(source_matrix)))
+        else:
+            resample(self._source, matrix, out, border)
         for layer, source_matrix in layers:
             layer.draw(out, matrix @ inverse_of(source_matrix))
 
