@@ -41,11 +41,10 @@ _STRIDE = 4  # The maps have every fourth row and column of the image.
 _TURN_PROBABILITY = 0.5
 _MAX_CROP_TRIES = 50
 _SHRINK_RATIO = 0.3  # A corner moves by this share of its shorter edge, along each of its edges.
-_MIRRORED = [0, 3, 2, 1]  # This order of the corners exchanges a quad's width and height.
 # These have one entry for each corner.
-_PREVIOUS_EDGE = [3, 0, 1, 2]
-_NEIGHBOR_ALONG_THE_WIDTH = [1, 0, 3, 2]
-_NEIGHBOR_ALONG_THE_HEIGHT = [3, 2, 1, 0]
+_PREVIOUS_EDGE = np.array([3, 0, 1, 2])
+_NEIGHBOR_ALONG_THE_WIDTH = np.array([1, 0, 3, 2])
+_NEIGHBOR_ALONG_THE_HEIGHT = np.array([3, 2, 1, 0])
 
 
 @register_operator.add_built_in
@@ -113,11 +112,12 @@ class EASTProcessTrain(Operator):
         """Draw the maps for polygons that already lie in the square."""
         size = (self.image_shape[1], self.image_shape[1])
         quads = page["polys"]
-        shortest_edges = lengths_of(edges_of(quads)).min(axis=1)
+        edge_lengths = lengths_of(edges_of(quads))
+        shortest_edges = edge_lengths.min(axis=1)
         is_ignored = page["ignore_tags"] | (shortest_edges < self.min_text_size)
         # Ignored polygons get targets too, as in PaddleOCR. The mask hides them.
-        covered = cover(size, _shrunk(quads).astype(np.int32), _STRIDE)
-        steps = covered.points[:, np.newaxis] - quads[covered.owners]
+        covered = cover(size, _shrunk(quads, edge_lengths).astype(np.int32), _STRIDE)
+        steps = covered.points[:, np.newaxis] - quads.take(covered.owners, axis=0)
         weights = 1 / np.maximum(shortest_edges[covered.owners], 1)
         ignored_pixels = filled(size, quads[is_ignored].astype(np.int32))[np.newaxis, ::_STRIDE, ::_STRIDE]
         page["ignore_tags"] = is_ignored
@@ -126,13 +126,14 @@ class EASTProcessTrain(Operator):
         page["training_mask"] = Widened(1 - ignored_pixels, np.float32)
 
 
-def _shrunk(quads: np.ndarray) -> np.ndarray:
+def _shrunk(quads: np.ndarray, edge_lengths: np.ndarray) -> np.ndarray:
     """Shorten each quad's two long edges, and then its two short edges."""
-    top, right, bottom, left = lengths_of(edges_of(quads)).T
-    is_wide = top + bottom > left + right
-    shrunk = np.where(is_wide[:, np.newaxis, np.newaxis], quads, quads[:, _MIRRORED])
-    lengths = lengths_of(edges_of(shrunk))
-    distances = _SHRINK_RATIO * np.minimum(lengths, lengths[:, _PREVIOUS_EDGE])[..., np.newaxis]
-    for neighbors in (_NEIGHBOR_ALONG_THE_WIDTH, _NEIGHBOR_ALONG_THE_HEIGHT):
-        shrunk = shrunk + unit_vectors(shrunk[:, neighbors] - shrunk) * distances
-    return shrunk
+    top, right, bottom, left = edge_lengths.T
+    is_wide = (top + bottom > left + right)[:, np.newaxis]
+    distances = _SHRINK_RATIO * np.minimum(edge_lengths, edge_lengths.take(_PREVIOUS_EDGE, axis=1))
+    rows = np.arange(len(quads))[:, np.newaxis]
+    along_the_long_edges = np.where(is_wide, _NEIGHBOR_ALONG_THE_WIDTH, _NEIGHBOR_ALONG_THE_HEIGHT)
+    along_the_short_edges = np.where(is_wide, _NEIGHBOR_ALONG_THE_HEIGHT, _NEIGHBOR_ALONG_THE_WIDTH)
+    for neighbors in (along_the_long_edges, along_the_short_edges):
+        quads = quads + unit_vectors(quads[rows, neighbors] - quads) * distances[..., np.newaxis]
+    return quads

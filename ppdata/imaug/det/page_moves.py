@@ -5,15 +5,15 @@ from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ppdata.base.context import Context, Note
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import warped_of
 from ppdata.imaug.det.cutting import Box
-from ppdata.imaug.det.geometry.quads import cross, outline_of
+from ppdata.imaug.det.geometry.quads import outline_of
 from ppdata.imaug.det.pages import Bounds, keep_polygons, move_polygons, training_polygons
-from ppdata.pixels.kernels.polygons import areas_and_perimeters
 from ppdata.pixels.lazy.warped import scaling, shift
 
 # After a useless draw, PaddleOCR reads and decodes another page. We draw again for the same page, at most so often.
@@ -71,9 +71,9 @@ def check_polygons(sample: Sample, context: Context) -> None:
     polygons, _ = training_polygons(sample, context)
     if len(sample.get("texts", polygons)) != len(polygons):
         del sample["texts"]  # A checkout's operator has dropped some polygons. PaddleOCR's do not look after the texts.
-    has_nan = np.isnan(polygons).any(axis=(1, 2))
-    if has_nan.any():
-        keep_polygons(sample, ~has_nan)
+    is_nan = np.isnan(polygons)
+    if np.count_nonzero(is_nan):
+        keep_polygons(sample, ~is_nan.any(axis=(1, 2)))
 
 
 def ignore_counterclockwise_polygons(sample: Sample, context: Context) -> None:
@@ -82,31 +82,35 @@ def ignore_counterclockwise_polygons(sample: Sample, context: Context) -> None:
     A polygon with an odd number of points stays, because its sides are found from its shape.
     """
     polygons = sample["polys"]
-    from_first_point = polygons - polygons[:, :1]
-    signed_areas = cross(from_first_point[:, :-1], from_first_point[:, 1:]).sum(axis=1)
-    suspects = np.flatnonzero((signed_areas < 0) & ~sample["ignore_tags"]).tolist()
+    is_ignored = sample["ignore_tags"].copy()
+    suspects = [index for index, area in enumerate(_signed_areas(polygons)) if area < 0 and not is_ignored[index]]
     indices = [index for index in suspects if len(outline_of(polygons[index])) % 2 == 0]
     if not indices:
         return
     reason = "counterclockwise polygons"
     fix = "List the corners clockwise, from the top left of the text."
     context.notes += (Note(reason, f"ignored {len(indices)} {reason}", fix, len(indices)),)
-    is_ignored = sample["ignore_tags"].copy()
     is_ignored[indices] = True
     sample["ignore_tags"] = is_ignored
+
+
+def _signed_areas(polygons: np.ndarray) -> list[float]:
+    """An area is negative if the points run counterclockwise."""
+    return [cv2.contourArea(polygon, oriented=True) for polygon in polygons]
 
 
 def clip_polygons(sample: Sample) -> None:
     """Move each point onto the page, and drop the polygons of which nothing is left."""
     width, height = size_of(sample)
-    sample["polys"] = sample["polys"].clip(0, np.array([width - 1, height - 1], np.float32))
-    areas, _ = areas_and_perimeters(sample["polys"])
-    keep_polygons(sample, areas >= _MIN_AREA)
+    sample["polys"] = np.minimum(np.maximum(sample["polys"], 0), np.array([width - 1, height - 1], np.float32))
+    is_kept = [abs(area) >= _MIN_AREA for area in _signed_areas(sample["polys"])]
+    if not all(is_kept):
+        keep_polygons(sample, np.array(is_kept))
 
 
 def has_text(sample: Sample) -> bool:
     """Whether the page has a polygon that is not ignored."""
-    return not sample["ignore_tags"].all()
+    return not all(sample["ignore_tags"].tolist())
 
 
 def free_positions(starts: np.ndarray, stops: np.ndarray, length: int) -> np.ndarray:
@@ -133,7 +137,7 @@ def whole_page_of(sample: Sample) -> Crop:
 
 
 def has_text_in(crop: Crop, sample: Sample) -> bool:
-    return not sample["ignore_tags"][crop.holds].all()
+    return not all(sample["ignore_tags"][crop.holds].tolist())
 
 
 class Gaps:

@@ -51,18 +51,24 @@ class DetLabelEncode(Operator):
             raise BadSample("malformed polygons", f"no key {error} in {label!r:.120}", _FORMAT_FIX) from None
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
             raise BadSample("malformed polygons", f"{error} in {label!r:.120}", _FORMAT_FIX) from None
-        if (np.abs(polygons) > MAX_COORDINATE).any():
-            raise BadSample("malformed polygons", f"a coordinate is beyond {MAX_COORDINATE}", _FORMAT_FIX)
-        has_ignored_text = np.array([text in _IGNORED_TEXTS for text in texts], bool)
-        has_nan = np.isnan(polygons).any(axis=(1, 2))
-        nan_count = int(np.count_nonzero(has_nan))
-        if nan_count:
-            detail = f"ignored {nan_count} of {len(polygons)} polygons, because a coordinate is NaN or null"
-            context.notes += (Note("polygons with a NaN", detail, "Redraw or remove them.", nan_count),)
+        is_ignored = np.array([text in _IGNORED_TEXTS for text in texts], bool)
+        are_all_ordinary = np.abs(polygons).max(initial=0) <= MAX_COORDINATE  # A NaN makes this false too.
+        if not are_all_ordinary:
+            if (np.abs(polygons) > MAX_COORDINATE).any():
+                raise BadSample("malformed polygons", f"a coordinate is beyond {MAX_COORDINATE}", _FORMAT_FIX)
+            is_ignored |= _find_and_note_nans(polygons, context)
         sample["polys"] = polygons
         sample["texts"] = texts
-        sample["ignore_tags"] = has_ignored_text | has_nan
+        sample["ignore_tags"] = is_ignored
         return sample
+
+
+def _find_and_note_nans(polygons: np.ndarray, context: Context) -> np.ndarray:
+    has_nan = np.isnan(polygons).any(axis=(1, 2))
+    count = int(np.count_nonzero(has_nan))
+    detail = f"ignored {count} of {len(polygons)} polygons, because a coordinate is NaN or null"
+    context.notes += (Note("polygons with a NaN", detail, "Redraw or remove them.", count),)
+    return has_nan
 
 
 def _check_image_has_not_moved(sample: Sample) -> None:
@@ -169,8 +175,10 @@ class Bounds:
     """The bounding boxes of polygons. `left`, `top`, `right` and `bottom` have one value for each polygon."""
 
     def __init__(self, polygons: np.ndarray) -> None:
-        self.left, self.top = polygons.min(axis=1).T
-        self.right, self.bottom = polygons.max(axis=1).T
+        # NumPy is quicker along the first axis, and quickest with values that lie side by side.
+        by_point = polygons.transpose(1, 2, 0).copy()
+        self.left, self.top = np.minimum.reduce(by_point)
+        self.right, self.bottom = np.maximum.reduce(by_point)
 
     def touch(self, x: float, y: float, width: float, height: float) -> np.ndarray:
         """For each polygon, whether its bounding box touches or overlaps this box."""

@@ -22,7 +22,7 @@ class Covered(NamedTuple):
 
     def as_map(self, values: ArrayLike, background: ArrayLike = 0, dtype: DTypeLike = np.float32) -> "Sparse":
         """A map of channels x height x width. `values` has a row for each pixel, and a column for each channel."""
-        channels = np.transpose(values)
+        channels = np.asarray(values).T
         return Sparse((len(channels), *self.size), self.indices, channels, background, dtype)
 
     def as_plane(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> "Sparse":
@@ -41,9 +41,10 @@ def cover(size: tuple[int, int], outlines: Sequence[np.ndarray] | np.ndarray, st
     numbers = np.ascontiguousarray(canvas[::stride, ::stride])
     (indices,) = (numbers.ravel() != 0).nonzero()  # NumPy searches bools much faster than numbers.
     height, width = numbers.shape
-    y, x = np.divmod(indices, width)
-    owners = numbers.ravel()[indices].astype(np.intp) - 1
-    return Covered((height, width), indices, np.column_stack([x, y]) * stride, owners)
+    points = np.empty((len(indices), 2), np.intp)
+    points[:, 1], points[:, 0] = np.divmod(indices, width)
+    owners = numbers.take(indices).astype(np.intp) - 1
+    return Covered((height, width), indices, points * stride, owners)
 
 
 def filled(size: tuple[int, int], outlines: Sequence[np.ndarray] | np.ndarray, value: int = 1) -> np.ndarray:
@@ -66,12 +67,12 @@ class Sparse(LazyArray):
         self.dtype = np.dtype(dtype)
         self._indices = indices
         self._values = values
-        self._background = np.reshape(background, (-1, 1))
+        self._background = np.array(background).reshape(-1, 1)
 
     def write(self, out: np.ndarray) -> None:
         height, width = self.shape[-2:]
         channels = out.reshape(-1, height * width)
-        if self._background.any():
+        if np.count_nonzero(self._background):
             channels[...] = self._background
         else:
             set_to_zero(channels)

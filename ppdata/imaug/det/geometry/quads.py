@@ -31,7 +31,7 @@ def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def edges_of(quads: np.ndarray) -> np.ndarray:
     """The top, right, bottom and left edges as vectors, of one quad or of many."""
-    return quads[..., _NEXT_CORNER, :] - quads
+    return quads.take(_NEXT_CORNER, axis=-2) - quads
 
 
 def mean_sides(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
