@@ -3,6 +3,7 @@
 import copy
 import pickle
 import random
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from ppdata import (
 )
 from ppdata.imaug.lazy_sample import LazySample
 from ppdata.pixels.lazy.warped import WarpedImage
-from tests.helpers import DECODE, RESIZE, config_for, digests, keep, noise
+from tests.helpers import DECODE, RESIZE, config_for, digests, keep, labels_in, noise
 
 JOINING = {"RecConAug": {"prob": 1}}
 
@@ -140,3 +141,38 @@ def test_a_subclass_gets_only_its_own_keys_of_global_even_at_the_first_use():
 
     (operator,) = create_operators(["CutsToo"], {"max_text_length": 7, "epoch_num": 3})
     assert operator.max_text_length == 7
+
+
+@register_operator
+class NoteLabels:
+    labels: ClassVar[list[str]] = []
+
+    def __call__(self, sample):
+        self.labels.append(sample["label"])
+        return sample
+
+
+@register_operator
+class ReadExtraSamples:
+    ext_data_num = 2
+
+    def __init__(self, reads):
+        self.reads = reads
+
+    def __call__(self, sample):
+        if self.reads:
+            first, second = sample["ext_data"]
+            assert sample["ext_data"][0] is first
+            sample["label"] += f"|{first['label']}|{second['label']}"
+        return sample
+
+
+@pytest.mark.parametrize(("reads", "labels_in_a_sample"), [(False, 1), (True, 3)])
+def test_extra_samples_are_drawn_only_for_an_operator_that_reads_them(words, reads, labels_in_a_sample):
+    NoteLabels.labels.clear()
+    transforms = [DECODE, "NoteLabels", {"ReadExtraSamples": {"reads": reads}}, RESIZE, keep("image", "label")]
+    config = config_for(words.section(transforms=transforms, ext_op_transform_idx=2), num_workers=0)
+    labels = labels_in(config, "Train")
+    assert {len(label.split("|")) for label in labels} == {labels_in_a_sample}
+    has_drawn_extra_samples = len(NoteLabels.labels) > len(labels)
+    assert has_drawn_extra_samples == reads

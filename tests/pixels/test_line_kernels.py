@@ -6,6 +6,8 @@ import pytest
 
 from ppdata.pixels.kernels.bilinear import can_warp, remap, warp_into
 from ppdata.pixels.kernels.line_effects import blur, convert_to_hsv_and_back
+from ppdata.pixels.kernels.polygons import spans_inside
+from ppdata.pixels.lazy.resampling import resample_spans, warp_linearly
 
 
 def noise(height, width):
@@ -83,3 +85,34 @@ def test_an_impossible_place_gets_an_edge_pixel(place):
 )
 def test_the_kernel_is_not_used_for_other_layouts(image):
     assert not can_warp(image)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_spans_get_the_pixels_of_a_whole_warp_and_nothing_else_is_written(channels):
+    source = noise(60, 700)[..., :channels].copy()
+    matrix = np.array([[1.1, 0.02, -4.3], [0.01, 0.9, -3.2], [0, 0, 1]])
+    # Some are shorter than a vector of 16 pixels, and some cross the end of a run of 512.
+    spans = np.array([[0, 0], [0, 1], [3, 18], [3, 19], [500, 515], [511, 513], [0, 600], [599, 600], [9, 2]], np.int32)
+    whole = np.empty((len(spans), 600, channels), np.uint8)
+    warp_linearly(source, matrix, whole, None)
+    expected = np.full_like(whole, 7)
+    is_written = np.zeros(whole.shape, bool)
+    for row, (start, stop) in enumerate(spans):
+        expected[row, start:stop] = whole[row, start:stop]
+        is_written[row, start:stop] = True
+
+    out = np.full_like(whole, 7)
+    resample_spans(source, matrix, out, spans)
+    assert (out[~is_written] == 7).all()
+    assert np.abs(out.astype(int) - expected).max() <= 2
+
+
+@pytest.mark.parametrize("angle", [0, 7, 45, 90, 200])
+@pytest.mark.parametrize("winding", [1, -1])
+def test_the_spans_of_an_outline_hold_the_pixels_inside_it(angle, winding):
+    outline = cv2.boxPoints(((30.3, 12.6), (70, 21), angle))[::winding].copy()
+    spans = spans_inside(outline, 50, 40)
+    for y, (start, stop) in enumerate(spans):
+        for x in range(50):
+            distance = cv2.pointPolygonTest(outline, (x, y), True)
+            assert (start <= x < stop) == (distance > 0) or abs(distance) < 0.01
