@@ -71,7 +71,7 @@ def build_dataloader(
     if not isinstance(parts, LoaderParts):
         builder_from_checkout = parts
         return builder_from_checkout(deepcopy(config), mode, device, surroundings.logger, seed)
-    add_automatic_cache(parts.batch_maker.datasets, ranks.world_size)
+    add_automatic_cache(parts.batch_maker.datasets, ranks.world_size, mode, surroundings.logger)
     loader = loader_class(parts, surroundings.logger, seed or 0, device)
     # PaddleOCR starts no workers on Windows, so its operators need not survive pickling. Fasttext does not.
     loader.must_have_workers = surroundings.is_strict

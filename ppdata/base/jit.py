@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cache, wraps
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
@@ -44,7 +45,7 @@ def kernel(*argument_types: types.Type) -> Callable[[Function], Function]:
 
 
 def expect_kernels(kernels: Iterable[Callable[..., Any]]) -> None:
-    """Say which kernels this process will probably call. It then compiles those whenever it would have to wait."""
+    """Say which kernels this process will probably call, so that the workers can share the compiling."""
     _expected_code.extend(_code_by_kernel[expected] for expected in kernels)
 
 
@@ -63,9 +64,11 @@ class _MachineCode:
                 if cache_folder := self._dispatcher.stats.cache_path:
                     path = Path(cache_folder, f"{self._dispatcher.__name__}.lock")
                     lock.enter_context(FileLock(path, _MAX_SECONDS_TO_WAIT if waits else 0))
-            except (OSError, NotImplementedError) as error:  # Without the lock, the work is only done twice.
-                if isinstance(error, Timeout) and not waits:
+            except Timeout:
+                if not waits:
                     return None
+            except (OSError, NotImplementedError):  # Without the lock, the work is only done twice.
+                pass
             if self.compiled is None:  # Another thread may have been first.
                 self.compiled = self._compile_or_load()
         return self.compiled
@@ -75,12 +78,19 @@ class _MachineCode:
         if dispatcher.signatures:
             return dispatcher
         try:
-            dispatcher.compile(self._argument_types)
+            self._compile_with_cache()
         except OSError:  # The cache's disk is full.
             _warn_once_about_the_cache()
             return numba.njit([self._argument_types], **_SETTINGS)(dispatcher.py_func)
         dispatcher.disable_compile()  # Other types, such as a writable array for a read-only one, are now converted.
         return dispatcher
+
+    def _compile_with_cache(self) -> None:
+        try:
+            self._dispatcher.compile(self._argument_types)
+        except (EOFError, UnpicklingError):  # A file of the cache is cut off, as after a power failure.
+            self._dispatcher.recompile()  # This empties the kernel's cache.
+            self._dispatcher.compile(self._argument_types)
 
 
 _code_by_kernel: dict[Callable[..., Any], _MachineCode] = {}
@@ -88,7 +98,7 @@ _expected_code: list[_MachineCode] = []
 
 
 def _compile_in_turns(code: _MachineCode) -> Any:
-    """All workers need the same kernels in the same order. If they only waited for each other, one would do all."""
+    """While another worker compiles the kernel that we need, we compile another expected kernel."""
     for other_code in _expected_code:
         if code.compile(waits=False):
             break

@@ -79,7 +79,7 @@ class BatchMaker:
 
     @property
     def waits_on_storage(self) -> bool:
-        return any(read_ahead.is_slow for read_ahead in self._read_aheads)
+        return any(read_ahead.starts_early for read_ahead in self._read_aheads)
 
     def start_reading(self, epochs_and_steps: Iterable[tuple[int, int]]) -> None:
         """Start the reads of the batches that will be made next."""

@@ -97,7 +97,8 @@ class DatasetJudge:
         counts = Counter(failure.reason for failure in failures)
         last_first = sorted(failures, key=lambda failure: -failure.sample_index)
         earliest = {failure.reason: failure for failure in last_first}
-        raise too_many_bad_samples(f"{self.dataset.where}: {finding}", self.max_bad_ratio, counts, earliest)
+        # The message has the example's traceback. The errors that led here would only repeat it.
+        raise too_many_bad_samples(f"{self.dataset.where}: {finding}", self.max_bad_ratio, counts, earliest) from None
 
     def _random_indices(self, epoch: int) -> list[int]:
         """Different samples, as epochs draw them. Under `ratio_list`, it takes several passes to find enough."""

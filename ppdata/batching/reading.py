@@ -32,7 +32,7 @@ class RecordReader:
             self._hints = PageHints(dataset, planned.indices)
         elif dataset.max_read_threads > 0:
             self._reading = read_ahead.start(self._read_or_give_error, len(contexts), self._announce)
-            if read_ahead.waits_for_a_disk:
+            if read_ahead.wants_file_hints:
                 ask_for_image_files(dataset, planned.indices)
 
     def take(self, row: int) -> Record:

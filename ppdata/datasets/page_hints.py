@@ -1,7 +1,9 @@
 """Telling the system what a batch will need, so that the disk reads all of it at the same time.
 
-This is done only for data that is not in the file cache. Without it, a worker waits for the disk once for each image
-file, and two or three times for each sample of an LMDB.
+Hints are given for an LMDB that is too large for the file cache, and for image files whose reads have had to wait.
+Without hints, a worker waits for the disk once for each image file, and two or three times for each sample of an LMDB.
+
+A page here is a block of a file. An LMDB is a tree of pages. Its leaves hold the keys, and say where large values lie.
 """
 
 import os

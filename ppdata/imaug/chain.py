@@ -1,11 +1,11 @@
 """A dataset's operators, and the one way to run them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, cast
 
 from ppdata.base.context import Context
-from ppdata.base.errors import ConfigError, suggest
+from ppdata.base.errors import BadSample, ConfigError, Rejected, suggest
 from ppdata.base.registry import is_ppdata_code, register_operator
 from ppdata.base.samples import FinishedSample
 from ppdata.imaug.base import DECODED, Operator
@@ -27,10 +27,21 @@ def run_operators(
     if not isinstance(sample, dict):  # a user's dataset may give samples that are already finished
         return sample
     for operator in operators:
-        sample = operator.apply(sample, context)  # type: ignore[arg-type]
+        try:
+            sample = operator.apply(sample, context)  # type: ignore[arg-type]
+        except BadSample as problem:
+            # The cause may be a random change by a user's operator, such as joining two labels into a long one.
+            if not isinstance(operator, UserOperator) and _follows_user_code(operator, operators):
+                raise Rejected(problem.reason, problem.detail, problem.fix) from problem.__cause__
+            raise
         if observe is not None:
             observe(operator.step_name, sample)
     return sample
+
+
+def _follows_user_code(operator: Operator, operators: Sequence[Operator]) -> bool:
+    earlier_operators = takewhile(lambda other: other is not operator, operators)
+    return any(isinstance(earlier, UserOperator) for earlier in earlier_operators)
 
 
 def transform(data: Any, ops: Iterable[AnyOperator] | None = None) -> Any:

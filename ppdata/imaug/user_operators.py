@@ -26,7 +26,10 @@ _Result = TypeVar("_Result")
 
 
 def call_user_code(name: str, context: Context, function: Callable[..., _Result | None], *arguments: object) -> _Result:
-    """If the function raises or returns None, this raises `BadSample`."""
+    """If the function raises or returns None, this raises `BadSample`.
+
+    A refusal on purpose may be chance. It is raised as `Rejected`, so the sample is tried with other random draws.
+    """
     call = UserCall(context)
     token = current_user_call.set(call)
     try:
@@ -43,7 +46,11 @@ def call_user_code(name: str, context: Context, function: Callable[..., _Result 
         return result
     if call.problem:
         raise Rejected(call.problem.reason, call.problem.detail, call.problem.fix)
-    raise Rejected(f"rejected by {name}", fix=f"See why {name} returns None. It may lack a `return`.")
+    if name.endswith("LabelEncode"):
+        usual_cause = "An encoder does so if a label is empty, is too long, or has no character of the dictionary."
+    else:
+        usual_cause = "It may lack a `return`."
+    raise Rejected(f"rejected by {name}", fix=f"See why {name} returns None. {usual_cause}")
 
 
 class UserOperator(Operator):
@@ -115,7 +122,7 @@ class PlainOperator(UserOperator):
             sample["polys"] = sample["polys"].astype(np.float64)
 
     def _extra_samples_for(self, context: Context) -> Postponed | list[Sample]:
-        """PaddleOCR's RecConAug reads them for only half of the samples. The others need not be decoded."""
+        """Extra samples are decoded only if the operator reads `ext_data`. RecConAug often does not."""
         return Postponed(partial(self._draw_extra_samples, context)) if self.ext_data_num else []
 
     def _draw_extra_samples(self, context: Context) -> list[Sample]:

@@ -12,7 +12,7 @@ from ppdata.base.sending import is_sending_to_a_worker
 from ppdata.base.sharing import create_shared_bytes, create_shared_lock
 from ppdata.pixels.cache import ImageCache
 
-# All automatic caches on one machine together take at most these shares.
+# All automatic caches of one run together take at most these shares of a machine's memory.
 _SHARE_OF_USABLE_MEMORY = 1 / 8
 _SHARE_OF_FREE_MEMORY = 1 / 2
 _MAX_CACHES = 64  # in one process, at the same time
@@ -87,6 +87,11 @@ class AutomaticCache(ImageCache):
     def is_on(self) -> bool:
         return self._states.item(self._number) != _OFF
 
+    def room(self) -> int:
+        """The bytes of the budget that no other cache has claimed."""
+        other_claims = int(self._claims.sum()) - self._claims.item(self._number)
+        return self._budget.size - other_claims
+
     def _add(self, key: int, image: np.ndarray) -> None:
         state = self._states.item(self._number)
         if state == _MEASURING:
@@ -109,11 +114,9 @@ class AutomaticCache(ImageCache):
 
     def _claim(self, size: int) -> bool:
         """Make sure that this cache may fill `size` bytes. The result is False if the budget lacks the room."""
-        own_claim = self._claims.item(self._number)
-        if size <= own_claim:
+        if size <= self._claims.item(self._number):
             return True
-        other_claims = int(self._claims.sum()) - own_claim
-        if other_claims + size > self._budget.size:
+        if size > self.room():
             return False
         self._claims[self._number] = size
         return True

@@ -6,11 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks import peers
 from ppdata import build_dataloader
+from ppdata.adapters.paddleocr import label_counts
 from tests import text_shapes
 from tests.detector_chains import KEYS, STEPS, pgnet_settings
 from tests.helpers import DECODE, RESIZE, ROOT, augmented_config, config_for, digests, keep, labels_of
@@ -151,6 +153,12 @@ def test_a_changed_encode_gives_what_the_checkouts_own_call_gives(checkout, word
     for batches in checkout.run(*configs):
         labels, _, _ = batches[0]
         assert labels[0] == [9, 33, 1, 0]
+
+
+def test_an_index_outside_the_dictionary_is_refused():
+    encoder = SimpleNamespace(encode=lambda label: [1, 3], character=["blank", "a", "b"], max_text_len=5)
+    with pytest.raises(IndexError, match="gave the index 3, but the dictionary has only 3 entries"):
+        label_counts._encode_for_ctc(encoder, {"label": "a?"})
 
 
 def test_the_released_encoders_can_be_made_quick(checkout):

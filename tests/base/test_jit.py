@@ -1,5 +1,9 @@
 """Compiling kernels when several processes start at once."""
 
+from pathlib import Path
+from runpy import run_path
+
+import pytest
 from filelock import FileLock
 from numba import int64
 
@@ -38,3 +42,20 @@ def test_a_process_compiles_other_kernels_while_it_would_wait(tmp_path, monkeypa
     with FileLock(f"{cache_folder}/first.lock"):
         assert first(1) == 2
     assert is_compiled(third)
+
+
+@pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
+@pytest.mark.parametrize("bytes_left", [0, 30])
+def test_a_cache_file_that_is_cut_off_is_written_again(tmp_path, suffix, bytes_left):
+    (tmp_path / "cut_off.py").write_text(MODULE)
+    function = run_path(str(tmp_path / "cut_off.py"), run_name=__name__)["first"]
+
+    def start_and_call():
+        kernel = jit.kernel(int64)(function)
+        assert kernel(1) == 2
+        return jit._code_by_kernel[kernel]._dispatcher.stats
+
+    (file,) = Path(start_and_call().cache_path).glob(f"cut_off.first-*{suffix}")
+    file.write_bytes(file.read_bytes()[:bytes_left])
+    assert not start_and_call().cache_hits
+    assert start_and_call().cache_hits

@@ -184,3 +184,20 @@ def test_a_rejection_that_depends_on_the_epoch_is_no_chance(words):
     dataset = words.section(transforms=[{"RejectsAfterTheFirstEpoch": None}, keep("label")])
     with pytest.raises(DataError, match="40 of 40 samples are bad"):
         list(build_dataloader(config_for(dataset), "Train", seed=1))
+
+
+@register_operator
+class SometimesLengthens:
+    def __call__(self, sample):
+        if random.random() < 0.5:
+            sample["label"] += "x" * 30
+        return sample
+
+
+def test_a_label_that_a_users_operator_makes_too_long_by_chance_is_no_bad_sample(words):
+    words.write([*words.lines, "img/0.png\t" + "y" * 30])
+    transforms = [DECODE, "SometimesLengthens", "CTCLabelEncode", RESIZE, keep("image", "label")]
+    with build_dataloader(config_for(words.section(transforms=transforms)), "Train") as loader:
+        list(loader)
+    assert loader.stats.left_out == {str(words.label_file): {"label too long": 1}}
+    assert loader.stats.rejected_by_chance > 5

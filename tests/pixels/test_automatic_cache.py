@@ -176,3 +176,15 @@ def test_a_containers_limit_counts(tmp_path, monkeypatch, files):
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
     assert (resources.usable_memory(), resources.free_memory()) == (9000, 7000)
+
+
+def test_the_log_says_how_much_room_the_cache_has(photos, monkeypatch, caplog):
+    monkeypatch.setattr(automatic_cache, "_budget_size", lambda local_ranks: 5 * 2**20)
+    with caplog.at_level("INFO"):
+        loader_of(section(photos))
+    assert "stay in memory if they all fit in 5 MiB" in caplog.text
+
+
+def test_true_is_no_size_but_asks_for_the_automatic_cache():
+    assert decode.DecodeImage(cache_mb=True).cache_mb is None
+    assert decode.DecodeImage(cache_mb=1).cache_mb == 1

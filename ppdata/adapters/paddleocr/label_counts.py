@@ -33,7 +33,7 @@ def postpone_label_counts(operator: Any, root: Path) -> None:
     if _has_released_call(operator, _CTC, root):
         setattr(operator, QUICKER_CALL, partial(_encode_for_ctc, operator))
     elif _has_released_call(operator, _MULTI, root) and _has_released_call(operator.ctc_encode, _CTC, root):
-        # MultiLabelEncode calls this method by its name, and drops the counts.
+        # MultiLabelEncode has the line `self.ctc_encode.__call__(...)`, so it finds this attribute of the object.
         operator.ctc_encode.__call__ = partial(_encode_for_ctc, operator.ctc_encode)
 
 
@@ -48,7 +48,10 @@ def _encode_for_ctc(encoder: Any, sample: dict[str, Any]) -> dict[str, Any] | No
     indices = encoder.encode(sample["label"])
     if indices is None:
         return None
+    entry_count = len(encoder.character)
+    if max(indices, default=0) >= entry_count:  # In PaddleOCR, the counting fails on such an index.
+        raise IndexError(f"`encode` gave the index {max(indices)}, but the dictionary has only {entry_count} entries")
     blanks = [0] * (encoder.max_text_len - len(indices))
     row = np.array(indices + blanks)
-    sample.update(label=row, length=np.array(len(indices)), label_ace=Histogram(row, len(encoder.character)))
+    sample.update(label=row, length=np.array(len(indices)), label_ace=Histogram(row, entry_count))
     return sample

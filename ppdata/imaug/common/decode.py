@@ -1,9 +1,10 @@
 """Turning the bytes of an image file into pixels."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
-from pydantic import NonNegativeInt
+from pydantic import BeforeValidator, NonNegativeInt
 
 from ppdata.base.context import Context
 from ppdata.base.errors import ConfigError
@@ -18,6 +19,11 @@ from ppdata.pixels.cache import ImageCache, key_of
 from ppdata.pixels.codecs.decode import ColorMode, decode_image
 
 _BYTES_PER_MB = 1024 * 1024
+
+
+def _true_means_automatic(cache_mb: object) -> object:
+    """Otherwise `cache_mb: true` would be read as 1 MiB."""
+    return None if cache_mb is True else cache_mb
 
 
 @register_operator.add_built_in
@@ -47,7 +53,7 @@ class DecodeImage(Operator):
     img_mode: ColorMode = "RGB"
     channel_first: bool = False
     ignore_orientation: bool = False
-    cache_mb: NonNegativeInt | None = None
+    cache_mb: Annotated[NonNegativeInt | None, BeforeValidator(_true_means_automatic)] = None
 
     def __post_init__(self) -> None:
         self._min_side = 0  # If this is set, a JPEG may be decoded smaller, as long as both sides stay this long.

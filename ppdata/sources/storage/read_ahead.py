@@ -45,21 +45,29 @@ class ReadAhead:
     On a local disk, threads cost more time than they save. So now and then this class times a few reads, which we
     call a probe. The records are the same with threads and without.
 
-    With `gives_page_hints`, the system reads ahead instead, and no threads are needed. If `waits_for_a_disk`, the
-    caller should ask the system to do the same for a batch's files.
+    With `gives_page_hints`, the system reads ahead instead, and no threads are needed. If `wants_file_hints`, reads
+    wait a little, but too briefly for threads to pay. The caller should then ask the system to read the files ahead.
     """
 
     def __init__(self, max_threads: int = MAX_THREADS, gives_page_hints: bool = False) -> None:
         self.gives_page_hints = gives_page_hints
-        self.is_slow = gives_page_hints  # If this is true, reads should start well before their batch is made.
-        self.waits_for_a_disk = False
+        self._is_slow = False
+        self.wants_file_hints = False
         self._max_threads = max_threads
         self._reads_until_probe = 0
         self._waits: list[float] = []  # in seconds, of the probe that is under way
         self._threads_by_process: dict[int, _Threads] = {}  # a fork copies no threads
 
+    @property
+    def starts_early(self) -> bool:
+        """Whether reads should start well before their batch is made."""
+        return self._is_slow or self.gives_page_hints
+
     def start(self, read: ReadRow, count: int, before_probe: Callable[[int], None]) -> Reading:
-        """On slow storage, start reading all `count` rows. On fast storage, read only the rows of a probe."""
+        """On slow storage, start reading all `count` rows. On fast storage, read only the rows of a probe.
+
+        `before_probe` is told each row that is about to be timed, so that a read that hangs can be named.
+        """
         results = {}
         # While threads are busy, a probe would measure how long it waits for Python's interpreter lock.
         if self._reads_until_probe <= 0 and not self._threads().unfinished:
@@ -68,7 +76,7 @@ class ReadAhead:
                 before_probe(row)
                 results[row] = self._timed_read(read, row)
         self._reads_until_probe -= count
-        if not self.is_slow:
+        if not self._is_slow:
             return Reading(results)
         other_rows = range(len(results), count)
         reading = Reading(results, len(other_rows))
@@ -82,8 +90,8 @@ class ReadAhead:
         if len(self._waits) == _READS_IN_A_PROBE:
             # We take the median, since a single read may also wait while another process uses the core.
             wait = median(self._waits)
-            self.is_slow = wait > _SLOW_SECONDS
-            self.waits_for_a_disk = wait > _DISK_SECONDS and not self.is_slow
+            self._is_slow = wait > _SLOW_SECONDS
+            self.wants_file_hints = wait > _DISK_SECONDS and not self._is_slow
             self._waits = []
             self._reads_until_probe = _READS_BETWEEN_PROBES
         return result
@@ -111,7 +119,7 @@ class _Task(NamedTuple):
 
 
 class _Threads:
-    """A pool of threads. It uses plain queues, since a future of `concurrent.futures` costs more than a word does."""
+    """A pool of threads. It uses plain queues, since `concurrent.futures` takes longer than reading a small file."""
 
     def __init__(self, max_threads: int) -> None:
         # Only the length of this list matters. Unlike a number, it can be changed by several threads without a lock.
