@@ -23,9 +23,7 @@ def add_automatic_cache(datasets: Sequence[Dataset], world_size: int, mode: str,
     # If no launcher says where the other ranks are, they may all be on this machine.
     cache = create_automatic_cache(image_count, ranks_on_this_machine(default=world_size))
     if cache is None:
-        logger.info(
-            f"{mode}: the {image_count:,} images do not fit in memory. Each epoch decodes them again."
-        )
+        logger.info(f"{mode}: the {image_count:,} images do not fit in memory. Each epoch decodes them again.")
         return
     logger.info(
         f"{mode}: the decoded images stay in memory if they all fit in {cache.room() // 2**20:,} MiB. "

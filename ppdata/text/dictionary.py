@@ -26,6 +26,11 @@ LabelSplit = Literal["chars", "graphemes", "longest"]
 
 def read_dictionary(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
     """Read a text file with one entry on each line, or ppdata's JSON format, whose entries may hold line breaks."""
+    if not path.exists():
+        raise DataError(
+            f"Cannot read {path.absolute()}: there is no such dictionary. "
+            "A relative path starts at the current folder. For PaddleOCR's configs, that must be your checkout."
+        )
     check_file_size(path, MAX_DICTIONARY_BYTES, "Check that this is the dictionary, and not a corpus or a model.")
     text = read_text(path, encoding)
     if not text.strip("\n"):

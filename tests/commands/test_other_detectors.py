@@ -1,11 +1,15 @@
 """`preview` and `check` on the chains of EAST, SAST, FCENet, DRRG, CT and PGNet."""
 
+import json
+
 import cv2
 import pytest
 
+from ppdata.pixels.kernels.polygons import box_corners
 from tests import text_shapes
 from tests.detector_chains import KEYS, STEPS, pgnet_settings
-from tests.helpers import DECODE, config_for, keep
+from tests.generated_data import write_label_file
+from tests.helpers import DECODE, config_for, keep, noise
 
 
 def config_of(name, folder):
@@ -29,3 +33,13 @@ def test_check_measures_the_texts_and_loses_no_page(run_on_config, tmp_path, nam
     _, output = run_on_config("check", config_of(name, tmp_path))
     assert "8 samples, 0 lost" in output
     assert "text heights after the resize" in output
+
+
+@pytest.mark.parametrize("name", ["east", "sast"])
+def test_check_does_not_call_a_counterclockwise_polygon_too_small(run_on_config, tmp_path, name):
+    label = json.dumps([{"transcription": "word", "points": box_corners(40, 60, 200, 160)[::-1].tolist()}])
+    section = write_label_file(tmp_path, [(noise(300, 300), label)])
+    section["transforms"] = [DECODE, *STEPS[name], keep(*KEYS[name].split())]
+    _, output = run_on_config("check", config_for(section, batch_size_per_card=1))
+    assert "counterclockwise polygons: ignored 1, such as the polygon 'word'" in output
+    assert "is too small" not in output

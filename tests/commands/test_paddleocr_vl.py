@@ -211,6 +211,7 @@ def test_an_image_that_paddleformers_would_misread_is_found_and_corrected(run, c
 
 
 MARKS = "image marks do not match the images"
+BACKSLASH = "a backslash became a control character"
 
 
 @pytest.mark.parametrize(
@@ -221,6 +222,12 @@ MARKS = "image marks do not match the images"
         (chat(question="OCR:"), MARKS, "lost"),
         (chat(images=["0.png", "1.png"]), MARKS, "lost"),
         (chat(images=[], image="0.png"), MARKS, "lost"),
+        (json.dumps(chat()).replace('"images"', '"image"'), "malformed line", "lost"),
+        (chat("\frac{a}{b}"), BACKSLASH, "altered"),
+        (chat("a \times b", question="<image>Formula Recognition:"), BACKSLASH, "altered"),
+        (chat("<table><tr><td>a</td></tr></table>"), "table under another task's prompt", "altered"),
+        (erniekit("<fcel>a<fcell>b<nl>", "Table Recognition:"), "malformed table", "altered"),
+        (erniekit("<ched>a<nl><fcel>b<nl>", "Table Recognition:"), "malformed table", "altered"),
         (erniekit(prompt="<image>OCR:"), MARKS, "lost"),
         (chat(question="OCR:", images=[]), "no image", "lost"),
         (chat(""), "empty label", "lost"),

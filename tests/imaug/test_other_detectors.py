@@ -231,6 +231,14 @@ def test_pgnet_reads_some_words_of_a_crowded_page_and_none_that_is_too_long(sett
     assert result["tcl_label_maps"].max() == 4
 
 
+@pytest.mark.parametrize(("added_entry", "indices"), [("&", [12, 36, 13]), ("C", [36, 13])])
+def test_pgnet_lowercases_unless_its_dictionary_has_capitals(settings, added_entry, indices):
+    with open(settings["character_dict_path"], "a") as dictionary:
+        dictionary.write(added_entry + "\n")
+    labels = run_chain(STEPS["pgnet"], page_with(("C&d", WORD)), settings)["label_list"]
+    assert [index for index in labels[0, :, 0].tolist() if index != 37] == indices
+
+
 def test_pgnet_needs_a_word_to_read(settings):
     assert run_chain(STEPS["pgnet"], page_with(("###", WORD), ("a", CURVE)), settings) is None
 

@@ -1,5 +1,6 @@
 """Finding what is wrong with the polygons of one page, or with the cells of one table."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from ppdata.commands.check.observer import Observer
 from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, Finding
 from ppdata.commands.check.text_sizes import TextSizes, measure_texts
 from ppdata.datasets.base import Dataset
+from ppdata.imaug.base import Operator
+from ppdata.imaug.det.page_moves import ignore_counterclockwise_polygons
 from ppdata.imaug.det.pages import as_polygons, training_polygons
 from ppdata.imaug.table.labels import check_cells_match_tags
 from ppdata.sources.exports.records import corners_of_box
 
 TOO_SMALL_FIX = (
-    "Crop to a larger `size`, cut large pages into tiles, or lower min_text_size in MakeShrinkMap. "
+    "Crop to a larger size, cut large pages into tiles, or lower min_text_size, which DB has in MakeShrinkMap. "
     "`ppdata preview` shows ignored polygons in red."
 )
 IGNORED_FIX = "A polygon with the text ### or * is ignored. If you have no transcriptions, write any other text."
@@ -52,13 +55,24 @@ def examine_page(dataset: Dataset, index: int, observer: Observer, page: Sample)
     sizes = None
     if text_count:
         later_operators = dataset.chain.operators[_position_after_page(dataset, observer) :]
-        sizes = measure_texts(page, ~is_ignored, later_operators, dataset.shape, index)
+        is_measured = ~_ignored_for_other_reasons_than_size(polygons, is_ignored, later_operators)
+        if is_measured.any():
+            sizes = measure_texts(page, is_measured, later_operators, dataset.shape, index)
     elif len(polygons) and is_marked.all():
         findings.append(Finding(NOTICE, "every polygon of the page is ignored", f"all {len(polygons)}", IGNORED_FIX))
     if sizes is not None and not sizes.is_ever_learned:
         detail = f"the highest text has {max(sizes.heights, default=0):.1f} pixels after the resize"
         findings.append(Finding(LOST, "every polygon of the page is too small", detail, TOO_SMALL_FIX))
     return PageFacts(len(polygons), text_count, fit, sizes), findings
+
+
+def _ignored_for_other_reasons_than_size(
+    polygons: np.ndarray, is_ignored: np.ndarray, operators: Sequence[Operator]
+) -> np.ndarray:
+    page: Sample = {"polys": polygons, "ignore_tags": is_ignored}
+    if any(getattr(operator, "needs_clockwise_polygons", False) for operator in operators):
+        ignore_counterclockwise_polygons(page, Context(0))  # The operator itself reports these.
+    return page["ignore_tags"]
 
 
 def _position_after_page(dataset: Dataset, observer: Observer) -> int:

@@ -1,6 +1,7 @@
 """Finding what PaddleFormers would skip or misread in a file for PaddleOCR-VL."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +12,7 @@ from ppdata.commands.check.problems import ALTERED, LOST, NOTICE, Effect, Findin
 from ppdata.datasets.base import Dataset
 from ppdata.pixels.codecs.decode import decode_image, image_size
 from ppdata.sources.base import Source
-from ppdata.sources.vl.conversations import IMAGE_MARK, Turn, image_names_in, layout_of, parse_entry
+from ppdata.sources.vl.conversations import BACKSLASH_FIX, IMAGE_MARK, Turn, image_names_in, layout_of, parse_entry
 from ppdata.sources.vl.file import SUFFIXES, VLFile
 from ppdata.sources.vl.images import count_tokens, find_misreading
 from ppdata.sources.vl.otsl import is_otsl, read_otsl
@@ -19,6 +20,11 @@ from ppdata.sources.vl.prompts import PROMPT_BY_TASK, task_of
 
 NOT_CHECKED = "whether a sample is longer than max_seq_len. Its text's tokens come on top of its image tokens."
 _CONVERT_FIX = "`ppdata convert FILE FOLDER --to paddleocr-vl` writes a copy without this fault."
+# JSON reads the start of \beta, \frac, \times, \right and \nabla as control characters.
+_LOST_BACKSLASH = re.compile(r"[\x08\f][a-z]+")
+_LOST_BACKSLASH_IN_A_FORMULA = re.compile(r"[\x08\f\t\r][a-z]+|\n(abla|eq|otin)")
+# These are typing errors, and the tags for headers that Docling's OTSL has.
+_UNKNOWN_TABLE_TAG = re.compile(r"<(?![felux]cel>)(/?[a-z]cell?|ched|rhed|srow)>")
 
 
 def examine_conversation(dataset: Dataset, index: int, first_image: object) -> tuple[int, list[Finding]]:
@@ -60,15 +66,28 @@ def _check_turn(turn: Turn) -> Iterator[Finding]:
             fix = f"Write exactly {PROMPT_BY_TASK[task]!r} after the image, as PaddleOCR's pipeline does."
             yield Finding(ALTERED, "misspelled prompt", f"{turn.question!r:.80}", fix)
 
+    lost_backslash = _LOST_BACKSLASH_IN_A_FORMULA if task == "formula" else _LOST_BACKSLASH
+    if command := lost_backslash.search(turn.answer):
+        yield Finding(ALTERED, "a backslash became a control character", f"{command[0]!r:.80}", BACKSLASH_FIX)
+    yield from _check_table(turn, task)
+
+
+def _check_table(turn: Turn, task: str | None) -> Iterator[Finding]:
     has_otsl = is_otsl(turn.answer)
-    if has_otsl and task not in ("table", None):
+    has_html_table = turn.answer.lstrip().startswith(("<table", "<html"))
+    if (has_otsl or has_html_table) and task not in ("table", None):
         fix = f"Use the prompt {PROMPT_BY_TASK['table']!r}."
         yield Finding(ALTERED, "table under another task's prompt", f"{turn.prompt!r:.80}", fix)
-    if has_otsl or task == "table":
-        try:
-            read_otsl(turn.answer)
-        except BadSample as problem:
-            yield _finding_of(problem, ALTERED)
+    if not has_otsl and task != "table":
+        return
+    if unknown_tag := _UNKNOWN_TABLE_TAG.search(turn.answer):
+        fix = "The model's tags are <fcel>, <ecel>, <lcel>, <ucel>, <xcel> and <nl>."
+        yield Finding(ALTERED, "malformed table", f"{unknown_tag[0]} is unknown", fix)
+        return
+    try:
+        read_otsl(turn.answer)
+    except BadSample as problem:
+        yield _finding_of(problem, ALTERED)
 
 
 def check_vl_file(source: Source) -> Iterator[Finding]:

@@ -66,7 +66,7 @@ def _apply_all(changes: list[ColorChange], image: np.ndarray) -> np.ndarray:
     return image
 
 
-def _draw_gain(limit: float, rng: Random) -> float:
+def _pick_gain(limit: float, rng: Random) -> float:
     return rng.uniform(max(0, 1 - limit), 1 + limit)
 
 
@@ -104,7 +104,7 @@ class ColorJitter(Operator):
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         like_pillow = self.works_like_pillow or isinstance(sample["image"], Image.Image)
-        changes = self.draw_changes(context.rng, like_pillow)
+        changes = self.pick_changes(context.rng, like_pillow)
         image = sample["image"]
         is_small = isinstance(image, np.ndarray) and image.size <= _MAX_VALUES_TO_CHANGE_AT_ONCE
         if is_small or like_pillow:  # Pillow's contrast needs the mean of the whole image, so it cannot wait.
@@ -113,12 +113,12 @@ class ColorJitter(Operator):
             sample["image"] = warped_of(sample).tinted(partial(_apply_all, changes))
         return sample
 
-    def draw_changes(self, rng: Random, like_pillow: bool = False) -> list[ColorChange]:
+    def pick_changes(self, rng: Random, like_pillow: bool = False) -> list[ColorChange]:
         """Choose the changes for one image, in the order in which they are applied."""
-        brightness_gain = _draw_gain(self.brightness, rng)
-        contrast_gain = _draw_gain(self.contrast, rng)
-        saturation_limit = _draw_gain(self.saturation, rng)  # Paddle draws twice for the saturation.
-        saturation_gain = _draw_gain(saturation_limit, rng)
+        brightness_gain = _pick_gain(self.brightness, rng)
+        contrast_gain = _pick_gain(self.contrast, rng)
+        saturation_limit = _pick_gain(self.saturation, rng)  # Paddle draws twice for the saturation.
+        saturation_gain = _pick_gain(saturation_limit, rng)
         hue_steps = int(rng.uniform(-self.hue, self.hue) * 255)
         change_contrast = partial(_scale_values, gain=contrast_gain, center=_CONTRAST_CENTER)
         change_saturation = partial(_scale_saturation, gain=saturation_gain)

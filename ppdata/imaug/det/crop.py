@@ -85,8 +85,8 @@ class EastRandomCropData(_PageCrop):
         min_width = max(1, width * self.min_crop_side_ratio)
         min_height = max(1, height * self.min_crop_side_ratio)
         for _ in range(self.max_tries):
-            left, right = columns.draw_two_positions(rng)
-            top, bottom = rows.draw_two_positions(rng)
+            left, right = columns.pick_two_positions(rng)
+            top, bottom = rows.pick_two_positions(rng)
             crop = Box(left, top, right - left, bottom - top)
             is_large_enough = crop.width >= min_width and crop.height >= min_height
             if is_large_enough and bounds.touch(*crop).any():
@@ -115,7 +115,7 @@ class _Gaps:
         if len(self._borders) < 3:  # One or two gaps count as a single gap.
             self._borders = [0, len(self._positions)]
 
-    def draw_two_positions(self, rng: Random) -> list[int]:
+    def pick_two_positions(self, rng: Random) -> list[int]:
         """Draw two gaps, and then a position in each. The smaller position comes first."""
         gap_count = len(self._borders) - 1
         gaps = [rng.randrange(gap_count), rng.randrange(gap_count)]
@@ -177,8 +177,8 @@ class RandomCrop(_PageCrop):
             return whole_page
         output_width, output_height = self.size
         for _ in range(self.max_tries):
-            x, width = self._draw_start_and_length(page_width, output_width, rng)
-            y, height = self._draw_start_and_length(page_height, output_height, rng)
+            x, width = self._pick_start_and_length(page_width, output_width, rng)
+            y, height = self._pick_start_and_length(page_height, output_height, rng)
             crop = Box(x, y, width, height)
             is_whole = is_text & bounds.within(*crop)
             is_cut = is_text & bounds.touch(*crop) & ~is_whole
@@ -187,7 +187,7 @@ class RandomCrop(_PageCrop):
                 return _Choice(crop, is_whole, pieces)
         return whole_page
 
-    def _draw_start_and_length(self, page_side: int, output_side: int, rng: Random) -> tuple[int, int]:
+    def _pick_start_and_length(self, page_side: int, output_side: int, rng: Random) -> tuple[int, int]:
         min_length = min(int(page_side * self.min_crop_side_ratio), output_side)
         length = rng.randint(max(1, min_length), _MAX_CROP_TO_OUTPUT_RATIO * output_side)
         length = min(length, page_side)

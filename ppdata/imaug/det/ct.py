@@ -17,7 +17,7 @@ from ppdata.imaug.base import DECODED, Operator, warped_of
 from ppdata.imaug.common.color import ColorJitter
 from ppdata.imaug.det.ct_augment import RandomScale, has_polygon_array
 from ppdata.imaug.det.ct_maps import ImageWithMaps, Maps, Outlines, image_with_maps_of
-from ppdata.imaug.det.page_moves import check_polygons
+from ppdata.imaug.det.page_moves import ignore_bad_polygons
 from ppdata.imaug.det.pages import DetLabelEncode, as_polygons
 from ppdata.pixels.kernels.nearest import boxes_of, draw_steps_to_ring
 from ppdata.pixels.kernels.polygons import areas_and_perimeters, offset
@@ -111,7 +111,7 @@ class MakeShrink(Operator):
             factors = sample.get("scale_factor", (1, 1))
             sample["polys"] = as_polygons([np.reshape(numbers, (-1, 2)) * factors for numbers in sample["polys"]])
         sample["ignore_tags"] = _find_ignored(sample["texts"])
-        check_polygons(sample, context)
+        ignore_bad_polygons(sample, context)
         polygons = sample["polys"].astype(np.int32)
         areas, perimeters = areas_and_perimeters(polygons)
         distances = np.floor(areas * (1 - self.kernel_scale**2) / (perimeters + _MIN_PERIMETER) + 0.5)

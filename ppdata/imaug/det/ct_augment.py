@@ -11,7 +11,7 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, warped_of
 from ppdata.imaug.det.aligned_sizes import with_short_side
 from ppdata.imaug.det.ct_maps import ImageWithMaps, image_with_maps_of
-from ppdata.imaug.det.mask_crop import draw_start_near_text
+from ppdata.imaug.det.mask_crop import pick_start_near_text
 from ppdata.imaug.det.pages import Bounds, keep_polygons, move_polygons
 from ppdata.pixels.lazy.resampling import as_square
 from ppdata.pixels.lazy.warped import scaling, shift
@@ -136,8 +136,8 @@ class GroupRandomCropPadding(_GroupOperator):
         width, height = self.target_size
         text = group.box_around_texts() if rng.random() > _PROBABILITY_OF_ANY_PLACE else None
         if text is not None and text.width > 0:
-            left = draw_start_near_text(text.x, text.width, width, rng)
-            top = draw_start_near_text(text.y, text.height, height, rng)
+            left = pick_start_near_text(text.x, text.width, width, rng)
+            top = pick_start_near_text(text.y, text.height, height, rng)
         else:
             left = rng.randint(0, max(0, page_width - width))
             top = rng.randint(0, max(0, page_height - height))

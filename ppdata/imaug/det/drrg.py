@@ -17,7 +17,7 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator
 from ppdata.imaug.det.geometry.quads import cross, joined, lengths_of, outline_of, unit_vectors
 from ppdata.imaug.det.geometry.sides import LongSides, Sides
-from ppdata.imaug.det.page_moves import check_polygons, size_of
+from ppdata.imaug.det.page_moves import ignore_bad_polygons, size_of
 from ppdata.pixels.kernels.merging import merge_neighbors, suppress_overlaps
 from ppdata.pixels.lazy.sparse import Covered, cover, filled
 
@@ -105,7 +105,7 @@ class DRRGTargets(Operator):
             )
 
     def apply(self, sample: Sample, context: Context) -> Sample:
-        check_polygons(sample, context)
+        ignore_bad_polygons(sample, context)
         width, height = size_of(sample)
         size = (height, width)
         polygons, is_ignored = sample["polys"], sample["ignore_tags"]

@@ -23,11 +23,11 @@ from ppdata.imaug.det.page_moves import (
     MAX_DRAWS,
     Crop,
     Gaps,
-    check_polygons,
     clip_polygons,
     crop_page,
     has_text,
     has_text_in,
+    ignore_bad_polygons,
     ignore_counterclockwise_polygons,
     scale_page,
     size_of,
@@ -53,14 +53,14 @@ class EASTProcessTrain(Operator):
     """Crop, turn, resize and normalize a page at random, and draw EAST's targets.
 
     Half of the pages are turned by 90, 180 or 270 degrees. The crop cuts no text. It is resized to fit a square, and
-    lies at its top left. If a crop holds only ignored polygons, another one is drawn.
+    lies at its top left. If a crop holds only ignored polygons, another one is picked.
 
-    A polygon with more than four points is replaced by the smallest turned box around it. One whose points run
-    counterclockwise is ignored, as in PaddleOCR.
+    A polygon with more than four points is replaced by the smallest turned box around it. One with four points that
+    run counterclockwise is ignored, as in PaddleOCR.
 
     Reads: image (uint8, HxWx3), polys, ignore_tags.
     Writes: image (float32, 3xSxS), polys, ignore_tags, and three float32 maps with a quarter of the image's side.
-        score_map (1 channel) is 1 on the shrunk polygons. geo_map (9 channels) has a pixel's (x, y) as seen from each
+        score_map (1 channel) is 1 on the shrunk polygons. geo_map (9 channels) has a pixel's (x, y) minus that of each
         corner of its polygon, and then 1 divided by the shortest edge. training_mask (1 channel) is 0 on ignored
         polygons.
 
@@ -73,6 +73,7 @@ class EASTProcessTrain(Operator):
 
     needs = (DECODED, "polys", "ignore_tags")
     makes = ("score_map", "geo_map", "training_mask")
+    needs_clockwise_polygons = True
 
     image_shape: tuple[PositiveInt, PositiveInt] = (512, 512)
     background_ratio: Proportion = 0.125
@@ -80,12 +81,12 @@ class EASTProcessTrain(Operator):
     min_text_size: NonNegativeFloat = 10
 
     def apply(self, sample: Sample, context: Context) -> Sample:
-        check_polygons(sample, context)
+        ignore_bad_polygons(sample, context)
         if sample["polys"].shape[1] != CORNERS:
             sample["polys"] = quads_around([outline_of(polygon) for polygon in sample["polys"]])
         ignore_counterclockwise_polygons(sample, context)
         clip_polygons(sample)
-        crop_page(sample, *self._draw_crop(sample, context.rng))
+        crop_page(sample, *self._pick_crop(sample, context.rng))
         if context.rng.random() < _TURN_PROBABILITY:
             turn_page(sample, context.rng.randint(1, 3))
         side = self.image_shape[1]
@@ -95,14 +96,17 @@ class EASTProcessTrain(Operator):
         self.add_targets(sample)
         return sample
 
-    def _draw_crop(self, page: Sample, rng: Random) -> Crop:
-        """PaddleOCR scales the page at random before this. That makes no crop more or less likely."""
+    def _pick_crop(self, page: Sample, rng: Random) -> Crop:
+        """A random crop that holds a text to learn, or that is only background.
+
+        PaddleOCR scales the page at random before this. That makes no crop more or less likely.
+        """
         width, height = size_of(page)
         min_size = (width * self.min_crop_side_ratio, height * self.min_crop_side_ratio)
         gaps = Gaps(page["polys"], width, height)
         for _ in range(MAX_DRAWS):
             wants_background = rng.random() < self.background_ratio or not has_text(page)
-            crop = gaps.draw_crop(min_size, _MAX_CROP_TRIES, not wants_background, rng) or whole_page_of(page)
+            crop = gaps.pick_crop(min_size, _MAX_CROP_TRIES, not wants_background, rng) or whole_page_of(page)
             is_good = not crop.holds.any() if wants_background else has_text_in(crop, page)
             if is_good:
                 return crop

@@ -14,12 +14,14 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator
 from ppdata.imaug.det.geometry.quads import TINY, lengths_of, outline_of
 from ppdata.imaug.det.geometry.sides import LongSides, Sides
-from ppdata.imaug.det.page_moves import check_polygons, size_of
+from ppdata.imaug.det.page_moves import ignore_bad_polygons, size_of
 from ppdata.pixels.lazy.arrays import LazyArray
 from ppdata.pixels.lazy.sparse import Sparse, cover, filled
 
 _CONTOUR_POINTS = 400
-_START_CANDIDATES = 8  # A contour starts at the highest of so many points, which lie nearest above or below its center.
+_START_CANDIDATES = (
+    8  # A contour starts at the highest of this many points, which lie nearest above or below its center.
+)
 _TRIMMED_RATIO = 0.25  # Each end of a center region loses this share of the text's height.
 
 SizeRange = tuple[NonNegativeFloat, NonNegativeFloat]
@@ -74,8 +76,8 @@ class FCENetTargets(Operator):
         center_region_shrink_ratio: the height of a center region, as a share of the text's height.
         level_size_divisors: how many times smaller than the image each level is.
         level_proportion_range: for each level, the sizes of its texts. A text's size is the long side of its upright
-            box, divided by the image's height.
-        orientation_thr: a polygon of four points holds a vertical text if it is more than so many times higher than
+            box, divided by the image's height. As in PaddleOCR, a text that is in no range counts as background.
+        orientation_thr: a polygon of four points holds a vertical text if it is more than this many times higher than
             wide.
     """
 
@@ -90,7 +92,7 @@ class FCENetTargets(Operator):
     orientation_thr: PositiveFloat = 2
 
     def apply(self, sample: Sample, context: Context) -> Sample:
-        check_polygons(sample, context)
+        ignore_bad_polygons(sample, context)
         width, height = size_of(sample)
         polygons, is_ignored = sample["polys"], sample["ignore_tags"]
         sizes = (np.ptp(polygons.astype(np.int32), axis=1).max(axis=1) + 1) / (height + TINY)

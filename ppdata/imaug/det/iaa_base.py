@@ -29,7 +29,7 @@ def _as_pair(value: object) -> object:
 Range = Annotated[tuple[_Number, _Number], BeforeValidator(_as_pair)]
 
 
-def draw_integer(ends: tuple[int, int], rng: Random) -> int:
+def pick_integer(ends: tuple[int, int], rng: Random) -> int:
     """Draw a whole number from a range, including both of its ends."""
     return rng.randint(min(ends), max(ends))
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ppdata.base.options import options
 from ppdata.base.samples import Sample
-from ppdata.imaug.det.iaa_base import PixelAugmenter, Range, draw_integer
+from ppdata.imaug.det.iaa_base import PixelAugmenter, Range, pick_integer
 
 _MAX_KERNEL_SIDE = 255
 
@@ -56,7 +56,7 @@ class AverageBlur(PixelAugmenter):
     k: Range[Annotated[int, Field(ge=0, le=_MAX_KERNEL_SIDE)]] = (1, 7)
 
     def apply(self, sample: Sample, rng: Random) -> None:
-        side = draw_integer(self.k, rng)
+        side = pick_integer(self.k, rng)
         if side > 1:
             sample["image"] = cv2.blur(self._color_image_of(sample).compute(), (side, side))
 
@@ -75,7 +75,7 @@ class MedianBlur(PixelAugmenter):
     k: Range[Annotated[int, Field(ge=1, le=_MAX_KERNEL_SIDE)]] = (1, 7)
 
     def apply(self, sample: Sample, rng: Random) -> None:
-        side = _next_odd(draw_integer(self.k, rng))
+        side = _next_odd(pick_integer(self.k, rng))
         if side > 1:
             sample["image"] = cv2.medianBlur(self._color_image_of(sample).compute(), side)
 
@@ -100,7 +100,7 @@ class MotionBlur(PixelAugmenter):
     order: Literal[0, 1] = 1
 
     def apply(self, sample: Sample, rng: Random) -> None:
-        side = _next_odd(draw_integer(self.k, rng))
+        side = _next_odd(pick_integer(self.k, rng))
         middle = side // 2
         top_weight = (rng.uniform(*self.direction) + 1) / 2
         line = np.zeros((side, side), np.float32)

@@ -29,13 +29,13 @@ class _LevelChange(PixelAugmenter):
 
     def apply(self, sample: Sample, rng: Random) -> None:
         if rng.random() < self.per_channel:
-            tables = [self._draw_levels(rng) for _ in range(CHANNELS)]
+            tables = [self._pick_levels(rng) for _ in range(CHANNELS)]
         else:
-            tables = [self._draw_levels(rng)] * CHANNELS
+            tables = [self._pick_levels(rng)] * CHANNELS
         table = np.dstack(tables).clip(0, 255).astype(np.uint8)
         sample["image"] = self._color_image_of(sample).tinted(partial(cv2.LUT, lut=table))
 
-    def _draw_levels(self, rng: Random) -> np.ndarray:
+    def _pick_levels(self, rng: Random) -> np.ndarray:
         raise NotImplementedError
 
 
@@ -52,7 +52,7 @@ class Add(_LevelChange):
 
     value: Range[float] = (-20, 20)
 
-    def _draw_levels(self, rng: Random) -> np.ndarray:
+    def _pick_levels(self, rng: Random) -> np.ndarray:
         return _LEVELS + round(rng.uniform(*self.value))
 
 
@@ -69,7 +69,7 @@ class Multiply(_LevelChange):
 
     mul: Range[float] = (0.8, 1.2)
 
-    def _draw_levels(self, rng: Random) -> np.ndarray:
+    def _pick_levels(self, rng: Random) -> np.ndarray:
         return _LEVELS * rng.uniform(*self.mul)
 
 
@@ -86,7 +86,7 @@ class LinearContrast(_LevelChange):
 
     alpha: Range[float] = (0.6, 1.4)
 
-    def _draw_levels(self, rng: Random) -> np.ndarray:
+    def _pick_levels(self, rng: Random) -> np.ndarray:
         return _MIDDLE_LEVEL + (_LEVELS - _MIDDLE_LEVEL) * rng.uniform(*self.alpha)
 
 
@@ -117,7 +117,7 @@ class GammaContrast(_LevelChange):
 
     gamma: Range[PositiveFloat] = (0.7, 1.7)
 
-    def _draw_levels(self, rng: Random) -> np.ndarray:
+    def _pick_levels(self, rng: Random) -> np.ndarray:
         return 255 * (_LEVELS / 255) ** rng.uniform(*self.gamma)
 
 
@@ -133,10 +133,10 @@ class Invert(_LevelChange):
     """
 
     def apply_by_chance(self, sample: Sample, rng: Random) -> None:
-        # With `per_channel`, each channel has its own chance. So `p` is used in `_draw_levels`, and not here.
+        # With `per_channel`, each channel has its own chance. So `p` is used in `_pick_levels`, and not here.
         self.apply(sample, rng)
 
-    def _draw_levels(self, rng: Random) -> np.ndarray:
+    def _pick_levels(self, rng: Random) -> np.ndarray:
         return 255 - _LEVELS if rng.random() < self.p else _LEVELS
 
 

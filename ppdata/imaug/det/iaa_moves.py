@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloa
 from ppdata.base.options import options
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import warped_of
-from ppdata.imaug.det.iaa_base import Augmenter, Range, draw_integer
+from ppdata.imaug.det.iaa_base import Augmenter, Range, pick_integer
 from ppdata.imaug.det.pages import move_polygons
 from ppdata.imaug.det.warping import warp
 from ppdata.pixels.lazy.warped import rotation, scaling, shift
@@ -63,9 +63,9 @@ class _Axes(BaseModel):
         y = x if self.y is None else rng.uniform(*self.y)
         return x, y
 
-    def draw_integers(self, rng: Random) -> tuple[int, int]:
-        x = draw_integer(_rounded(self.x), rng)
-        y = x if self.y is None else draw_integer(_rounded(self.y), rng)
+    def pick_integers(self, rng: Random) -> tuple[int, int]:
+        x = pick_integer(_rounded(self.x), rng)
+        y = x if self.y is None else pick_integer(_rounded(self.y), rng)
         return x, y
 
 
@@ -139,21 +139,21 @@ class Affine(Augmenter):
     def apply(self, sample: Sample, rng: Random) -> None:
         image = warped_of(sample)
         center_x, center_y = (image.width - 1) / 2, (image.height - 1) / 2
-        move_x, move_y = self._draw_translation(image.width, image.height, rng)
+        move_x, move_y = self._pick_translation(image.width, image.height, rng)
         center_to_origin = shift(-center_x, -center_y)
         origin_to_new_center = shift(center_x + move_x, center_y + move_y)
-        matrix = origin_to_new_center @ self._draw_matrix(rng) @ center_to_origin
+        matrix = origin_to_new_center @ self._pick_matrix(rng) @ center_to_origin
         warp(sample, matrix, "fit" if self.fit_output else None, self.cval)
 
-    def _draw_translation(self, width: int, height: int, rng: Random) -> tuple[float, float]:
+    def _pick_translation(self, width: int, height: int, rng: Random) -> tuple[float, float]:
         if self.translate_percent:
             x, y = self.translate_percent.draw(rng)
             return x * width, y * height
         if self.translate_px:
-            return self.translate_px.draw_integers(rng)
+            return self.translate_px.pick_integers(rng)
         return 0, 0
 
-    def _draw_matrix(self, rng: Random) -> np.ndarray:
+    def _pick_matrix(self, rng: Random) -> np.ndarray:
         turn = rotation(rng.uniform(*self.rotate))
         if self.scale is None and self.shear is None:
             return turn
@@ -205,7 +205,7 @@ class Rot90(Augmenter):
 
     def apply(self, sample: Sample, rng: Random) -> None:
         original = warped_of(sample)
-        turn_count = draw_integer(self.k, rng) % 4
+        turn_count = pick_integer(self.k, rng) % 4
         for _ in range(turn_count):
             image = warped_of(sample)
             quarter_turn = np.array([[0, -1, image.height - 1], [1, 0, 0], [0, 0, 1]], np.float64)

@@ -14,7 +14,7 @@ from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, warped_of
 from ppdata.imaug.det.cutting import Box
-from ppdata.imaug.det.page_moves import Gaps, check_polygons, crop_page, free_positions, resize_page, size_of
+from ppdata.imaug.det.page_moves import Gaps, crop_page, free_positions, ignore_bad_polygons, resize_page, size_of
 from ppdata.imaug.det.pages import Bounds, move_polygons
 from ppdata.pixels.kernels.polygons import box_corners, moved
 from ppdata.pixels.lazy.collage import pasted
@@ -26,8 +26,8 @@ Level = Annotated[int, Field(ge=0, le=255)]
 _MAX_FLIP_TRIES = 50
 _MIRRORS = ((-1, 1), (1, -1), (-1, -1))  # the factors for x and y
 _CLEARANCE = 2  # A crop stays this many pixels away from each text.
-_BACKDROP_RATIO = 9  # A backdrop is a ninth of the page's width and height, enlarged.
-_MAX_BACKDROP_START = 7 / 8
+_BACKDROP_DIVISOR = 9  # A backdrop is a ninth of the page's width and height, enlarged.
+_MAX_BACKDROP_START = 7 / 8  # as a share of the page's side, so that the backdrop ends inside the page
 
 
 @register_operator.add_built_in
@@ -88,7 +88,7 @@ class RandomCropFlip(Operator):
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         rng = context.rng
-        check_polygons(sample, context)
+        ignore_bad_polygons(sample, context)
         for _ in range(self.iter_num):
             if len(sample["polys"]) and rng.random() < self.crop_ratio:
                 self._mirror_a_box(sample, rng)
@@ -99,7 +99,7 @@ class RandomCropFlip(Operator):
         polygons = sample["polys"]
         turned_boxes = np.array([cv2.boxPoints(cv2.minAreaRect(polygon)) for polygon in polygons])
         bounds = Bounds(polygons)
-        for box in Gaps(turned_boxes, width, height, self.pad_ratio).draw_boxes(rng, _MAX_FLIP_TRIES):
+        for box in Gaps(turned_boxes, width, height, self.pad_ratio).pick_boxes(rng, _MAX_FLIP_TRIES):
             if box.width * box.height < max(1, self.min_area_ratio * width * height):
                 continue
             is_inside = bounds.within(*box)
@@ -146,20 +146,20 @@ class RandomCropPolyInstances(Operator):
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         rng = context.rng
-        check_polygons(sample, context)
+        ignore_bad_polygons(sample, context)
         if len(sample["polys"]) == 0 or rng.random() >= self.crop_ratio:
             return sample
         width, height = size_of(sample)
         bounds = Bounds(np.floor(sample["polys"]).clip(0, (width - 1, height - 1)))
         chosen = rng.randrange(len(sample["polys"]))
-        x, crop_width = self._draw_start_and_length(bounds.left, bounds.right, chosen, width, rng)
-        y, crop_height = self._draw_start_and_length(bounds.top, bounds.bottom, chosen, height, rng)
+        x, crop_width = self._pick_start_and_length(bounds.left, bounds.right, chosen, width, rng)
+        y, crop_height = self._pick_start_and_length(bounds.top, bounds.bottom, chosen, height, rng)
         crop = Box(x, y, crop_width, crop_height)
         crop_page(sample, crop, bounds.within(*crop))
         sample["polys"] = sample["polys"].clip(0, np.array([crop_width, crop_height], np.float32))
         return sample
 
-    def _draw_start_and_length(
+    def _pick_start_and_length(
         self, firsts: np.ndarray, lasts: np.ndarray, chosen: int, length: int, rng: Random
     ) -> tuple[int, int]:
         """`firsts` and `lasts` have the first and the last pixel of each polygon, along one axis."""
@@ -171,15 +171,15 @@ class RandomCropPolyInstances(Operator):
         can_start = is_free.copy()
         can_start[max(0, min(int(starts[chosen]), length - min_length)) :] = False
         can_start[0] = True
-        start = _draw_from_a_gap(can_start, rng)
+        start = _pick_from_a_gap(can_start, rng)
 
         can_stop = is_free.copy()
         can_stop[: max(int(stops[chosen]), start + min_length)] = False
         can_stop[-1] = True
-        return start, max(1, _draw_from_a_gap(can_stop, rng) - start)
+        return start, max(1, _pick_from_a_gap(can_stop, rng) - start)
 
 
-def _draw_from_a_gap(is_allowed: np.ndarray, rng: Random) -> int:
+def _pick_from_a_gap(is_allowed: np.ndarray, rng: Random) -> int:
     """A gap is a run of allowed positions. A narrow gap is as likely as a wide one."""
     padded = np.concatenate([[False], is_allowed, [False]])
     gaps = np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).tolist()
@@ -208,17 +208,17 @@ class _FillsTheCanvas(Operator):
         if self.pad_with_fixed_color:
             sample["image"] = image.mapped(matrix, canvas.width, canvas.height, self.pad_value)
             return
-        backdrop = _draw_backdrop(image, rng)
+        backdrop = _pick_backdrop(image, rng)
         enlarge = resize_matrix(backdrop.shape[1], backdrop.shape[0], canvas.width, canvas.height)
         outline = moved(outline_of_image(image.width, image.height), matrix)
         sample["image"] = image.mapped(matrix, canvas.width, canvas.height).with_backdrop(backdrop, enlarge, outline)
 
 
-def _draw_backdrop(image: WarpedImage, rng: Random) -> np.ndarray:
+def _pick_backdrop(image: WarpedImage, rng: Random) -> np.ndarray:
     x = int(rng.random() * _MAX_BACKDROP_START * image.width)
     y = int(rng.random() * _MAX_BACKDROP_START * image.height)
-    width = max(1, image.width // _BACKDROP_RATIO)
-    height = max(1, image.height // _BACKDROP_RATIO)
+    width = max(1, image.width // _BACKDROP_DIVISOR)
+    height = max(1, image.height // _BACKDROP_DIVISOR)
     return image.cropped(x, y, width, height).compute()
 
 

@@ -47,7 +47,7 @@ class RandomCropImgMask(Operator):
     def apply(self, sample: Sample, context: Context) -> Sample:
         values = with_any_key(sample)
         image = warped_of(sample)
-        left, top = self._draw_corner(image, _box_around_text(values[self.main_key]), context.rng)
+        left, top = self._pick_corner(image, _box_around_text(values[self.main_key]), context.rng)
         height, width = self.size
         visible_window = Box(left, top, min(width, image.width - left), min(height, image.height - top))
         for key in values.keys() & self.crop_keys:
@@ -59,12 +59,12 @@ class RandomCropImgMask(Operator):
             move_polygons(sample, shift(-left, -top), maps_move_too=True)
         return sample
 
-    def _draw_corner(self, image: WarpedImage, text: Box, rng: Random) -> tuple[int, int]:
+    def _pick_corner(self, image: WarpedImage, text: Box, rng: Random) -> tuple[int, int]:
         height, width = self.size
         has_text = text.width > 0
         if has_text and rng.random() > self.p:
-            left = draw_start_near_text(text.x, text.width, width, rng)
-            top = draw_start_near_text(text.y, text.height, height, rng)
+            left = pick_start_near_text(text.x, text.width, width, rng)
+            top = pick_start_near_text(text.y, text.height, height, rng)
         else:
             left = rng.randint(0, max(0, image.width - width))
             top = rng.randint(0, max(0, image.height - height))
@@ -78,7 +78,7 @@ def _box_around_text(text_map: Shaped) -> Box:
     return Box(*cv2.boundingRect(is_text.view(np.uint8)))
 
 
-def draw_start_near_text(text_start: int, text_length: int, window_length: int, rng: Random) -> int:
+def pick_start_near_text(text_start: int, text_length: int, window_length: int, rng: Random) -> int:
     """Along one axis, draw the start of a window that ends somewhere in the text."""
     text_end = text_start + text_length - 1
     first = max(0, text_start - window_length)

@@ -16,7 +16,7 @@ from ppdata.imaug.det.geometry.quads import outline_of
 from ppdata.imaug.det.pages import Bounds, keep_polygons, move_polygons, training_polygons
 from ppdata.pixels.lazy.warped import scaling, shift
 
-# After a useless draw, PaddleOCR reads and decodes another page. We draw again for the same page, at most so often.
+# After a useless random choice, PaddleOCR decodes another page. We choose again for the same page, up to this often.
 MAX_DRAWS = 100
 _MIN_AREA = 1  # in square pixels
 _MARGIN_RATIO = 0.1
@@ -63,7 +63,7 @@ def crop_page(sample: Sample, crop: Box, is_kept: np.ndarray) -> None:
     move_polygons(sample, shift(-crop.x, -crop.y))
 
 
-def check_polygons(sample: Sample, context: Context) -> None:
+def ignore_bad_polygons(sample: Sample, context: Context) -> None:
     """Change the sample, so that the polygons that cross themselves or have no area are ignored.
 
     Those with a NaN are dropped, since they have no place on the page.
@@ -77,9 +77,10 @@ def check_polygons(sample: Sample, context: Context) -> None:
 
 
 def ignore_counterclockwise_polygons(sample: Sample, context: Context) -> None:
-    """EAST, SAST and PGNet take a text's upper side from the order of its points. These polygons do not show it.
+    """EAST, SAST and PGNet take a text's upper side from the order of its points.
 
-    A polygon with an odd number of points stays, because its sides are found from its shape.
+    A counterclockwise polygon would give the wrong side. A polygon with an odd number of points stays, because
+    its sides are found from its shape.
     """
     polygons = sample["polys"]
     is_ignored = sample["ignore_tags"].copy()
@@ -88,8 +89,10 @@ def ignore_counterclockwise_polygons(sample: Sample, context: Context) -> None:
     if not indices:
         return
     reason = "counterclockwise polygons"
-    fix = "List the corners clockwise, from the top left of the text."
-    context.notes += (Note(reason, f"ignored {len(indices)} {reason}", fix, len(indices)),)
+    first = sample["texts"][indices[0]] if "texts" in sample else indices[0] + 1
+    detail = f"ignored {len(indices)}, such as the polygon {first!r:.40}"
+    fix = "List the corners clockwise, from the top left of the text. A flip in the chain also reverses their order."
+    context.notes += (Note(reason, detail, fix, len(indices)),)
     is_ignored[indices] = True
     sample["ignore_tags"] = is_ignored
 
@@ -141,7 +144,7 @@ def has_text_in(crop: Crop, sample: Sample) -> bool:
 
 
 class Gaps:
-    """Draws boxes whose edges run between the texts of a page.
+    """Picks random boxes whose edges run between the texts of a page.
 
     An edge may also fall into a margin around the page. It then moves to the page's border, which makes that likelier.
     """
@@ -157,24 +160,24 @@ class Gaps:
         is_free = free_positions(starts + margin, stops + margin, length + 2 * margin)
         return _positions_with_margins(length, margin)[is_free]
 
-    def draw_boxes(self, rng: Random, count: int) -> Iterator[Box]:
-        """A box reaches from one free row and column to another. Its size does not count the last of each."""
+    def pick_boxes(self, rng: Random, count: int) -> Iterator[Box]:
+        """A box reaches from one free row and column to another. Its right column and bottom row are left out."""
         for _ in range(count):
-            left, right = self._draw_two(self._columns, rng)
-            top, bottom = self._draw_two(self._rows, rng)
+            left, right = self._pick_two(self._columns, rng)
+            top, bottom = self._pick_two(self._rows, rng)
             yield Box(left, top, right - left, bottom - top)
 
     @staticmethod
-    def _draw_two(edges: np.ndarray, rng: Random) -> tuple[int, int]:
+    def _pick_two(edges: np.ndarray, rng: Random) -> tuple[int, int]:
         count = len(edges)  # It is never 0, because no text blocks the page's last row or column.
         first = edges.item(int(rng.random() * count))
         second = edges.item(int(rng.random() * count))
         return (first, second) if first < second else (second, first)
 
-    def draw_crop(self, min_size: tuple[float, float], max_tries: int, needs_polygon: bool, rng: Random) -> Crop | None:
+    def pick_crop(self, min_size: tuple[float, float], max_tries: int, needs_polygon: bool, rng: Random) -> Crop | None:
         """The first random crop that has this width and height, and that holds a polygon if it needs one."""
         min_width, min_height = min_size
-        for box in self.draw_boxes(rng, max_tries):
+        for box in self.pick_boxes(rng, max_tries):
             if box.width < min_width or box.height < min_height:
                 continue
             is_inside = self._bounds.within(*box)

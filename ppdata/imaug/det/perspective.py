@@ -71,7 +71,7 @@ class RandomPerspective(Operator):
         if context.rng.random() >= self.prob:
             return sample
         image = warped_of(sample)
-        matrix = self._draw_matrix(image.width, image.height, context.rng)
+        matrix = self._pick_matrix(image.width, image.height, context.rng)
         old_areas, _ = areas_and_perimeters(as_polygons(sample["polys"]))
         warp(sample, matrix, "fit" if self.fit_output else None, self._fill)
         new_areas, _ = areas_and_perimeters(sample["polys"])
@@ -79,7 +79,7 @@ class RandomPerspective(Operator):
         drop_polygons_outside(sample)
         return sample
 
-    def _draw_matrix(self, width: int, height: int, rng: Random) -> np.ndarray:
+    def _pick_matrix(self, width: int, height: int, rng: Random) -> np.ndarray:
         max_tilt = self.perspective * _REFERENCE_SIDE / max(width, height)
         tilt = np.eye(3)
         tilt[2, 0] = rng.uniform(-max_tilt, max_tilt)

@@ -17,18 +17,18 @@ from ppdata.examples.paths import ConfigPath
 from ppdata.imaug.base import DECODED
 from ppdata.imaug.det.geometry.bands import Texts, border_map, cut_into_quads, trimmed_bands
 from ppdata.imaug.det.geometry.quads import mean_sides, rounded, unit_vectors
-from ppdata.imaug.det.page_moves import check_polygons, clip_polygons, ignore_counterclockwise_polygons
+from ppdata.imaug.det.page_moves import clip_polygons, ignore_bad_polygons, ignore_counterclockwise_polygons
 from ppdata.imaug.det.pages import PAGE_KEYS
 from ppdata.imaug.det.pgnet_labels import encode_words
 from ppdata.imaug.det.pgnet_points import points_on_center_line, points_on_skeleton
 from ppdata.imaug.det.square_pages import STRIDE, SquarePageOperator, training_mask
 from ppdata.pixels.lazy.sparse import cover
-from ppdata.text.dictionary import DEFAULT_ENTRIES, Charset, read_dictionary
+from ppdata.text.dictionary import Charset, read_dictionary
 
 _SIDE = 512
 _MAP_SIDE = _SIDE // STRIDE
 _MAP_SIZE = (_MAP_SIDE, _MAP_SIDE)
-_MIN_CHARACTERS = 2  # A shorter word is found, but is not read.
+_MIN_CHARACTERS = 2  # A shorter word gets targets for detection, but none for recognition.
 _WHITE = 255
 
 # How the points of a word are moved at random.
@@ -58,7 +58,8 @@ class PGProcessTrain(SquarePageOperator):
     """Stretch, resize and normalize a page at random, and make PGNet's targets for finding and reading its words.
 
     The image is made as by `SASTProcessTrain`, in a square of 512 pixels, and polygons are listed in the same way.
-    If the dictionary has 36 characters, the texts are changed to lowercase. Unknown characters are stripped.
+    If the dictionary has no capitals, the texts are changed to lowercase. Unknown characters are stripped. A word
+    without any known character gets no targets, and so counts as background, as in PaddleOCR.
 
     PGNet's loss needs a word to read. So a page without a word of at least two known characters is a bad sample.
 
@@ -66,14 +67,15 @@ class PGProcessTrain(SquarePageOperator):
     Writes: images and image (float32, 3x512x512), polys, texts, ignore_tags, five maps of 128x128, and three lists.
         tcl_maps is 1 on the band along each word's center, and tcl_label_maps has each word's number. border_maps (5
         channels) and training_masks are as for SAST. direction_maps (3) has the step (x, y) from one character to the
-        next, and a weight. label_list (max_text_nums x max_text_length x 1) has the words' indices, padded with the
-        dictionary's length. pos_list (max_text_nums x tcl_len x 3) has the points at which they are read: the page's
-        row in its batch, y and x. pos_mask (max_text_nums x tcl_len x 1) is 1 for the points that are no padding.
+        next, and a weight. label_list (max_text_nums x max_text_length x 1) has each word's characters as indices of
+        the dictionary, padded with its length. pos_list (max_text_nums x tcl_len x 3) has the points at which they are
+        read: the page's row in its batch, y and x. pos_mask (max_text_nums x tcl_len x 1) is 1 for the points that are
+        no padding.
 
     Settings:
         character_dict_path: the dictionary's file, with one character on each line.
         encoding: the text encoding of the dictionary's file.
-        max_text_length: the most characters of a word. A longer word is found, but is not read.
+        max_text_length: the most characters of a word. A longer word gets only the targets for detection.
         max_text_nums: the most words that are read on a page. If it has more, a random choice of them is read.
         tcl_len: the most points of a word.
         batch_size: it has no effect. The loader writes each page's row into pos_list.
@@ -115,17 +117,18 @@ class PGProcessTrain(SquarePageOperator):
         entries = [""] * len(characters)
         for character in set(characters):
             entries[characters.index(character)] = character
-        self._charset = Charset(entries, folds_case=len(entries) == len(DEFAULT_ENTRIES))
+        has_capitals = characters != characters.lower()
+        self._charset = Charset(entries, folds_case=not has_capitals)
 
     def apply(self, sample: Sample, context: Context) -> Sample:
         rng = context.rng
-        check_polygons(sample, context)
+        ignore_bad_polygons(sample, context)
         ignore_counterclockwise_polygons(sample, context)
         clip_polygons(sample)
         self._check_words(sample, context)
         may_crop = self.use_random_crop and not self.use_resize
-        for page in self._draw_pages(sample, _SIDE, may_crop, rng):
-            corner = self._draw_corner(page, _SIDE, rng)
+        for page in self._pick_pages(sample, _SIDE, may_crop, rng):
+            corner = self._pick_corner(page, _SIDE, rng)
             if self.add_targets(page, rng):
                 page["images"] = self._finish_image(page, corner, _SIDE, rng)
                 page["image"] = page["images"]  # This is the image that the polygons now fit.

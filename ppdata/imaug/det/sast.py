@@ -12,11 +12,11 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED
 from ppdata.imaug.det.geometry.bands import BAND_RATIO, border_map, cut_into_quads, sides_of, trimmed_bands
 from ppdata.imaug.det.geometry.quads import CORNERS, mean_sides, quads_around, rounded, width_and_height_of
-from ppdata.imaug.det.page_moves import check_polygons, clip_polygons, ignore_counterclockwise_polygons
+from ppdata.imaug.det.page_moves import clip_polygons, ignore_bad_polygons, ignore_counterclockwise_polygons
 from ppdata.imaug.det.square_pages import STRIDE, SquarePageOperator, training_mask
 from ppdata.pixels.lazy.sparse import Sparse, cover
 
-_TALL_RATIO = 1.5  # A quad that is so many times higher than wide holds a vertical text.
+_TALL_RATIO = 1.5  # A quad that is this many times higher than wide holds a vertical text.
 _COSINE_OF_A_CORNER = math.cos(math.radians(70))
 
 
@@ -30,7 +30,7 @@ class SASTProcessTrain(SquarePageOperator):
     order of the channels is reversed, so BGR becomes RGB.
 
     If a crop holds only ignored polygons, or its short side fills less than half of the square, all the random choices
-    are drawn again. If that never helps, the whole page is used.
+    are made again. If that never helps, the whole page is used.
 
     A polygon lists its upper side from left to right, and then its lower side from right to left. One with an
     even number of points that run counterclockwise is ignored.
@@ -38,9 +38,9 @@ class SASTProcessTrain(SquarePageOperator):
     Reads: image (uint8, HxWx3), polys, ignore_tags.
     Writes: image (float32, 3xSxS), polys, ignore_tags, and five float32 maps with a quarter of the image's side.
         score_map (1 channel) is 1 on the band along each text's center. For the pixels of that band, border_map (5
-        channels) leads to the upper and lower border, tvo_map (9) is the place as seen from the text's four corners,
-        and tco_map (3) as seen from its center. The last channel of each is a weight. training_mask (1) is 0.15 on
-        ignored polygons.
+        channels) leads to the upper and lower border, tvo_map (9) is the pixel's (x, y) minus that of each corner,
+        and tco_map (3) is the same for the text's center. The last channel of each is a weight. training_mask (1) is
+        0.15 on ignored polygons. As in PaddleOCR, a text that is too small or too large counts as background.
 
     Settings:
         image_shape: the square's side S is the second number, in pixels.
@@ -56,11 +56,11 @@ class SASTProcessTrain(SquarePageOperator):
     def apply(self, sample: Sample, context: Context) -> Sample:
         rng = context.rng
         side = self.image_shape[1]
-        check_polygons(sample, context)
+        ignore_bad_polygons(sample, context)
         ignore_counterclockwise_polygons(sample, context)
         clip_polygons(sample)
-        page = next(self._draw_pages(sample, side, may_crop=True, rng=rng))
-        corner = self._draw_corner(page, side, rng)
+        page = next(self._pick_pages(sample, side, may_crop=True, rng=rng))
+        corner = self._pick_corner(page, side, rng)
         page["image"] = self._finish_image(page, corner, side, rng)
         self.add_targets(page)
         return page
@@ -96,7 +96,7 @@ def _corner_and_center_maps(size: tuple[int, int], texts: list[np.ndarray]) -> t
 
 
 def _starting_with_a_long_side(outline: np.ndarray) -> np.ndarray:
-    """The outline of a vertical text starts with its short upper edge. Then the second point becomes the first."""
+    """If the text is vertical, start at the second point, so that the first edge is a long one."""
     if len(outline) == CORNERS:
         width, height = width_and_height_of(outline)
         is_vertical = height > _TALL_RATIO * width

@@ -74,11 +74,13 @@ class SquarePageOperator(Operator):
         max_text_size: a text gets no center band if both its width and its height have more pixels than this.
     """
 
+    needs_clockwise_polygons = True
+
     min_crop_size: NonNegativeFloat = 24
     min_text_size: NonNegativeFloat = 10
     max_text_size: PositiveFloat = 512
 
-    def _draw_pages(self, sample: Sample, side: int, may_crop: bool, rng: Random) -> Iterator[Sample]:
+    def _pick_pages(self, sample: Sample, side: int, may_crop: bool, rng: Random) -> Iterator[Sample]:
         """Give stretched, cropped and scaled copies of the sample that are worth learning."""
         needs_text = has_text(sample)
         width, height = size_of(sample)
@@ -87,11 +89,11 @@ class SquarePageOperator(Operator):
         has_quads = sample["polys"].shape[1] <= CORNERS
         gaps = Gaps(sample["polys"], width, height) if may_crop and has_quads else None
         for _ in range(MAX_DRAWS):
-            stretch = _draw_stretch(rng)
+            stretch = _pick_stretch(rng)
             crop = whole_page
             if gaps is not None:
                 min_size = self._min_crop_size_in(width, height, stretch)
-                crop = gaps.draw_crop(min_size, _MAX_CROP_TRIES, needs_text, rng) or whole_page
+                crop = gaps.pick_crop(min_size, _MAX_CROP_TRIES, needs_text, rng) or whole_page
             new_width, new_height = crop.box.width * stretch, crop.box.height / stretch
             scale = rng.choice(_SHARES_OF_THE_SQUARE) * side / max(new_width, new_height)
             is_large_enough = round(min(new_width, new_height) * scale) >= _MIN_SHARE_OF_THE_SQUARE * side
@@ -100,7 +102,7 @@ class SquarePageOperator(Operator):
                 crop_page(page, *crop)
                 resize_page(page, new_width * scale, new_height * scale)
                 yield page
-        # No draw makes a very narrow page fill half of the square. Such a page is still worth learning.
+        # No random choice makes a very narrow page fill half of the square. Such a page is still worth learning.
         scale_page(sample, side / max(width, height))
         yield sample
 
@@ -109,7 +111,7 @@ class SquarePageOperator(Operator):
         shrink = min(1, _MAX_SIDE_BEFORE_CROP / max(width * stretch, height / stretch))
         return self.min_crop_size / (shrink * stretch), self.min_crop_size / (shrink / stretch)
 
-    def _draw_corner(self, page: Sample, side: int, rng: Random) -> tuple[int, int]:
+    def _pick_corner(self, page: Sample, side: int, rng: Random) -> tuple[int, int]:
         """Choose the page's place in the square, and move the polygons there."""
         width, height = size_of(page)
         x = int(rng.random() * (side - width))
@@ -133,7 +135,7 @@ class SquarePageOperator(Operator):
         return outlines, (short_sides >= self.min_text_size) & (short_sides <= self.max_text_size)
 
 
-def _draw_stretch(rng: Random) -> float:
+def _pick_stretch(rng: Random) -> float:
     """The width is multiplied by this, and the height is divided by it. So the area stays the same."""
     factor = math.sqrt(rng.choice(_ASPECT_FACTORS))
     return 1 / factor if rng.random() < 0.5 else factor

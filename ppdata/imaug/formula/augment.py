@@ -61,7 +61,7 @@ class LatexTrainTransform(Operator):
         if rng.random() < 0.3:
             image = _shift_channels(_as_color(image), rng)
         if rng.random() < 0.2:
-            deviation = self._draw_noise_deviation(rng)
+            deviation = self._pick_noise_deviation(rng)
             image = add_gaussian(_as_color(image), deviation, rng.getrandbits(32))
         if rng.random() < 0.2:
             image = _fade(image, rng)
@@ -78,13 +78,13 @@ class LatexTrainTransform(Operator):
         matrix = cv2.getRotationMatrix2D(center, angle, scale)
         image = cv2.warpAffine(image, matrix, (width, height), borderValue=self._fill)
         if rng.random() < 0.5:
-            source_columns = _draw_uneven_positions(width, rng)
-            source_rows = _draw_uneven_positions(height, rng)
+            source_columns = _pick_uneven_positions(width, rng)
+            source_rows = _pick_uneven_positions(height, rng)
             map_x, map_y = np.meshgrid(source_columns, source_rows)
             image = cv2.remap(image, map_x, map_y, cv2.INTER_LINEAR, borderValue=self._fill)
         return image
 
-    def _draw_noise_deviation(self, rng: Random) -> float:
+    def _pick_noise_deviation(self, rng: Random) -> float:
         variance = rng.uniform(0, 10)
         return variance**0.5
 
@@ -123,7 +123,7 @@ class UniMERNetTrainTransform(LatexTrainTransform):
             image = change_strokes(image, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2, 2)))
         return super()._distort(image, rng)
 
-    def _draw_noise_deviation(self, rng: Random) -> float:
+    def _pick_noise_deviation(self, rng: Random) -> float:
         max_variance = 10 * 255
         return rng.uniform(0, max_variance**0.5)
 
@@ -161,7 +161,7 @@ def _compress(image: np.ndarray, rng: Random) -> np.ndarray:
     return simplejpeg.decode_jpeg(content, colors).reshape(image.shape)
 
 
-def _draw_uneven_positions(length: int, rng: Random) -> np.ndarray:
+def _pick_uneven_positions(length: int, rng: Random) -> np.ndarray:
     """For each pixel along an axis, where it comes from. Each cell of a grid is stretched or shrunk by up to 10%."""
     cell_lengths = [rng.uniform(0.9, 1.1) for _ in range(_GRID_CELLS)]
     edges = np.cumsum([0, *cell_lengths])

@@ -23,7 +23,7 @@ def _corners(width: int, height: int) -> list[complex]:
     return [0j, complex(width, 0), complex(width, height), complex(0, height)]
 
 
-def _draw_cuts(width: int, uniform: Uniform) -> range:
+def _pick_cuts(width: int, uniform: Uniform) -> range:
     """Cut the line into 3 to 6 equal segments, and return the x of each cut. The range's step is a segment's width."""
     segment_count = _MIN_SEGMENTS + int(uniform() * _SEGMENT_CHOICES)
     segment_width = width // segment_count
@@ -32,7 +32,7 @@ def _draw_cuts(width: int, uniform: Uniform) -> range:
 
 def distort(width: int, height: int, uniform: Uniform) -> ControlPoints:
     """Move the corners inward, and move the top and the bottom of each cut in any direction."""
-    cuts = _draw_cuts(width, uniform)
+    cuts = _pick_cuts(width, uniform)
     shift_range = cuts.step // 3
     origins = _corners(width, height)
     targets = []
@@ -52,7 +52,7 @@ def distort(width: int, height: int, uniform: Uniform) -> ControlPoints:
 
 def stretch(width: int, height: int, uniform: Uniform) -> ControlPoints:
     """Move each cut to the left or to the right, so that some segments get wider and others narrower."""
-    cuts = _draw_cuts(width, uniform)
+    cuts = _pick_cuts(width, uniform)
     shift_range = cuts.step * 4 // 5
     origins = _corners(width, height)
     targets = _corners(width, height)

@@ -80,7 +80,7 @@ class Sparse(LazyArray):
 
 
 class Widened(LazyArray):
-    """A small type, such as uint8, that becomes a larger one only when it is written into its batch."""
+    """An array of a small dtype, such as uint8, that gets a larger one only when it is written into its batch."""
 
     __slots__ = ("_array", "dtype")
 

@@ -101,7 +101,7 @@ class _Backdrop(Layer):
         self.outline = outline
 
     def free_spans(self, out: np.ndarray, to_out: np.ndarray) -> np.ndarray:
-        """The part of each row that it does not cover."""
+        """For each row, the start and the stop of the pixels inside the outline."""
         height, width = out.shape[:2]
         return spans_inside(moved(self.outline, to_out), width, height)
 
@@ -180,7 +180,8 @@ class WarpedImage(LazyArray):
     def mapped(self, matrix: np.ndarray, width: int, height: int, fill: Color | None = None) -> "WarpedImage":
         """Move the image by `matrix` onto a canvas of this size.
 
-        `fill` is the color of the canvas around the image. Leave it out only if the image covers the whole canvas.
+        `fill` is the color of the canvas around the image. Leave it out only if the image covers the whole canvas,
+        or if a backdrop follows.
         """
         result = WarpedImage(self._source)
         result._matrix = matrix @ self._matrix

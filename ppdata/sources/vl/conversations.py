@@ -22,6 +22,7 @@ _USER = "user"
 _ASSISTANT = "assistant"
 _ROLE_BY_TAG = {"mask": _USER, "no_mask": _ASSISTANT}
 _JSON_FIX = "Write one JSON object on each line. PaddleFormers stops at a line that is no JSON."
+BACKSLASH_FIX = r"In JSON, write each \ as \\."
 _FIX_BY_LAYOUT = {
     MESSAGES: 'Write {"messages": [{"role": "user", "content": "<image>OCR:"}, '
     '{"role": "assistant", "content": "TEXT"}], "images": ["PATH"]}.',
@@ -66,7 +67,8 @@ def parse_entry(line: str) -> Entry:
         if may_have_surrogate:
             json.dumps(entry, ensure_ascii=False).encode()  # this fails if one half of a pair is missing
     except (ValueError, RecursionError) as error:
-        raise BadSample("malformed line", str(error), _JSON_FIX) from None
+        fix = BACKSLASH_FIX if "escape" in str(error) else _JSON_FIX
+        raise BadSample("malformed line", str(error), fix) from None
     if not isinstance(entry, dict):
         raise BadSample("malformed line", f"{line!r:.80} is no JSON object", _JSON_FIX)
     return entry
@@ -155,6 +157,8 @@ def _read_messages(entry: Entry) -> tuple[list[_Message], list[str]]:
         raise KeyError("messages")
     items = _list_in(entry, "messages", dict)
     messages = [_Message(_text_in(item, "role"), _text_in(item, "content")) for item in items]
+    if "image" in entry and "images" not in entry:
+        raise ValueError("the key `image` must be `images`")
     return messages, _list_in(entry, "images", str)
 
 

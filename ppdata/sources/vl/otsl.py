@@ -71,7 +71,7 @@ def read_otsl(text: str) -> Table:
     for number, places in enumerate(rows, start=1):
         if len(places) != width:
             detail = f"row 1 has {width} cells, but row {number} has {len(places)}"
-            fix = f"Give each row as many tags. An empty cell is {_EMPTY}. {_MERGE_FIX}"
+            fix = f"Give all rows the same number of tags. An empty cell is {_EMPTY}. {_MERGE_FIX}"
             raise BadSample(NOT_RECTANGULAR, detail, fix)
 
     cells = []
@@ -98,7 +98,7 @@ def _tag_at(cell: Cell, row: int, column: int) -> str:
 
 def _rows_of(text: str) -> list[list[_Place]]:
     if not is_otsl(text):
-        fix = f"Write the table with {_FULL}, {_EMPTY} and {_NEW_ROW}. `ppdata convert` makes that of HTML."
+        fix = f"Write the table with {_FULL}, {_EMPTY} and {_NEW_ROW}. `ppdata convert` turns HTML into OTSL."
         raise BadSample("table is not in OTSL", f"{text!r:.80}", fix)
     _, *tags_and_texts = _ANY_TAG.split(text)
     rows: list[list[_Place]] = [[]]

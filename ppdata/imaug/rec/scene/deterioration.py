@@ -6,7 +6,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from ppdata.imaug.rec.scene.draws import draw_interpolation, draw_mostly_small
+from ppdata.imaug.rec.scene.draws import pick_interpolation, pick_mostly_small
 from ppdata.pixels.kernels.noise import add_gaussian, add_poisson
 
 _MAX_GAUSSIAN_VARIANCE = 20
@@ -25,19 +25,19 @@ _BLUR_RADIUS_IN_DEVIATIONS = 2.7
 
 
 def gaussian_noise(image: np.ndarray, rng: Random) -> np.ndarray:
-    variance = max(1, draw_mostly_small(_MAX_GAUSSIAN_VARIANCE, rng))
+    variance = max(1, pick_mostly_small(_MAX_GAUSSIAN_VARIANCE, rng))
     deviation = variance**0.5
     return add_gaussian(image, deviation, rng.getrandbits(32))
 
 
 def poisson_noise(image: np.ndarray, rng: Random) -> np.ndarray:
-    mean = max(1, draw_mostly_small(_MAX_POISSON_MEAN, rng))
+    mean = max(1, pick_mostly_small(_MAX_POISSON_MEAN, rng))
     return add_poisson(image, mean, rng.getrandbits(32))
 
 
 def motion_blur(image: np.ndarray, rng: Random) -> np.ndarray:
     """Blur along a short line that has a random direction."""
-    length = draw_mostly_small(_MAX_MOTION_LENGTH, rng)
+    length = pick_mostly_small(_MAX_MOTION_LENGTH, rng)
     if length < 2:
         return image
     middle = length // 2
@@ -67,7 +67,7 @@ def lower_resolution(image: np.ndarray, rng: Random) -> np.ndarray:
     stretched_variance = (shrink_factor * shrink_factor - 1) / 3
     x_variance = stretched_variance * pixel_width * pixel_width
     y_variance = stretched_variance * pixel_height * pixel_height
-    if draw_interpolation(rng) == cv2.INTER_CUBIC:
+    if pick_interpolation(rng) == cv2.INTER_CUBIC:
         x_variance -= _CUBIC_VARIANCE_SAVED
         y_variance -= _CUBIC_VARIANCE_SAVED
     blurred = cv2.sepFilter2D(image, -1, _blur_kernel(x_variance), _blur_kernel(y_variance))
@@ -81,7 +81,7 @@ def lower_resolution(image: np.ndarray, rng: Random) -> np.ndarray:
     )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     small = cv2.warpAffine(blurred, small_to_original, small_size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return cv2.resize(small, (width, height), interpolation=draw_interpolation(rng))
+    return cv2.resize(small, (width, height), interpolation=pick_interpolation(rng))
 
 
 def _blur_kernel(variance: float) -> np.ndarray:

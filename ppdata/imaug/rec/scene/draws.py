@@ -3,7 +3,7 @@
 from random import Random
 
 
-def draw_around_zero(limit: float, rng: Random) -> float:
+def pick_around_zero(limit: float, rng: Random) -> float:
     """A number between -limit and limit, which is usually near 0."""
     # The median of 7 uniform numbers has the distribution Beta(4, 4), which PaddleOCR uses.
     numbers = sorted([rng.random() for _ in range(7)])
@@ -11,12 +11,12 @@ def draw_around_zero(limit: float, rng: Random) -> float:
     return (median - 0.5) * 2 * limit
 
 
-def draw_mostly_small(limit: float, rng: Random) -> int:
+def pick_mostly_small(limit: float, rng: Random) -> int:
     """A whole number from 0 up to the limit, which is usually small."""
     share = 1 - rng.random() ** 0.25  # This has the distribution Beta(1, 4), which PaddleOCR uses.
     return int(share * limit)
 
 
-def draw_interpolation(rng: Random) -> int:
+def pick_interpolation(rng: Random) -> int:
     """One of OpenCV's constants for nearest, linear, cubic and area, which are 0 to 3."""
     return rng.getrandbits(2)

@@ -52,18 +52,18 @@ class ABINetRecAug(Operator):
         image = color_image_of(sample, self)
         steps: list[_Step] = []
         if rng.random() < self.geometry_p:
-            steps += rng.sample(WARPS, self._draw_warp_count(rng))
+            steps += rng.sample(WARPS, self._pick_warp_count(rng))
         if rng.random() < self.deterioration_p:
             steps += rng.sample(self._deteriorations, len(self._deteriorations))  # all of them, in a random order
         for step in steps:
             image = step(image, rng)
         if rng.random() < self.colorjitter_p:
-            for change in self._color_jitter.draw_changes(rng):
+            for change in self._color_jitter.pick_changes(rng):
                 image = change(image)
         sample["image"] = image
         return sample
 
-    def _draw_warp_count(self, rng: Random) -> int:
+    def _pick_warp_count(self, rng: Random) -> int:
         return 1
 
 
@@ -84,7 +84,7 @@ class SVTRRecAug(ABINetRecAug):
 
     aug_type: int = 0
 
-    def _draw_warp_count(self, rng: Random) -> int:
+    def _pick_warp_count(self, rng: Random) -> int:
         if self.aug_type == 0:
             return 1
         return rng.randint(1, len(WARPS))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ppdata.base.limits import MAX_SIDE
-from ppdata.imaug.rec.scene.draws import draw_around_zero, draw_interpolation, draw_mostly_small
+from ppdata.imaug.rec.scene.draws import pick_around_zero, pick_interpolation, pick_mostly_small
 from ppdata.imaug.rec.tia import INWARD_SIGNS
 from ppdata.pixels.kernels.polygons import box_corners
 from ppdata.pixels.lazy.resampling import as_square, resize_matrix_for_scales, warp_linearly
@@ -34,7 +34,7 @@ class _Box(NamedTuple):
 
 def rotate(image: np.ndarray, rng: Random) -> np.ndarray:
     height, width, _ = image.shape
-    degrees = draw_around_zero(_MAX_ROTATION_DEGREES, rng)
+    degrees = pick_around_zero(_MAX_ROTATION_DEGREES, rng)
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
     cos, sin, _ = np.abs(matrix[0]).tolist()
     canvas_width = int(height * sin + width * cos)
@@ -45,9 +45,9 @@ def rotate(image: np.ndarray, rng: Random) -> np.ndarray:
 def shear(image: np.ndarray, rng: Random) -> np.ndarray:
     """Shear along both axes, rotate and scale, all around the image's center."""
     height, width, _ = image.shape
-    angle = math.radians(draw_around_zero(_MAX_ROTATION_DEGREES, rng))
-    x_shear = math.radians(draw_around_zero(_MAX_X_SHEAR_DEGREES, rng))
-    y_shear = math.radians(draw_around_zero(_MAX_Y_SHEAR_DEGREES, rng))
+    angle = math.radians(pick_around_zero(_MAX_ROTATION_DEGREES, rng))
+    x_shear = math.radians(pick_around_zero(_MAX_X_SHEAR_DEGREES, rng))
+    y_shear = math.radians(pick_around_zero(_MAX_Y_SHEAR_DEGREES, rng))
     scale = rng.uniform(_MIN_SCALE, _MAX_SCALE)
 
     # The matrix [[a, b], [c, d]] rotates and shears. Its determinant is 1.
@@ -81,8 +81,8 @@ def tilt(image: np.ndarray, rng: Random) -> np.ndarray:
         return image
     shifts = []
     for x_sign, y_sign in INWARD_SIGNS:
-        x_shift = x_sign * draw_mostly_small(width / 4, rng)
-        y_shift = y_sign * draw_mostly_small(height / 4, rng)
+        x_shift = x_sign * pick_mostly_small(width / 4, rng)
+        y_shift = y_sign * pick_mostly_small(height / 4, rng)
         shifts.append((x_shift, y_shift))
     corners = _corners(image)
     moved_corners = corners + np.array(shifts, np.float32)
@@ -94,7 +94,7 @@ def tilt(image: np.ndarray, rng: Random) -> np.ndarray:
     matrix = cv2.getPerspectiveTransform(corners, corners_on_canvas)
     canvas_width = max(1, box.right - left)
     canvas_height = max(1, box.bottom - top)
-    return _warp(image, matrix, canvas_width, canvas_height, draw_interpolation(rng))
+    return _warp(image, matrix, canvas_width, canvas_height, pick_interpolation(rng))
 
 
 WARPS = (rotate, shear, tilt)
@@ -116,7 +116,7 @@ def _warp_centered(image: np.ndarray, matrix: np.ndarray, width: int, height: in
     """Warp so that the image's center lands on the center of a canvas of this size. This changes `matrix`."""
     matrix[0, 2] += (width - image.shape[1]) / 2
     matrix[1, 2] += (height - image.shape[0]) / 2
-    return _warp(image, matrix, max(1, width), max(1, height), draw_interpolation(rng))
+    return _warp(image, matrix, max(1, width), max(1, height), pick_interpolation(rng))
 
 
 def _warp(image: np.ndarray, matrix: np.ndarray, width: int, height: int, interpolation: int) -> np.ndarray:
