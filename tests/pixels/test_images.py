@@ -135,4 +135,8 @@ def test_resizing_has_pillows_very_pixels(sizes, kind, is_gray):
     picture = Image.fromarray(image)
     assert np.array_equal(pillow_resize(image, *sizes[2:], kind), picture.resize(sizes[2:], kind))
     picture.thumbnail(bounds := (sizes[2] // 4 + 1, sizes[3] // 4 + 1))
-    assert np.array_equal(pillow_thumbnail(image, *bounds), picture)
+    thumbnail = pillow_thumbnail(image, *bounds)
+    if 0 in picture.size:  # From Pillow 13, a very thin image can shrink to nothing. Ours keeps one pixel.
+        assert thumbnail.shape[:2] == (max(1, picture.height), max(1, picture.width))
+    else:
+        assert np.array_equal(thumbnail, picture)

@@ -19,9 +19,8 @@ from ppdata.pixels.lazy.arrays import LazyArray
 from ppdata.pixels.lazy.sparse import Sparse, cover, filled
 
 _CONTOUR_POINTS = 400
-_START_CANDIDATES = (
-    8  # A contour starts at the highest of this many points, which lie nearest above or below its center.
-)
+# A contour starts at the highest of this many points, which lie nearest above or below its center.
+_START_CANDIDATES = 8
 _TRIMMED_RATIO = 0.25  # Each end of a center region loses this share of the text's height.
 
 SizeRange = tuple[NonNegativeFloat, NonNegativeFloat]
