@@ -76,10 +76,23 @@ def pillow_thumbnail(image: np.ndarray, width: int, height: int) -> np.ndarray:
     block_width = max(1, int(old_width / width / 2))
     block_height = max(1, int(old_height / height / 2))
     if block_width > 1 or block_height > 1:
-        means = _block_means(np.ascontiguousarray(np.atleast_3d(image)), block_width, block_height)
-        image = means[..., 0] if image.ndim == 2 else means
+        image = _reduced(image, block_width, block_height)
     extent = (old_width / block_width, old_height / block_height)
     return pillow_resize(image, width, height, Image.Resampling.BICUBIC, extent)
+
+
+def _reduced(image: np.ndarray, block_width: int, block_height: int) -> np.ndarray:
+    if not _pillow_rounds_means_as_we_do():
+        return np.asarray(Image.fromarray(image).reduce((block_width, block_height)))
+    means = _block_means(np.ascontiguousarray(np.atleast_3d(image)), block_width, block_height)
+    return means[..., 0] if image.ndim == 2 else means
+
+
+@cache
+def _pillow_rounds_means_as_we_do() -> bool:
+    """From version 13.1, Pillow divides exactly for some sizes of block. Then it computes the means itself."""
+    image = np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)
+    return np.array_equal(_block_means(image, 2, 3), Image.fromarray(image).reduce((2, 3)))
 
 
 def _thumbnail_size(ratio: float, max_width: int, max_height: int) -> tuple[int, int]:
