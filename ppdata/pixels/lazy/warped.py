@@ -152,6 +152,12 @@ class _PlacedLayer(NamedTuple):
     source_matrix: np.ndarray  # The image's matrix at the time when the layer was added.
 
 
+def _draw_layers(layers: list[_PlacedLayer], matrix: np.ndarray, out: np.ndarray) -> None:
+    """`matrix` moves the source to `out`."""
+    for layer, source_matrix in layers:
+        layer.draw(out, matrix @ inverse_of(source_matrix))
+
+
 class WarpedImage(LazyArray):
     """A source image with pending steps. Each method gives a new image, and changes neither this one nor the source.
 
@@ -251,14 +257,26 @@ class WarpedImage(LazyArray):
             matrix = shift(-x, -y) @ matrix
             layers.pop()  # This is the frame that `padded` added.
         border = self._take_border(layers, matrix, out)
-        backdrops = [(layer, source_matrix) for layer, source_matrix in layers if isinstance(layer, _Backdrop)]
-        if backdrops and border is None:  # What a backdrop will hide needs no resampling.
-            backdrop, source_matrix = backdrops[0]
-            resample_spans(self._source, matrix, out, backdrop.free_spans(out, matrix @ inverse_of(source_matrix)))
+        backdrops = [number for number, (layer, _) in enumerate(layers) if isinstance(layer, _Backdrop)]
+        if backdrops and border is None:
+            self._write_inside_backdrop(layers[: backdrops[0]], layers[backdrops[0]], matrix, out)
+            layers = layers[backdrops[0] :]
         else:
             resample(self._source, matrix, out, border)
-        for layer, source_matrix in layers:
-            layer.draw(out, matrix @ inverse_of(source_matrix))
+        _draw_layers(layers, matrix, out)
+
+    def _write_inside_backdrop(
+        self, earlier_layers: list[_PlacedLayer], backdrop: _PlacedLayer, matrix: np.ndarray, out: np.ndarray
+    ) -> None:
+        """What the backdrop will hide needs no resampling, and no earlier layer."""
+        assert isinstance(backdrop.layer, _Backdrop)
+        spans = backdrop.layer.free_spans(out, matrix @ inverse_of(backdrop.source_matrix))
+        resample_spans(self._source, matrix, out, spans)
+        rows = np.flatnonzero(spans[:, 1] > spans[:, 0])
+        if len(rows):
+            top, bottom = rows[0], rows[-1] + 1
+            left, right = spans[rows, 0].min(), spans[rows, 1].max()
+            _draw_layers(earlier_layers, shift(-left, -top) @ matrix, out[top:bottom, left:right])
 
     def _take_border(self, layers: list[_PlacedLayer], matrix: np.ndarray, out: np.ndarray) -> Color | None:
         """If the resampling can draw a frame as its border, remove that frame from `layers` and give its color.
