@@ -39,8 +39,8 @@ def points_on_skeleton(band_mask: np.ndarray, directions: np.ndarray) -> np.ndar
         return points[:0]
     steps = directions[points[:, 1], points[:, 0]]
     order = _reading_order(points, steps)
-    line = points[order]
-    steps = steps[order]
+    line = points.take(order, axis=0)
+    steps = steps.take(order, axis=0)
 
     end_count = max(len(line) // 3, 2)
     backward = -steps[:end_count].sum(axis=0) / end_count
@@ -53,21 +53,22 @@ def points_on_skeleton(band_mask: np.ndarray, directions: np.ndarray) -> np.ndar
 
 
 def _pixels_of(mask: np.ndarray) -> np.ndarray:
-    y, x = mask.nonzero()
-    return np.column_stack([x, y])
+    points = cv2.findNonZero(mask.view(np.uint8))
+    return np.empty((0, 2), np.int32) if points is None else points.reshape(-1, 2)
 
 
 def _reading_order(points: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Sort along the mean direction. A long word may be curved, so each half is then sorted along its own."""
-
-    def sort(indices: np.ndarray) -> np.ndarray:
-        return indices[(points[indices] @ steps[indices].sum(axis=0)).argsort(kind="stable")]
-
-    order = sort(np.arange(len(points)))
+    order = _order_along(points, steps)
     if len(order) < _MIN_POINTS_TO_SORT_IN_HALVES:
         return order
     middle = len(order) // 2
-    return np.concatenate([sort(order[:middle]), sort(order[middle:])])
+    halves = (order[:middle], order[middle:])
+    return np.concatenate([half[_order_along(points.take(half, 0), steps.take(half, 0))] for half in halves])
+
+
+def _order_along(points: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    return points.dot(np.add.reduce(steps)).argsort(kind="stable")
 
 
 def _extension(end: np.ndarray, direction: np.ndarray, max_count: int, band_mask: np.ndarray) -> np.ndarray:
@@ -91,6 +92,8 @@ def _extension(end: np.ndarray, direction: np.ndarray, max_count: int, band_mask
 def _without_gaps(line: np.ndarray) -> np.ndarray:
     """Add pixels wherever two points in a row do not touch."""
     steps = np.abs(line[1:] - line[:-1])
+    if steps.max() <= 1:
+        return line
     counts = np.maximum(steps[:, 0], steps[:, 1])
     for gap in np.flatnonzero(counts > 1)[::-1].tolist():
         start, stop, count = line[gap], line[gap + 1], counts[gap]

@@ -92,8 +92,8 @@ def offset(polygon: np.ndarray, distance: float) -> list[np.ndarray]:
 
 def moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Apply a 3x3 matrix to points. The last axis of `points` is (x, y), and the result is float32."""
-    mapped = points @ matrix[:, :2].T + matrix[:, 2]
-    return (mapped[..., :2] / mapped[..., 2:]).astype(np.float32)
+    mapped = points.reshape(-1, 2).dot(matrix[:, :2].T) + matrix[:, 2]
+    return (mapped[:, :2] / mapped[:, 2:]).astype(np.float32).reshape(points.shape)
 
 
 def without_padding(polygon: np.ndarray) -> np.ndarray:
