@@ -202,6 +202,27 @@ def test_cts_shifts_lead_to_the_ring_in_the_kernel():
     assert not result["gt_distance"][:, 80, 120].any()
 
 
+@pytest.mark.parametrize(
+    "earlier_steps",
+    [
+        [],
+        [{"ColorJitter": {"brightness": 0.1}}, {"RandomScaling": {"size": 500}}],
+        [{"IaaAugment": {"augmenter_args": [{"type": "Fliplr", "args": {"p": 1}}]}}],
+        [{"RandomRotatePolyInstances": {"rotate_ratio": 1, "pad_with_fixed_color": True, "pad_value": [255] * 3}}],
+    ],
+)
+def test_a_mirrored_box_takes_its_polygons_along_and_leaves_the_source_alone(earlier_steps):
+    operators = create_operators([ENCODE, *earlier_steps, {"RandomCropFlip": {"crop_ratio": 1, "iter_num": 2}}])
+    page = page_with(("word", box_corners(40, 60, 120, 100)))
+    original = page["image"].copy()
+    for _ in range(10):
+        result = as_in_a_loader(operators, dict(page))
+        rows, columns = np.nonzero(result["image"][..., 0] < 100)
+        scale = len(result["image"]) / 300
+        assert [columns.mean(), rows.mean()] == pytest.approx(result["polys"][0].mean(axis=0), abs=1.5 * scale + 0.5)
+    assert np.array_equal(page["image"], original)
+
+
 def test_ct_tells_more_than_255_texts_apart():
     words = [("a", box_corners(x, y, x + 12, y + 12)) for x in range(0, 300, 15) for y in range(0, 300, 15)]
     assert len(np.unique(run_chain(CT_TARGETS, page_with(*words))["gt_instance"])) == 401

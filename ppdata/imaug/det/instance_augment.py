@@ -16,15 +16,15 @@ from ppdata.imaug.base import DECODED, Operator, warped_of
 from ppdata.imaug.det.cutting import Box
 from ppdata.imaug.det.page_moves import Gaps, crop_page, free_positions, ignore_bad_polygons, resize_page, size_of
 from ppdata.imaug.det.pages import Bounds, move_polygons
-from ppdata.pixels.kernels.polygons import box_corners, moved
-from ppdata.pixels.lazy.collage import pasted
-from ppdata.pixels.lazy.resampling import outline_of_image, resize_matrix
+from ppdata.pixels.kernels.polygons import moved
+from ppdata.pixels.lazy.resampling import inverse_of, outline_of_image, resize_matrix
 from ppdata.pixels.lazy.warped import WarpedImage, rotation, scaling, shift
 
 Level = Annotated[int, Field(ge=0, le=255)]
 
 _MAX_FLIP_TRIES = 50
-_MIRRORS = ((-1, 1), (1, -1), (-1, -1))  # the factors for x and y
+_FLIP_CODE_BY_MIRROR = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}  # from the factors for x and y to the code of cv2.flip
+_MIRRORS = tuple(_FLIP_CODE_BY_MIRROR)
 _CLEARANCE = 2  # A crop stays this many pixels away from each text.
 _BACKDROP_DIVISOR = 9  # A backdrop is a ninth of the page's width and height, enlarged.
 _MAX_BACKDROP_START = 7 / 8  # as a share of the page's side, so that the backdrop ends inside the page
@@ -83,7 +83,7 @@ class RandomCropFlip(Operator):
 
     pad_ratio: Proportion = 0.1
     crop_ratio: Proportion = 0.5
-    iter_num: Annotated[NonNegativeInt, Field(le=8)] = 1  # Each repeat can double the work for a pixel.
+    iter_num: Annotated[NonNegativeInt, Field(le=100)] = 1
     min_area_ratio: Proportion = 0.2
 
     def apply(self, sample: Sample, context: Context) -> Sample:
@@ -105,19 +105,27 @@ class RandomCropFlip(Operator):
             is_inside = bounds.within(*box)
             is_cut = bounds.touch(box.x + 1, box.y + 1, box.width - 2, box.height - 2) & ~is_inside
             if not is_cut.any():
-                _mirror(sample, box, is_inside, scaling(*rng.choice(_MIRRORS)))
+                _mirror(sample, box, is_inside, rng.choice(_MIRRORS))
                 return
 
 
-def _mirror(sample: Sample, box: Box, is_inside: np.ndarray, mirror: np.ndarray) -> None:
-    image = warped_of(sample)
-    center_x, center_y = box.x + box.width / 2, box.y + box.height / 2
+def _mirror(sample: Sample, box: Box, is_inside: np.ndarray, factors: tuple[int, int]) -> None:
+    """The box is mirrored in the source's own pixels, so the page is still resampled only once."""
+    image = warped_of(sample).with_upright_source()
     # A polygon's 0 is the edge of the page, but an image's 0 is the center of its first pixel.
-    mirrored_image = image.mapped(_around(center_x - 0.5, center_y - 0.5, mirror), image.width, image.height)
-    outline = box_corners(box.x, box.y, box.x + box.width - 1, box.y + box.height - 1)
-    sample["image"] = pasted(image, mirrored_image, outline)
+    to_page = shift(0.5, 0.5) @ image.matrix @ shift(-0.5, -0.5)
+    corners = np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]])
+    source_corners = np.sort(moved(corners, inverse_of(to_page)).round().clip(0), axis=0)
+    (left, top), (right, bottom) = source_corners.astype(int).tolist()
+    source = image.source.copy()
+    region = source[top:bottom, left:right]
+    if region.size == 0:
+        return
+    cv2.flip(image.source[top:bottom, left:right], _FLIP_CODE_BY_MIRROR[factors], region)
+    sample["image"] = image.with_source(source)
+    center_x, center_y = moved(source_corners, to_page).mean(axis=0).tolist()
     polygons = sample["polys"].copy()
-    polygons[is_inside] = moved(polygons[is_inside], _around(center_x, center_y, mirror))
+    polygons[is_inside] = moved(polygons[is_inside], _around(center_x, center_y, scaling(*factors)))
     sample["polys"] = polygons
 
 

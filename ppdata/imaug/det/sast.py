@@ -10,7 +10,7 @@ from ppdata.base.options import Proportion, options
 from ppdata.base.registry import register_operator
 from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED
-from ppdata.imaug.det.geometry.bands import BAND_RATIO, border_map, cut_into_quads, sides_of, trimmed_bands
+from ppdata.imaug.det.geometry.bands import border_map, center_band_of, cut_into_quads, trimmed_bands
 from ppdata.imaug.det.geometry.quads import CORNERS, mean_sides, quads_around, rounded, width_and_height_of
 from ppdata.imaug.det.page_moves import clip_polygons, ignore_bad_polygons, ignore_counterclockwise_polygons
 from ppdata.imaug.det.square_pages import STRIDE, SquarePageOperator, training_mask
@@ -85,12 +85,12 @@ class SASTProcessTrain(SquarePageOperator):
 def _corner_and_center_maps(size: tuple[int, int], texts: list[np.ndarray]) -> tuple[Sparse, Sparse]:
     """These use the whole center band, with its ends."""
     outlines = [_starting_with_a_long_side(outline) for outline in texts]
-    covered = cover(size, [rounded(sides_of(outline).narrowed(BAND_RATIO).outline()) for outline in outlines])
+    covered = cover(size, [rounded(center_band_of(outline)) for outline in outlines])
     quads = quads_around(outlines)
     owners = covered.owners
     weights = 1 / np.maximum(np.minimum(*mean_sides(quads)), 1)[owners]
-    from_corners = covered.points[:, np.newaxis] - quads.clip(0, size[0])[owners]
-    from_center = covered.points - quads.mean(axis=1)[owners]
+    from_corners = covered.points[:, np.newaxis] - np.minimum(np.maximum(quads, 0), size[0]).take(owners, axis=0)
+    from_center = covered.points - (quads.sum(axis=1) / CORNERS).take(owners, axis=0)
     corner_map = covered.as_map(np.column_stack([from_corners.reshape(-1, 2 * CORNERS), weights]))
     return corner_map, covered.as_map(np.column_stack([from_center, weights]))
 

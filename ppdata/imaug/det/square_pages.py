@@ -99,7 +99,8 @@ class SquarePageOperator(Operator):
             is_large_enough = round(min(new_width, new_height) * scale) >= _MIN_SHARE_OF_THE_SQUARE * side
             if is_large_enough and (has_text_in(crop, sample) or not needs_text):
                 page = sample.copy()
-                crop_page(page, *crop)
+                if crop is not whole_page:
+                    crop_page(page, *crop)
                 resize_page(page, new_width * scale, new_height * scale)
                 yield page
         # No random choice makes a very narrow page fill half of the square. Such a page is still worth learning.

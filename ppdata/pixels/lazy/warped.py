@@ -106,9 +106,12 @@ class _Backdrop(Layer):
         return spans_inside(moved(self.outline, to_out), width, height)
 
     def draw(self, out: np.ndarray, to_out: np.ndarray) -> None:
+        self.draw_around(self.free_spans(out, to_out), out, to_out)
+
+    def draw_around(self, free_spans: np.ndarray, out: np.ndarray, to_out: np.ndarray) -> None:
         # The four columns are the start and stop of a row's left part, and then those of its right part.
         ends = np.zeros((len(out), 4), np.int32)
-        ends[:, 1:3] = self.free_spans(out, to_out)
+        ends[:, 1:3] = free_spans
         ends[:, 3] = out.shape[1]
         for spans in (ends[:, :2], ends[:, 2:]):
             resample_spans(self.source, to_out @ self.matrix, out, spans.copy())
@@ -179,6 +182,14 @@ class WarpedImage(LazyArray):
         self.dtype = source.dtype
 
     @property
+    def source(self) -> np.ndarray:
+        return self._source
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return self._matrix
+
+    @property
     def has_moved(self) -> bool:
         """Whether a pending step moves the source's pixels. A change of color or a paste does not."""
         return not np.array_equal(self._matrix, _IDENTITY)
@@ -231,6 +242,18 @@ class WarpedImage(LazyArray):
         result._layers += (_PlacedLayer(layer, self._matrix),)
         return result
 
+    def with_upright_source(self) -> "WarpedImage":
+        """The same image, such that each upright box in it comes from an upright box of its source."""
+        is_turned_or_slanted = self._matrix[0, 1] or self._matrix[1, 0] or self._matrix[2, :2].any()
+        has_other_pixels = not all(isinstance(layer, _Tint) for layer, _ in self._layers)
+        return WarpedImage(self.compute()) if is_turned_or_slanted or has_other_pixels else self
+
+    def with_source(self, source: np.ndarray) -> "WarpedImage":
+        """The same pending steps, for another source of the same shape."""
+        result = self.mapped(_IDENTITY, self.width, self.height)
+        result._source = source
+        return result
+
     def _is_just_the_source(self) -> bool:
         return self._matrix is _IDENTITY and not self._layers
 
@@ -259,24 +282,26 @@ class WarpedImage(LazyArray):
         border = self._take_border(layers, matrix, out)
         backdrops = [number for number, (layer, _) in enumerate(layers) if isinstance(layer, _Backdrop)]
         if backdrops and border is None:
-            self._write_inside_backdrop(layers[: backdrops[0]], layers[backdrops[0]], matrix, out)
-            layers = layers[backdrops[0] :]
+            self._write_with_backdrop(layers[: backdrops[0]], layers[backdrops[0]], matrix, out)
+            layers = layers[backdrops[0] + 1 :]
         else:
             resample(self._source, matrix, out, border)
         _draw_layers(layers, matrix, out)
 
-    def _write_inside_backdrop(
+    def _write_with_backdrop(
         self, earlier_layers: list[_PlacedLayer], backdrop: _PlacedLayer, matrix: np.ndarray, out: np.ndarray
     ) -> None:
         """What the backdrop will hide needs no resampling, and no earlier layer."""
         assert isinstance(backdrop.layer, _Backdrop)
-        spans = backdrop.layer.free_spans(out, matrix @ inverse_of(backdrop.source_matrix))
+        to_out = matrix @ inverse_of(backdrop.source_matrix)
+        spans = backdrop.layer.free_spans(out, to_out)
         resample_spans(self._source, matrix, out, spans)
         rows = np.flatnonzero(spans[:, 1] > spans[:, 0])
         if len(rows):
             top, bottom = rows[0], rows[-1] + 1
             left, right = spans[rows, 0].min(), spans[rows, 1].max()
             _draw_layers(earlier_layers, shift(-left, -top) @ matrix, out[top:bottom, left:right])
+        backdrop.layer.draw_around(spans, out, to_out)
 
     def _take_border(self, layers: list[_PlacedLayer], matrix: np.ndarray, out: np.ndarray) -> Color | None:
         """If the resampling can draw a frame as its border, remove that frame from `layers` and give its color.

@@ -3,6 +3,7 @@
 Their labels list the points of the upper side from left to right, and then those of the lower side from right to left.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from ppdata.imaug.det.geometry.quads import (
 from ppdata.imaug.det.geometry.sides import LongSides, Sides
 from ppdata.pixels.lazy.sparse import Covered, Sparse
 
-BAND_RATIO = 0.3  # of the text's height
+_BAND_RATIO = 0.3  # of the text's height
 _TRIMMED_RATIO = 0.15  # Each end of a band loses this share of the text's height.
 _TALL_RATIO = 2
 _ROUNDING_MARGIN = 1e-6
@@ -63,10 +64,23 @@ def sides_of(outline: np.ndarray) -> Sides:
 
 def cut_into_quads(outlines: list[np.ndarray]) -> Texts:
     """The outlines must be paired."""
-    rows = [sides_of(outline).quads() for outline in outlines]
-    counts = np.array([len(row) for row in rows], np.intp)
+    counts = np.array([len(outline) // 2 - 1 for outline in outlines], np.intp)
     ends = counts.cumsum()
-    return Texts(joined(rows).astype(np.float64), np.arange(len(rows)).repeat(counts), ends - counts, ends - 1)
+    quads = joined([outline.take(_corners_of_quads(len(outline)), axis=0) for outline in outlines])
+    return Texts(quads.astype(np.float64), np.arange(len(outlines)).repeat(counts), ends - counts, ends - 1)
+
+
+@lru_cache(maxsize=32)
+def _corners_of_quads(point_count: int) -> np.ndarray:
+    """For each quad of a paired outline, the numbers of its four points. Six points give [0, 1, 4, 5], [1, 2, 3, 4]."""
+    top = np.arange(point_count // 2)
+    bottom = point_count - 1 - top
+    return np.column_stack([top[:-1], top[1:], bottom[1:], bottom[:-1]])
+
+
+def center_band_of(outline: np.ndarray) -> np.ndarray:
+    """The outline of the whole band, with its ends. In a paired outline, the point that faces point i is -1 - i."""
+    return outline + (outline[::-1] - outline) * ((1 - _BAND_RATIO) / 2)
 
 
 def trimmed_bands(texts: Texts) -> Bands:
@@ -74,7 +88,7 @@ def trimmed_bands(texts: Texts) -> Bands:
     quads, owners, firsts, lasts = texts
     # Both have a column for each quad's left edge, and one for its right edge.
     edges = Sides(top=quads[:, :2], bottom=quads[:, :1:-1])
-    band = edges.narrowed(BAND_RATIO)
+    band = edges.narrowed(_BAND_RATIO)
     heights = lengths_of(edges.bottom - edges.top)
 
     # These are distances along the upper sides of the bands, as if all bands lay in one row.
@@ -113,8 +127,9 @@ def border_map(covered: Covered, bands: Bands) -> Sparse:
         along = _directions_of(_angles_of(edges[:, corner]))
         sines = cross(across, along)
         sines[np.abs(sines) < _MIN_SINE] = np.inf  # Parallel lines never meet, so the step is 0.
-        lengths = cross(quads[owners, corner] - covered.points, along[owners]) / sines[owners]
-        columns += [lengths * across[owners, 1], lengths * across[owners, 0]]
+        to_the_corner = quads[:, corner].take(owners, axis=0) - covered.points
+        lengths = cross(to_the_corner, along.take(owners, axis=0)) / sines.take(owners)
+        columns.append(lengths[:, np.newaxis] * across[:, ::-1].take(owners, axis=0))
     weights = 2 / np.maximum(np.minimum(*mean_sides(quads)), 1)
     return covered.as_map(np.column_stack([*columns, weights[owners]]))
 
