@@ -30,7 +30,7 @@ from benchmarks.data import repeated
 from benchmarks.paddleocr_data import PaddleOCRData
 from ppdata import build_dataloader
 from ppdata.pixels.codecs import decode, jpeg, png
-from ppdata.pixels.kernels import bilinear, line_effects, mls, noise, normalize, pillow_resize, polygons, resize_check
+from ppdata.pixels.kernels import bilinear, mls, noise, normalize, pillow_resize, polygons, resize_check
 
 _MIN_RATIO = 1.1
 _TURN_SECONDS = 0.02
@@ -64,11 +64,10 @@ TRIALS = {
     "reduced-jpeg": Trial(jpeg._decode_reduced, library_calls.decode_jpeg_in_full, ("code", "recipes")),
     "mls": Trial(mls.warp_by_points, library_calls.warp_by_points, ("rec-train",)),
     "bilinear": Trial(bilinear.can_warp, lambda _: False, ("det5-train", "svtr-lmdb")),
-    "blur": Trial(line_effects.blur, library_calls.blur, ("rec-train", "rec-lines")),
-    "hsv": Trial(line_effects.convert_to_hsv_and_back, library_calls.hsv_and_back, ("rec-train", "rec-lines")),
     "darken_half": Trial(noise.darken_half, library_calls.darken_half, ("rec-train", "rec-lines")),
     "add_gaussian": Trial(noise.add_gaussian, library_calls.add_gaussian, ("rec_r45_abinet Train", "UniMERNet Train")),
     "pillow_resize": Trial(pillow_resize.pillow_resize, library_calls.pillow_resize, _FORMULAS),
+    # This one runs only up to Pillow 13.0.
     "block_means": Trial(pillow_resize._block_means, library_calls.block_means, _FORMULAS),
     "draw_border": Trial(polygons.draw_border, library_calls.draw_border, _PAGES),
     "are_doubtful": Trial(

@@ -62,17 +62,6 @@ def _grid_axis(length):
     return nodes, np.stack(columns, axis=1).astype(np.float32)
 
 
-def blur(image):
-    return cv2.GaussianBlur(image, (5, 5), 1)
-
-
-def hsv_and_back(image, darken):
-    hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV)
-    if darken:
-        cv2.subtract(hsv, (0, 0, 1, 0), dst=hsv)
-    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR, dst=hsv)
-
-
 def darken_half(image, seed):
     cv2.setRNGSeed(seed >> 1)
     bits = cv2.randu(np.empty(image.size, np.uint8), 0, 2)

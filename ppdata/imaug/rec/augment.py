@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, ClassVar
 
+import cv2
 import numpy as np
 from pydantic import TypeAdapter, model_validator
 
@@ -17,7 +18,6 @@ from ppdata.base.samples import Sample
 from ppdata.imaug.base import DECODED, Operator, color_image_of
 from ppdata.imaug.rec import tia
 from ppdata.pixels.kernels.bilinear import remap
-from ppdata.pixels.kernels.line_effects import blur, convert_to_hsv_and_back
 from ppdata.pixels.kernels.mls import ControlPoints, places_in_source, warp_by_points
 from ppdata.pixels.kernels.noise import darken_half
 
@@ -57,7 +57,7 @@ class BaseDataAugmentation(Operator):
 
     needs = (DECODED,)
     only_augments = True
-    kernels: ClassVar[Sequence[Callable[..., Any]]] = (blur, convert_to_hsv_and_back, darken_half)
+    kernels: ClassVar[Sequence[Callable[..., Any]]] = (darken_half,)
 
     crop_prob: Proportion = 0.4
     reverse_prob: Proportion = 0.4
@@ -79,12 +79,12 @@ class BaseDataAugmentation(Operator):
             crops_top = uniform() < 0.5
             image = image[row_count:] if crops_top else image[:-row_count]
         if uniform() < self.blur_prob:
-            image = blur(image)
+            image = cv2.GaussianBlur(image, (5, 5), 1)
         if uniform() < self.hsv_aug_prob:
             # PaddleOCR multiplies the brightness by a factor between 0.999 and 1.001, and rounds down. That either
             # leaves the brightness as it is, or lowers it by 1.
             darken = uniform() < 0.5
-            image = convert_to_hsv_and_back(image, darken)
+            image = _convert_to_hsv_and_back(image, darken)
         if uniform() < self.jitter_prob:
             short_side = min(image.shape[:2])
             distance = int(uniform() * short_side / 100) - 1
@@ -94,7 +94,7 @@ class BaseDataAugmentation(Operator):
             # where the noise is negative, and stays as it is elsewhere.
             image = darken_half(image, rng.getrandbits(32))
         if uniform() < self.reverse_prob:
-            image = ~image  # For uint8, this is 255 - image.
+            image = np.invert(image)  # For uint8, this is 255 - image.
         return image
 
 
@@ -172,6 +172,14 @@ class RecAug(BaseDataAugmentation):
         if self.use_tia is False:
             return []
         return [warp for warp in possible_warps if uniform() < self.tia_prob]
+
+
+def _convert_to_hsv_and_back(image: np.ndarray, darken: bool) -> np.ndarray:
+    hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV)
+    if darken:
+        brightness = hsv.reshape(-1, 3)[:, 2]
+        brightness[...] = np.maximum(brightness, 1) - 1
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR, hsv)
 
 
 def _slide_diagonally(image: np.ndarray, distance: int) -> np.ndarray:

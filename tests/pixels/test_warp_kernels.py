@@ -1,11 +1,10 @@
-"""The kernels that blur, recolor and warp, beside OpenCV and beside exact arithmetic."""
+"""The kernels that warp, beside OpenCV and beside exact arithmetic."""
 
 import cv2
 import numpy as np
 import pytest
 
 from ppdata.pixels.kernels.bilinear import can_warp, remap, warp_into
-from ppdata.pixels.kernels.line_effects import blur, convert_to_hsv_and_back
 from ppdata.pixels.kernels.polygons import spans_inside
 from ppdata.pixels.lazy.resampling import resample_spans, warp_linearly
 
@@ -22,26 +21,6 @@ def exact_levels(image, xs, ys):
     upper = image[top, left] * (1 - across) + image[top, left + 1] * across
     lower = image[top + 1, left] * (1 - across) + image[top + 1, left + 1] * across
     return upper * (1 - down) + lower * down
-
-
-@pytest.mark.parametrize("height", [1, 2, 3, 5, 48])
-@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 131])
-def test_the_blur_has_opencvs_pixels(height, width):
-    image = noise(height, width)
-    assert np.array_equal(blur(image), cv2.GaussianBlur(image, (5, 5), 1))
-
-
-@pytest.mark.parametrize("darken", [False, True])
-def test_hsv_rounds_the_colors_as_opencv_does(darken):
-    image = noise(200, 256)
-    hsv = cv2.subtract(cv2.cvtColor(image, cv2.COLOR_BGR2HSV), (0, 0, int(darken), 0))
-    difference = cv2.absdiff(convert_to_hsv_and_back(image, darken), cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR))
-    assert (difference <= 1).mean() > 0.99
-
-
-def test_hsv_leaves_gray_as_it_is():
-    gray = np.repeat(np.arange(256, dtype=np.uint8), 3).reshape(1, 256, 3)
-    assert np.array_equal(convert_to_hsv_and_back(gray, False), gray)
 
 
 @pytest.mark.parametrize("width", [16, 17, 511, 513, 530, 1100])
