@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ppdata.loader.signals import set_signal_handlers as set_signal_handlers
     from ppdata.sources.base import Source as Source
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names, by module. A module is imported when one of its names is first used, since some are slow to load.
 _NAMES_BY_MODULE = {
