@@ -16,7 +16,7 @@ from ppdata.imaug.det.geometry.quads import outline_of
 from ppdata.imaug.det.pages import Bounds, keep_polygons, move_polygons, training_polygons
 from ppdata.pixels.lazy.warped import scaling, shift
 
-# After a useless random choice, PaddleOCR decodes another page. We choose again for the same page, up to this often.
+# After a useless random choice, PaddleOCR decodes another page. We try the same page again, up to this many times.
 MAX_DRAWS = 100
 _MIN_AREA = 1  # in square pixels
 _MARGIN_RATIO = 0.1

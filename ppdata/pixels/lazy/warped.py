@@ -227,17 +227,17 @@ class WarpedImage(LazyArray):
 
     def patched(self, source: np.ndarray, matrix: np.ndarray, outline: np.ndarray) -> "WarpedImage":
         """Move the image `source` by `matrix`, and paste the part of it that then lies inside `outline`."""
-        return self.with_layer(_Patch(source, matrix, outline))
+        return self._with_layer(_Patch(source, matrix, outline))
 
     def with_backdrop(self, source: np.ndarray, matrix: np.ndarray, outline: np.ndarray) -> "WarpedImage":
         """Move the image `source` by `matrix`, and show the part of it that then lies outside the convex `outline`."""
-        return self.with_layer(_Backdrop(source, matrix, outline))
+        return self._with_layer(_Backdrop(source, matrix, outline))
 
     def tinted(self, change: Callable[[np.ndarray], np.ndarray]) -> "WarpedImage":
         """Change the colors. `change` runs after the resampling, so it must treat each pixel by itself."""
-        return self.with_layer(_Tint(change))
+        return self._with_layer(_Tint(change))
 
-    def with_layer(self, layer: Layer) -> "WarpedImage":
+    def _with_layer(self, layer: Layer) -> "WarpedImage":
         result = self.mapped(_IDENTITY, self.width, self.height)
         result._layers += (_PlacedLayer(layer, self._matrix),)
         return result

@@ -3,7 +3,6 @@
 Their labels list the points of the upper side from left to right, and then those of the lower side from right to left.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,23 +63,15 @@ def sides_of(outline: np.ndarray) -> Sides:
 
 def cut_into_quads(outlines: list[np.ndarray]) -> Texts:
     """The outlines must be paired."""
-    counts = np.array([len(outline) // 2 - 1 for outline in outlines], np.intp)
+    rows = [sides_of(outline).quads() for outline in outlines]
+    counts = np.array([len(row) for row in rows], np.intp)
     ends = counts.cumsum()
-    quads = joined([outline.take(_corners_of_quads(len(outline)), axis=0) for outline in outlines])
-    return Texts(quads.astype(np.float64), np.arange(len(outlines)).repeat(counts), ends - counts, ends - 1)
-
-
-@lru_cache(maxsize=32)
-def _corners_of_quads(point_count: int) -> np.ndarray:
-    """For each quad of a paired outline, the numbers of its four points. Six points give [0, 1, 4, 5], [1, 2, 3, 4]."""
-    top = np.arange(point_count // 2)
-    bottom = point_count - 1 - top
-    return np.column_stack([top[:-1], top[1:], bottom[1:], bottom[:-1]])
+    return Texts(joined(rows).astype(np.float64), np.arange(len(rows)).repeat(counts), ends - counts, ends - 1)
 
 
 def center_band_of(outline: np.ndarray) -> np.ndarray:
-    """The outline of the whole band, with its ends. In a paired outline, the point that faces point i is -1 - i."""
-    return outline + (outline[::-1] - outline) * ((1 - _BAND_RATIO) / 2)
+    """The outline of the whole band, with its ends. The text's outline must be paired."""
+    return sides_of(outline).narrowed(_BAND_RATIO).outline()
 
 
 def trimmed_bands(texts: Texts) -> Bands:
